@@ -1,0 +1,5 @@
+//! An actor runtime for DeSTIN.
+
+#[cfg(feature = "io")]
+pub mod io;
+pub mod model;

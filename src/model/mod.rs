@@ -1,0 +1,1 @@
+//! One node: its belief, what it learns and the kernels behind both.

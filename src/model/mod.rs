@@ -1,1 +1,37 @@
-//! One node: its belief, what it learns and the kernels behind both.
+//! One DeSTIN node: clustering, transitions and the belief update. Nothing here touches a clock, a task or a file.
+//!
+//! ```
+//! use destin::model::{Node, Settings, Shape};
+//!
+//! let shape = Shape { states: 4, dimensions: 1, advice: vec![], seed: 0 };
+//! let mut node = Node::new(&Settings::default(), &shape);
+//! for value in [-1.0, 1.0].repeat(200) {
+//!     node.observe(&[value], &[]);
+//!     node.learn(&[value], 1.0);
+//! }
+//! assert!((node.predict(&[], 0) + 1.0).abs() < 0.1);
+//! ```
+
+mod advice;
+mod centroids;
+mod clustering;
+mod error;
+mod lanes;
+mod math;
+mod node;
+mod parts;
+mod settings;
+mod table;
+mod traits;
+
+pub use error::ModelError;
+pub use math::{exp, ln};
+pub use node::{Node, Step};
+pub use settings::{Predictor, Settings, Shape};
+pub use traits::{Advice, Clustering, Transitions};
+
+/// The index of one of a node's states.
+pub type State = u16;
+
+/// The most states that a node can have.
+pub const MAX_STATES: usize = 1024;

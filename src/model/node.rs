@@ -1,0 +1,273 @@
+//! The node and its update rule.
+
+use fearless_simd::{Level, dispatch, f32x16, prelude::*};
+use serde::{Deserialize, Serialize};
+use smallvec::SmallVec;
+
+use super::centroids::IMPOSSIBLE;
+use super::clustering::Gaussians;
+use super::error::{decode, encode};
+use super::lanes::{Block, filled, flat, keep, largest, position};
+use super::math::{exp_in_range, ln_in_range};
+use super::parts::{Dynamics, Likelihood};
+use super::table::Transition;
+use super::{Clustering, MAX_STATES, ModelError, Settings, Shape, State, Transitions};
+
+/// A likelihood this many nats below the best counts as zero. With `NEGLIGIBLE`, it keeps products from becoming
+/// subnormal, which is slow.
+const DEEPEST: f32 = -43.0;
+/// A belief below this is zero.
+const NEGLIGIBLE: f32 = 1e-12;
+
+/// What a node made of one frame.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Step {
+    /// `-ln Z`, in nats; 0 when nothing was observed. It is negative where the density is above 1.
+    pub surprise: f32,
+    /// Whether any of the observation was present.
+    pub observed: bool,
+    /// The most probable state, and the lowest on a tie.
+    pub state: State,
+    /// The log-likelihood of the state that fits best, whatever the prior; 0 when nothing was observed.
+    pub fit: f32,
+}
+
+/// The latest frame.
+#[derive(Serialize, Deserialize)]
+struct Frame {
+    /// The vectors of [`Vectors`], end to end.
+    blocks: Box<[Block]>,
+    advice: SmallVec<[Option<State>; 4]>,
+    step: Step,
+    /// The step before. A transition is learned only between two observed frames.
+    before: Step,
+}
+
+struct Vectors<'a> {
+    belief: &'a mut [Block],
+    prior: &'a mut [Block],
+    scores: &'a mut [Block],
+    previous: &'a mut [Block],
+}
+
+impl Frame {
+    fn new(states: usize, parents: usize) -> Self {
+        let uniform = filled(states, 1.0 / states as f32, 0.0);
+        let blocks = [&*uniform, &uniform, &filled(states, 0.0, IMPOSSIBLE), &uniform].concat().into();
+        Self { blocks, advice: SmallVec::from_elem(None, parents), step: Step::default(), before: Step::default() }
+    }
+
+    #[inline(always)]
+    fn vectors(blocks: &mut [Block]) -> Vectors<'_> {
+        let len = blocks.len() / 4;
+        let (belief, rest) = blocks.split_at_mut(len);
+        let (prior, rest) = rest.split_at_mut(len);
+        let (scores, rest) = rest.split_at_mut(len);
+        Vectors { belief, prior, scores, previous: &mut rest[..len] }
+    }
+}
+
+/// One DeSTIN node: a belief over its states, and what it has learned about them.
+pub struct Node {
+    states: usize,
+    dimensions: usize,
+    level: Level,
+    likelihood: Likelihood,
+    dynamics: Dynamics,
+    frame: Frame,
+    /// Room for the next frame's prior; empty until the first forecast.
+    forecast: Box<[Block]>,
+}
+
+impl Node {
+    /// A node that knows nothing yet. Its number of states is that of `shape`.
+    ///
+    /// # Panics
+    /// If `shape` has no states, or more than [`MAX_STATES`].
+    pub fn new(settings: &Settings, shape: &Shape) -> Self {
+        assert!((1..=MAX_STATES).contains(&shape.states), "a node has from 1 to {MAX_STATES} states");
+        Self {
+            states: shape.states,
+            dimensions: shape.dimensions,
+            level: Level::new(),
+            likelihood: Likelihood::Gaussians(Gaussians::new(settings, shape)),
+            dynamics: Dynamics::new(settings, shape),
+            frame: Frame::new(shape.states, shape.advice.len()),
+            forecast: Box::default(),
+        }
+    }
+
+    /// Replaces the way that `Pr(o | s')` is learned.
+    #[must_use]
+    pub fn with_clustering(self, clustering: Box<dyn Clustering>) -> Self {
+        Self { likelihood: Likelihood::Custom(clustering), ..self }
+    }
+
+    /// Replaces the way that `Pr(s' | s, c)` is learned.
+    #[must_use]
+    pub fn with_transitions(self, transitions: Box<dyn Transitions>) -> Self {
+        Self { dynamics: Dynamics::custom(transitions, self.states), ..self }
+    }
+
+    /// Uses another instruction set than the best one, to compare them.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn with_level(self, level: Level) -> Self {
+        Self { level, ..self }
+    }
+
+    /// Updates the belief from one observation, in which a value that is not finite is missing, and from each
+    /// parent's advice. Nothing is learned.
+    ///
+    /// # Panics
+    /// If either slice has another length than the node's shape says.
+    pub fn observe(&mut self, observation: &[f32], advice: &[Option<State>]) -> Step {
+        assert!(observation.len() == self.dimensions && advice.len() == self.frame.advice.len(), "wrong frame size");
+        dispatch!(self.level, simd => self.update(simd, observation, advice));
+        self.frame.step
+    }
+
+    /// `b'(s') = Pr(o | s') * prior(s') / Z`
+    #[inline(always)]
+    fn update<S: Simd>(&mut self, simd: S, observation: &[f32], advice: &[Option<State>]) {
+        let Vectors { belief, prior, scores, previous } = Frame::vectors(&mut self.frame.blocks);
+        self.frame.before = self.frame.step;
+        for (kept, advice) in self.frame.advice.iter_mut().zip(advice) {
+            *kept = *advice;
+        }
+        let observed = observation.iter().any(|value| value.is_finite());
+        let mut fit = 0.0;
+        if observed {
+            self.likelihood.score(simd, observation, self.states, scores);
+            fit = largest(simd, scores);
+        }
+        self.dynamics.prior(simd, belief, advice, self.states, prior);
+
+        let mut sum = f32x16::splat(simd, 0.0);
+        for block in 0..belief.len() {
+            previous[block] = belief[block];
+            let mut joint = prior[block].get(simd);
+            if observed {
+                let depth = scores[block].get(simd) - fit;
+                joint *= keep(depth.simd_gt(DEEPEST), exp_in_range(depth.max(DEEPEST)));
+            }
+            belief[block].set(joint);
+            sum += joint;
+        }
+        let z = sum.reduce_sum();
+        for block in belief.iter_mut() {
+            let mass = block.get(simd) / z;
+            block.set(keep(mass.simd_gt(NEGLIGIBLE), mass));
+        }
+
+        let state = position(simd, belief, largest(simd, belief)).min(self.states - 1) as State;
+        let surprise = if observed { -(fit + ln_in_range(z)) } else { 0.0 };
+        self.frame.step = Step { surprise, observed, state, fit };
+        if let Dynamics::Custom(custom, _) = &mut self.dynamics {
+            custom.remember(&flat(belief)[..self.states]);
+        }
+    }
+
+    /// Learns the frame just observed, as `weight` (from 0 to 1) of a frame. An unobserved frame teaches nothing.
+    ///
+    /// # Panics
+    /// If `observation` has another length than the node's shape says.
+    pub fn learn(&mut self, observation: &[f32], weight: f32) {
+        assert!(observation.len() == self.dimensions, "wrong frame size");
+        if self.frame.step.observed && weight > NEGLIGIBLE {
+            dispatch!(self.level, simd => self.teach(simd, observation, weight.min(1.0)));
+        }
+    }
+
+    #[inline(always)]
+    fn teach<S: Simd>(&mut self, simd: S, observation: &[f32], weight: f32) {
+        let Frame { blocks, advice, step, before } = &mut self.frame;
+        let Vectors { belief, prior, scores, previous } = Frame::vectors(blocks);
+        match &mut self.likelihood {
+            Likelihood::Gaussians(gaussians) => gaussians.learn(simd, observation, scores, step.fit, weight),
+            Likelihood::Custom(custom) => custom.learn(observation, &flat(belief)[..self.states], weight),
+        }
+        match &mut self.dynamics {
+            Dynamics::Table(table) if before.observed => {
+                table.learn(simd, advice, Transition { from: before.state.into(), prior, belief, weight });
+            }
+            Dynamics::Custom(custom, _) if before.observed => {
+                custom.learn(&flat(previous)[..self.states], advice, &flat(belief)[..self.states], weight);
+            }
+            _ => {}
+        }
+    }
+
+    /// The probability of each state, given every frame so far.
+    #[inline]
+    pub fn belief(&self) -> &[f32] {
+        &flat(&self.frame.blocks)[..self.states]
+    }
+
+    /// The probability that each state had before the latest observation.
+    #[inline]
+    pub fn prior(&self) -> &[f32] {
+        &flat(&self.frame.blocks[self.frame.blocks.len() / 4..])[..self.states]
+    }
+
+    /// The mean of one dimension of the observation in `state`.
+    pub fn mean(&self, state: State, dimension: usize) -> f32 {
+        self.likelihood.mean(state, dimension)
+    }
+
+    /// What the node expected one dimension of the latest observation to be. Ask before [`learn`](Self::learn).
+    pub fn expected(&self, dimension: usize) -> f32 {
+        self.mean_under(self.prior(), dimension)
+    }
+
+    /// What the node expects one dimension of the next observation to be. This changes no later result.
+    pub fn predict(&mut self, advice: &[Option<State>], dimension: usize) -> f32 {
+        if self.forecast.is_empty() {
+            self.forecast = filled(self.states, 0.0, 0.0);
+        }
+        let belief = &self.frame.blocks[..self.forecast.len()];
+        dispatch!(self.level, simd => self.dynamics.prior(simd, belief, advice, self.states, &mut self.forecast));
+        self.mean_under(&flat(&self.forecast)[..self.states], dimension)
+    }
+
+    fn mean_under(&self, masses: &[f32], dimension: usize) -> f32 {
+        (0..).zip(masses).map(|(state, mass)| mass * self.mean(state, dimension)).sum()
+    }
+
+    /// Forgets the frames so far, and keeps what was learned from them.
+    pub fn reset(&mut self) {
+        let Vectors { belief, prior, .. } = Frame::vectors(&mut self.frame.blocks);
+        for vector in [belief, prior] {
+            super::lanes::flat_mut(vector)[..self.states].fill(1.0 / self.states as f32);
+        }
+        self.frame.step = Step::default();
+        if let Dynamics::Custom(custom, _) = &mut self.dynamics {
+            custom.reset();
+        }
+    }
+
+    /// The node's whole state.
+    pub fn save(&self) -> Vec<u8> {
+        encode(&(&self.frame, self.likelihood.save(), self.dynamics.save()))
+    }
+
+    /// Carries on, bit for bit, from where a node that was built in the same way was saved. After an error the node
+    /// is safe to use, but may hold a part of what was saved.
+    pub fn load(&mut self, bytes: &[u8]) -> Result<(), ModelError> {
+        let (frame, likelihood, dynamics) = decode("node", bytes, |(frame, ..): &(Frame, Vec<u8>, Vec<u8>)| {
+            frame.blocks.len() == self.frame.blocks.len()
+                && frame.advice.len() == self.frame.advice.len()
+                && usize::from(frame.step.state.max(frame.before.state)) < self.states
+        })?;
+        self.likelihood.load(&likelihood)?;
+        self.dynamics.load(&dynamics)?;
+        self.frame = frame;
+        Ok(())
+    }
+}
+
+impl std::fmt::Debug for Node {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.debug_struct("Node").field("belief", &self.belief()).finish_non_exhaustive()
+    }
+}

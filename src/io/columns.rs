@@ -1,0 +1,179 @@
+//! Decides what each column is, from its name and its first cell alone, so that later rows never change the choice.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::error::quoted;
+use super::names::{self, Meaning, key};
+use super::number::{is_decorated, is_missing, is_number};
+use super::record::{Record, Records};
+use super::time::{self, Shape};
+use super::{Error, Options, Result};
+
+/// What was made of an input's columns.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Columns {
+    /// The time column.
+    pub time: Option<String>,
+    /// The channels, in the order of a block's values.
+    pub channels: Vec<String>,
+    /// The label column.
+    pub label: Option<String>,
+    /// The other columns, each with the reason why it is left out.
+    pub ignored: Vec<(String, &'static str)>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Role {
+    Channel,
+    Time,
+    Label,
+    /// Taken for text, or for nothing, on the strength of one cell.
+    Text,
+    /// Taken for a row counter on the strength of its name.
+    Counter,
+    Ignored(&'static str),
+}
+
+/// A name and a role for each column.
+pub(super) struct Layout {
+    pub names: Vec<String>,
+    pub roles: Vec<Role>,
+    /// Whether the time column is only a guess, which holds as long as its values rise.
+    pub time_must_rise: bool,
+}
+
+impl Layout {
+    pub fn new(records: &Records, options: &Options) -> Result<Self> {
+        let first = &records.ahead[0];
+        let names = unique_names(&records.names);
+        let positions: BTreeMap<String, usize> = names.iter().map(|name| key(name)).zip(0..).collect();
+        let find = |option: &str, name: &String| {
+            positions.get(&key(name)).copied().ok_or_else(|| {
+                let known: Vec<_> = names.iter().take(12).map(quoted).collect();
+                let more = if names.len() > known.len() { ", ..." } else { "" };
+                Error::Input(format!("{option}: no column {}; there are {}{more}", quoted(name), known.join(", ")))
+            })
+        };
+        let mut chosen = vec![None; names.len()];
+        for name in &options.known {
+            positions.get(&key(name)).into_iter().for_each(|&at| chosen[at] = Some(Role::Channel));
+        }
+        for (option, names, role) in [
+            ("--channels", &options.channels[..], Role::Channel),
+            ("--ignore", &options.ignore[..], Role::Ignored("as asked")),
+            ("--time", options.time.as_slice(), Role::Time),
+            ("--label", options.label.as_slice(), Role::Label),
+        ] {
+            for name in names {
+                chosen[find(option, name)?] = Some(role);
+            }
+        }
+
+        let numbers = first.iter().filter(|cell| is_number(cell) || is_missing(cell)).count();
+        let meanings: Vec<_> = records.names.iter().map(|name| names::meaning(name)).collect();
+        let parts_of_date = meanings.iter().filter(|&&meaning| meaning == Meaning::PartOfDate).count();
+        let mut roles = Vec::new();
+        for (at, cell) in (0..names.len()).map(|at| (at, first.get(at))) {
+            let is_whole = !cell.is_empty() && cell.iter().all(u8::is_ascii_digit);
+            // Where a saved model has no such channel, the column counts on from the run before.
+            let may_count = numbers > 1 && (!options.known.is_empty() || (at == 0 && starts_a_count(cell)));
+            roles.push(match (chosen[at], meanings[at]) {
+                (Some(role), _) => role,
+                _ if time::shape(cell).is_some() => Role::Time,
+                (_, Meaning::Time) if names.len() > 1 => Role::Time,
+                (_, Meaning::TimeIfRising) if may_count => Role::Time,
+                (_, Meaning::TimeIfEpoch | Meaning::TimeIfRising) if time::is_epoch(cell) && numbers > 1 => Role::Time,
+                _ if at == 0 && records.names[0].is_empty() && time::is_epoch(cell) && names.len() > 1 => Role::Time,
+                _ if !options.channels.is_empty() => Role::Ignored("as asked"),
+                _ if records.names[at].is_empty()
+                    && cell.is_empty()
+                    && (records.has_header || at + 1 == names.len()) =>
+                {
+                    Role::Text
+                }
+                (_, Meaning::Id)
+                    if records.has_header && (at == 0 || !records.names[at].is_empty()) && names.len() > 1 =>
+                {
+                    if records.names[at].is_empty() && is_number(cell) && !is_whole {
+                        Role::Counter
+                    } else {
+                        Role::Ignored("row id")
+                    }
+                }
+                (_, Meaning::Counter) if is_whole && numbers > 1 => Role::Counter,
+                (_, Meaning::CounterIfRising) if is_whole && may_count => Role::Counter,
+                (_, Meaning::PartOfDate) if parts_of_date > 1 => Role::Ignored("part of a date"),
+                _ if is_number(cell) || is_missing(cell) || is_decorated(cell) => Role::Channel,
+                _ => Role::Text,
+            });
+        }
+        let mut layout = Self { names, roles, time_must_rise: false };
+        let asked = chosen.iter().position(|&role| role == Some(Role::Time));
+        if let Some(at) = layout.keep_one_time(first, asked, &meanings) {
+            layout.time_must_rise =
+                asked.is_none() && meanings[at] == Meaning::TimeIfRising && is_number(first.get(at));
+        }
+        Ok(layout)
+    }
+
+    /// Keeps the best of the time columns, and with a date also the time of day that completes it.
+    fn keep_one_time(&mut self, first: &Record, asked: Option<usize>, meanings: &[Meaning]) -> Option<usize> {
+        let candidates: Vec<usize> = self.positions(Role::Time).collect();
+        let with = |shape| candidates.iter().copied().find(|&at| time::shape(first.get(at)) == Some(shape));
+        let best = candidates.iter().copied().min_by_key(|&at| {
+            let shape = time::shape(first.get(at));
+            (Some(at) != asked, meanings[at] != Meaning::Time, shape != Some(Shape::DateAndTime), shape.is_some(), at)
+        })?;
+        let pair = with(Shape::Date).zip(with(Shape::TimeOfDay)).map(<[usize; 2]>::from);
+        let kept = pair.filter(|pair| pair.contains(&best)).unwrap_or([best; 2]);
+        for at in candidates.into_iter().filter(|at| !kept.contains(at)) {
+            self.roles[at] = Role::Ignored("another date or time");
+        }
+        Some(best)
+    }
+
+    pub fn positions(&self, role: Role) -> impl Iterator<Item = usize> {
+        (0..self.roles.len()).filter(move |&at| self.roles[at] == role)
+    }
+
+    pub fn columns(&self) -> Columns {
+        let named = |role| self.positions(role).map(|at| self.names[at].clone());
+        let reason = |role: &Role| match *role {
+            Role::Text => Some("no numbers"),
+            Role::Counter => Some("row counter"),
+            Role::Ignored(reason) => Some(reason),
+            Role::Channel | Role::Time | Role::Label => None,
+        };
+        Columns {
+            time: named(Role::Time).reduce(|date, time| format!("{date} + {time}")),
+            channels: named(Role::Channel).collect(),
+            label: named(Role::Label).next(),
+            ignored: self
+                .names
+                .iter()
+                .zip(&self.roles)
+                .filter_map(|(name, role)| Some((name.clone(), reason(role)?)))
+                .collect(),
+        }
+    }
+}
+
+fn starts_a_count(cell: &[u8]) -> bool {
+    String::from_utf8_lossy(cell).replace(',', ".").parse().is_ok_and(|value: f64| (0.0..=1.0).contains(&value))
+}
+
+/// A column with no name is called after its position, and the second `flow` is `flow.2`.
+fn unique_names(header: &[String]) -> Vec<String> {
+    let mut taken = BTreeSet::new();
+    let mut repeats = BTreeMap::new();
+    let name = |(at, name): (usize, &String)| {
+        let base = if name.is_empty() { format!("column{}", at + 1) } else { name.clone() };
+        let mut name = base.clone();
+        while !taken.insert(key(&name)) {
+            let count = repeats.entry(key(&base)).and_modify(|count| *count += 1).or_insert(2);
+            name = format!("{base}.{count}");
+        }
+        name
+    };
+    header.iter().enumerate().map(name).collect()
+}

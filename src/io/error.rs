@@ -1,0 +1,47 @@
+use std::path::PathBuf;
+
+/// Why an input could not be read.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// The file does not exist or may not be read.
+    #[error("cannot open {}: {source}", path.display())]
+    Open {
+        /// The file.
+        path: PathBuf,
+        /// What the operating system said.
+        source: std::io::Error,
+    },
+    /// One line is wrong or ambiguous. Every row before it has been handed on.
+    #[error("line {line}: {problem}")]
+    Line {
+        /// The line's number, from 1.
+        line: u64,
+        /// The cause and, where there is one, the fix.
+        problem: String,
+    },
+    /// The input as a whole is unusable, or does not fit the options.
+    #[error("{0}")]
+    Input(String),
+    /// A broker could not be reached, or refused. The input itself may be fine.
+    #[error("{0}")]
+    Broker(String),
+}
+
+/// The result of reading.
+pub type Result<T> = std::result::Result<T, Error>;
+
+impl Error {
+    pub(crate) fn at(line: u64, problem: impl ToString) -> Self {
+        Self::Line { line, problem: problem.to_string() }
+    }
+}
+
+/// The user's text as it goes into a message: in quotes, short, and with no control characters.
+pub(crate) fn quoted(text: impl AsRef<[u8]>) -> String {
+    let text = String::from_utf8_lossy(text.as_ref());
+    match text.char_indices().nth(48) {
+        Some((end, _)) => format!("{:?}...", &text[..end]),
+        None => format!("{text:?}"),
+    }
+}

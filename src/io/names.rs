@@ -1,0 +1,83 @@
+//! What a column's name says about it.
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Meaning {
+    /// `timestamp`, `Time (s)`.
+    Time,
+    /// `event_time`, but also `response_time`: a time if it holds seconds since 1970.
+    TimeIfEpoch,
+    /// `t`, which is also a temperature.
+    TimeIfRising,
+    /// `id`, `row`, `device_id`, or no name at all.
+    Id,
+    /// `sample`, `step`.
+    Counter,
+    /// `n` and `i`, which are also a speed and a current.
+    CounterIfRising,
+    /// `year`, `month`, `hour`.
+    PartOfDate,
+    Other,
+}
+
+const TIME: &str = "time timestamp datetime date ts epoch unixtime utc datum zeit zeitstempel uhrzeit fecha hora";
+const TIME_QUALIFIERS: &str = "stamp unix local gmt iso elapsed s sec secs seconds ms millis milliseconds us µs ns";
+const ELAPSED: &str = "t s sec secs seconds ms millis micros elapsed";
+const IDS: &str = "id index idx row rowid rownum rownumber rowindex rowno seq sequence record recordno no nr sno";
+const COUNTERS: &str = "sample samples step frame tick line scan counter timestep iteration obs";
+const NUMBER_WORDS: &str = "no nr num number index idx";
+const CHANNEL: &str = "channel sensor name tag tagname metric variable topic key series signal field parameter";
+const VALUE: &str = "value val reading";
+
+fn is_in(list: &str, word: &str) -> bool {
+    list.split(' ').any(|entry| entry == word)
+}
+
+/// The words of a name in lower case.
+pub(super) fn words(name: &str) -> Vec<String> {
+    name.split(|symbol: char| !symbol.is_alphanumeric())
+        .filter(|word| !word.is_empty())
+        .map(str::to_lowercase)
+        .collect()
+}
+
+pub(super) fn meaning(name: &str) -> Meaning {
+    let words = words(name);
+    let words: Vec<&str> = words.iter().map(String::as_str).collect();
+    let mentions_time = words.iter().any(|word| is_in(TIME, word));
+    match words[..] {
+        _ if mentions_time && words.iter().all(|word| is_in(TIME, word) || is_in(TIME_QUALIFIERS, word)) => {
+            Meaning::Time
+        }
+        [first, ..] if is_in(ELAPSED, first) && words[1..].iter().all(|word| is_in(TIME_QUALIFIERS, word)) => {
+            Meaning::TimeIfRising
+        }
+        // NO is also a gas.
+        ["no"] => Meaning::CounterIfRising,
+        [] | [.., "id"] | ["unnamed", "0"] => Meaning::Id,
+        _ if is_in(IDS, &words.concat()) => Meaning::Id,
+        [word] if is_in(COUNTERS, word) => Meaning::Counter,
+        [word, number] if (is_in(COUNTERS, word) || is_in(IDS, word)) && is_in(NUMBER_WORDS, number) => Meaning::Id,
+        ["n" | "i" | "k" | "num" | "number" | "cycle"] => Meaning::CounterIfRising,
+        ["year" | "month" | "day" | "hour" | "minute" | "second" | "weekday"] => Meaning::PartOfDate,
+        [.., last] if mentions_time || last == "at" || last.ends_with("time") => Meaning::TimeIfEpoch,
+        _ => Meaning::Other,
+    }
+}
+
+/// Whether this is the column that names each reading's channel, in a table with one reading to a row.
+pub(super) fn is_channel_column(name: &str) -> bool {
+    match &words(name)[..] {
+        [word] => is_in(CHANNEL, word),
+        [word, suffix] => is_in(CHANNEL, word) && is_in("id name", suffix),
+        _ => false,
+    }
+}
+
+pub(super) fn is_value_column(name: &str) -> bool {
+    is_in(VALUE, &words(name).concat())
+}
+
+/// Names are the same whatever their letter case.
+pub(super) fn key(name: &str) -> String {
+    name.trim().to_lowercase()
+}

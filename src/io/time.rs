@@ -1,0 +1,199 @@
+//! Cells into times, in nanoseconds. A time without an offset is taken as UTC, so no time zone changes a result.
+
+use jiff::SignedDuration;
+use jiff::civil::{Date, Time, date};
+use jiff::fmt::strtime::BrokenDownTime;
+use jiff::fmt::temporal::Pieces;
+
+use super::names::words;
+
+const SECOND: i64 = 1_000_000_000;
+const DAY: i64 = 86_400 * SECOND;
+
+/// Spellings of a date besides ISO 8601. Where day and month can be mistaken for each other, both readings.
+const DATES: &[&[&str]] = &[
+    &["%Y-%m-%d"],
+    &["%Y/%m/%d"],
+    &["%Y.%m.%d"],
+    &["%d.%m.%Y"],
+    &["%d/%m/%Y", "%m/%d/%Y"],
+    &["%d-%m-%Y", "%m-%d-%Y"],
+    &["%d.%m.%y"],
+    &["%d/%m/%y", "%m/%d/%y"],
+    &["%d %b %Y"],
+    &["%d %B %Y"],
+    &["%d-%b-%Y"],
+    &["%d-%b-%y"],
+    &["%d/%b/%Y"],
+    &["%b %d, %Y"],
+    &["%B %d, %Y"],
+    &["%b %d %Y"],
+    &["%a, %d %b %Y"],
+];
+const TIMES: &[&str] = &["%H:%M:%S%.f", "%H:%M", "%I:%M:%S%.f %p", "%I:%M %p", "%H:%M:%S,%f", "%H.%M.%S"];
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Shape {
+    Date,
+    TimeOfDay,
+    DateAndTime,
+}
+
+/// What kind of date or time a cell is written as. A plain number is none.
+pub(super) fn shape(cell: &[u8]) -> Option<Shape> {
+    let separators = cell.iter().skip(1).filter(|byte| b"-/:. ,T".contains(byte)).count();
+    let has_time = cell.contains(&b':');
+    if !(4..=64).contains(&cell.len()) || (separators < 2 && !has_time && !cell.contains(&b'T')) {
+        None
+    } else if Spelling::default().date_and_time(cell).is_some() {
+        Some(if has_time { Shape::DateAndTime } else { Shape::Date })
+    } else {
+        Spelling::default().time_of_day(cell).filter(|_| has_time).map(|_| Shape::TimeOfDay)
+    }
+}
+
+/// Whether a number could count seconds, or thousandths of them, from 1970 to between 2004 and 2039.
+pub(super) fn is_epoch(cell: &[u8]) -> bool {
+    number(cell).is_some_and(|value| [1.0, 1e3, 1e6, 1e9].iter().any(|unit| (1.1e9..2.2e9).contains(&(value / unit))))
+}
+
+fn number(cell: &[u8]) -> Option<f64> {
+    let (value, length) = fast_float2::parse_partial::<f64, _>(cell).ok()?;
+    match &cell[length..] {
+        [] => Some(value).filter(|value| value.is_finite()),
+        [b',', ..] => String::from_utf8_lossy(cell).replace(',', ".").parse().ok(),
+        _ => None,
+    }
+}
+
+/// The spellings that worked last, which are tried first.
+#[derive(Default)]
+struct Spelling {
+    date: Option<usize>,
+    time: usize,
+}
+
+impl Spelling {
+    /// The time with the day first and with the month first; the same twice where that makes no difference.
+    fn date_and_time(&mut self, cell: &[u8]) -> Option<[Option<i64>; 2]> {
+        if self.date.is_none()
+            && let Ok(pieces) = Pieces::parse(cell)
+        {
+            let offset = pieces.to_numeric_offset().map_or(0, |offset| offset.seconds());
+            let time = since_midnight(pieces.time().unwrap_or_default(), offset);
+            return Some([midnight(pieces.date())?.checked_add(time); 2]);
+        }
+        for index in (0..DATES.len()).cycle().skip(self.date.unwrap_or(0)).take(DATES.len()) {
+            let mut readings = DATES[index].iter().map(|format| {
+                let (parsed, length) = BrokenDownTime::parse_prefix(format, cell).ok()?;
+                let time = match &cell[length..] {
+                    [] => 0,
+                    [b' ' | b'T' | b',' | b':' | b'_', rest @ ..] => self.time_of_day(rest.trim_ascii_start())?,
+                    _ => return None,
+                };
+                midnight(parsed.to_date().ok()?)?.checked_add(time)
+            });
+            let first = readings.next().flatten();
+            let both = [first, readings.next().unwrap_or(first)];
+            if both != [None; 2] {
+                self.date = Some(index);
+                return Some(both);
+            }
+        }
+        self.date.take().and_then(|_| self.date_and_time(cell))
+    }
+
+    fn time_of_day(&mut self, cell: &[u8]) -> Option<i64> {
+        (0..TIMES.len()).cycle().skip(self.time).take(TIMES.len()).find_map(|index| {
+            let (parsed, length) = BrokenDownTime::parse_prefix(TIMES[index], cell).ok()?;
+            let offset = match cell[length..].trim_ascii() {
+                b"" | b"Z" | b"UTC" | b"GMT" => 0,
+                zone => ["%:z", "%z"]
+                    .iter()
+                    .find_map(|format| BrokenDownTime::parse(format, zone).ok()?.offset())?
+                    .seconds(),
+            };
+            self.time = index;
+            Some(since_midnight(parsed.to_time().ok()?, offset))
+        })
+    }
+}
+
+fn midnight(day: Date) -> Option<i64> {
+    day.duration_since(date(1970, 1, 1)).as_secs().checked_mul(SECOND)
+}
+
+fn since_midnight(time: Time, offset_seconds: i32) -> i64 {
+    (time.duration_since(Time::midnight()) - SignedDuration::from_secs(offset_seconds.into())).as_nanos() as i64
+}
+
+enum Scale {
+    Calendar,
+    TimeOfDay,
+    /// A number of units of so many nanoseconds.
+    Count(i64),
+    /// A spreadsheet's days since the end of 1899.
+    Serial,
+}
+
+/// Reads the times of one column.
+pub(super) struct Clock {
+    scale: Scale,
+    spelling: Spelling,
+    last: [Option<i64>; 2],
+    /// The last time that was read.
+    pub now: i64,
+}
+
+impl Clock {
+    /// `None` if `first` is in no known spelling.
+    pub fn new(name: &str, first: &[u8]) -> Option<Self> {
+        let words = words(name);
+        let says = |options: &[&str]| words.iter().any(|word| options.contains(&word.as_str()));
+        let scale = match (shape(first), number(first).map(f64::abs)) {
+            (Some(Shape::TimeOfDay), _) => Scale::TimeOfDay,
+            (Some(_), _) => Scale::Calendar,
+            (None, None) => return None,
+            (None, Some(19e6..21e6)) if says(&["date"]) && Pieces::parse(first).is_ok() => Scale::Calendar,
+            (None, Some(2e4..8e4)) if says(&["date", "datetime"]) => Scale::Serial,
+            (None, Some(size)) if size >= 1e17 || says(&["ns", "nanos", "nanoseconds"]) => Scale::Count(1),
+            (None, Some(size)) if size >= 1e14 || says(&["us", "µs", "micros", "microseconds"]) => Scale::Count(1_000),
+            (None, Some(size)) if size >= 5e9 || says(&["ms", "millis", "milliseconds"]) => Scale::Count(1_000_000),
+            (None, Some(_)) => Scale::Count(SECOND),
+        };
+        Some(Self { scale, spelling: Spelling::default(), last: [None; 2], now: 0 })
+    }
+
+    pub fn read(&mut self, cell: &[u8]) -> Option<i64> {
+        self.now = match self.scale {
+            Scale::Calendar => {
+                // 01/02 may be January or February, but only the steps between rows matter, and the true order of day
+                // and month makes the shorter step.
+                let readings = self.spelling.date_and_time(cell)?;
+                let steps = readings.iter().zip(self.last).filter_map(|(now, last)| (*now)?.checked_sub(last?));
+                let stepped = steps.min_by_key(|step| step.unsigned_abs()).and_then(|step| self.now.checked_add(step));
+                self.last = readings;
+                stepped.or(readings[0]).or(readings[1])?
+            }
+            Scale::TimeOfDay => {
+                let time = self.now - self.now.rem_euclid(DAY) + self.spelling.time_of_day(cell)?;
+                if time < self.now - DAY / 2 {
+                    time.checked_add(DAY).filter(|&time| time < i64::MAX / 2)?
+                } else {
+                    time
+                }
+            }
+            Scale::Serial => (((number(cell)? - 25_569.0) * 864e5).round() as i64).checked_mul(1_000_000)?,
+            Scale::Count(unit) => match str::from_utf8(cell).ok()?.parse::<i64>() {
+                Ok(whole) => whole.checked_mul(unit)?,
+                Err(_) => {
+                    let value = number(cell).filter(|value| (value * unit as f64).abs() < 9e18)?;
+                    // Seconds since 1970 leave a float no digits for less than a microsecond.
+                    let grain = if value > 1e6 { unit.min(1_000) } else { 1 };
+                    value as i64 * unit + (value.fract() * (unit / grain) as f64).round() as i64 * grain
+                }
+            },
+        };
+        Some(self.now)
+    }
+}

@@ -1,0 +1,77 @@
+//! Which columns become channels.
+
+use destin::io::Options;
+
+use super::{names, read, read_with};
+
+#[test]
+fn row_ids_are_not_channels() {
+    for id in ["", "index", "ID", "Row", "Unnamed: 0", "#", "sample", "n", "No.", "Sample No", "device_id"] {
+        let table = read(format!("{id},a,b\n1,5,6\n2,7,8\n"));
+        assert_eq!((table.values(), table.columns.channels), ("5 6|7 8".into(), names(&["a", "b"])), "{id}");
+    }
+    for rows in ["1,5,6\n2,7,8\n", "\"r1\",5,6\n\"r2\",7,8\n", "2024-01-01,5,6\n2024-01-02,7,8\n"] {
+        assert_eq!(read(format!("a,b\n{rows}")).values(), "5 6|7 8", "{rows}");
+    }
+    assert_eq!(read("a b\nr1 5 6\nr2 7 8\n").values(), "5 6|7 8");
+}
+
+#[test]
+fn sensors_that_look_like_something_else_are_kept() {
+    assert_eq!(read("level,b\n0,5\n1,5\n2,5\n1,5\n").values(), "0 5|1 5|2 5|1 5");
+    assert_eq!(read("a,b\n,1\n,2\n3,4\n").values(), "_ 1|_ 2|3 4");
+    let table = read("T,n,response_time,bytes,hour\n21.5,1450,0.2,1500000000,3\n");
+    assert_eq!(table.values(), "21.5 1450 0.2 1500000000 3");
+}
+
+#[test]
+fn a_counter_under_any_name_is_held_still_while_it_counts() {
+    let rows: String = (0..40).chain([3]).map(|row| format!("{},{row}\n", row % 3)).collect();
+    let table = read(format!("a,lfd\n{rows}"));
+    let counter: Vec<_> = table.rows.iter().map(|row| row[1].unwrap() as i32).collect();
+    assert_eq!(counter, (0..16).chain([15; 24]).chain([3]).collect::<Vec<_>>());
+    assert!(table.notes[0].contains("counts the rows") && table.notes[1].contains("stopped counting"));
+    let listed = Options { channels: names(&["lfd", "a"]), ..Options::default() };
+    assert_eq!(read_with(format!("a,lfd\n{rows}"), &listed).rows[39][1], Some(39.0));
+}
+
+#[test]
+fn a_wrong_guess_stops_the_run() {
+    read("n,b\n0,1\n900,1\n850,1\n").assert_fails(&["line 4", "\"n\"", "--channels"]);
+    read("T,b\n0.5,1\n0.4,1\n").assert_fails(&["line 3", "\"T\"", "--channels"]);
+    read("a,b\nabout 2,1\n3,1\n4,1\n5,1\n").assert_fails(&["line 2", "\"about 2\"", "\"a\"", "--ignore"]);
+    read("a,b\n2 kg,1\n").assert_fails(&["line 2", "\"2 kg\"", "not a number"]);
+}
+
+#[test]
+fn dates_and_text_are_left_out() {
+    let table = read("year,month,day,site,a,checked,timestamp\n2024,1,31,north,5,2023-05-01,1706688000\n");
+    assert_eq!((table.values(), table.columns.time.as_deref()), ("5".into(), Some("timestamp")));
+    let ignored: Vec<_> = table.columns.ignored.iter().map(|(name, _)| name.as_str()).collect();
+    assert_eq!(ignored, ["year", "month", "day", "site", "checked"]);
+    assert_eq!(read("site,a\nnorth,1\nsouth,2\n").values(), "1|2");
+    let remarks = read("a,remark\n1,\n2,valve opened\n3,closed\n");
+    assert_eq!((remarks.values(), remarks.notes.len()), ("1 _|2 _|3 _".into(), 1));
+}
+
+#[test]
+fn options_choose_columns_in_any_letter_case() {
+    let text = "Clock,Kind,A,B,step\n5,3,1,2,0\n6,,3,4,1\n7,none,5,6,2\n";
+    let chosen = Options { time: Some("clock".into()), label: Some("KIND".into()), ..Options::default() };
+    let table = read_with(text, &Options { ignore: names(&["b"]), ..chosen.clone() });
+    assert_eq!((table.values(), table.stamps), ("1|3|5".into(), names(&["5", "6", "7"])));
+    assert_eq!(table.labels, ["3", "", "none"]);
+    assert_eq!(read_with(text, &Options { channels: names(&["step", "b"]), ..chosen.clone() }).values(), "2 0|4 1|6 2");
+    read_with(text, &Options { ignore: names(&["c"]), ..chosen }).assert_fails(&["--ignore", "\"c\"", "\"Clock\""]);
+}
+
+#[test]
+fn a_saved_model_settles_what_a_later_part_of_a_file_cannot() {
+    let table = read_with("t,a\n500.5,1\n", &Options { known: names(&["a", "gone"]), ..Options::default() });
+    assert_eq!((table.values(), table.columns.time), ("1".into(), Some("t".into())));
+}
+
+#[test]
+fn repeated_names_are_told_apart() {
+    assert_eq!(read("a,A,a,a.2\n1,2,3,4\n").columns.channels, ["a", "A.2", "a.3", "a.2.2"]);
+}

@@ -1,0 +1,38 @@
+use destin::io::Options;
+
+use super::{MORNING, names, read, read_with};
+
+#[test]
+fn objects_in_any_key_order() {
+    let table = read(concat!(
+        r#"{"time": "2024-01-31T08:00:00Z", "site": "a\"b", "flow": 1.5, "motor": {"rpm": "9", "on": true}, "v": [1]}"#,
+        "\r\n\n",
+        r#"{"v": [2], "motor": {"on": false}, "FLOW": null, "note": "new", "time": "2024-01-31T08:00:00Z"}"#,
+        "\n",
+        r#"{"flow": NaN, "v": [3e0]}"#,
+    ));
+    assert_eq!(table.columns.channels, ["flow", "motor.rpm", "motor.on", "v.0"]);
+    assert_eq!((table.values(), table.times), ("1.5 9 1 1|_ _ 0 2|_ _ _ 3".into(), vec![MORNING; 3]));
+}
+
+#[test]
+fn arrays() {
+    assert_eq!(read("[1, 2]\n[3, null]\n").values(), "1 2|3 _");
+    assert_eq!(read("[K],[bar]\n1,2\n").columns.channels.len(), 2);
+}
+
+#[test]
+fn a_key_that_comes_late_is_never_dropped_silently() {
+    let text = "{\"a\": 1}\n{\"a\": 2, \"b\": 3}\n";
+    read(text).assert_fails(&["line 2", "\"b\"", "--channels"]);
+    assert_eq!(read_with(text, &Options { channels: names(&["a", "b"]), ..Options::default() }).values(), "1 _|2 3");
+    assert_eq!(read_with(text, &Options { ignore: names(&["b"]), ..Options::default() }).values(), "1|2");
+    assert_eq!(read_with(text, &Options { label: Some("b".into()), ..Options::default() }).labels, ["", "3"]);
+}
+
+#[test]
+fn what_is_not_json_lines() {
+    read("{\"a\": 1}\n{\"a\": 2\n").assert_fails(&["line 2", "not valid JSON"]);
+    read("[\n  {\"a\": 1}\n]\n").assert_fails(&["line 1", "one object on each line"]);
+    read(format!("{}1{}", "{\"a\":".repeat(100), "}".repeat(100))).assert_fails(&["line 1", "limit"]);
+}

@@ -1,0 +1,79 @@
+//! The readers, through their public interface.
+#![cfg(feature = "io")]
+
+mod columns;
+mod dialects;
+mod json;
+mod long;
+mod refusals;
+mod robustness;
+mod streaming;
+mod times;
+
+use std::io::Cursor;
+
+use destin::io::{Columns, Options, Reader};
+
+const SECOND: i64 = 1_000_000_000;
+/// 2024-01-31 08:00:00 UTC, from `date -ud '2024-01-31 08:00' +%s`.
+const MORNING: i64 = 1_706_688_000 * SECOND;
+
+/// Everything that a reader gave. A missing value is `None`.
+#[derive(Debug, Default, PartialEq)]
+struct Table {
+    columns: Columns,
+    rows: Vec<Vec<Option<f64>>>,
+    times: Vec<i64>,
+    stamps: Vec<String>,
+    labels: Vec<String>,
+    notes: Vec<String>,
+    error: Option<String>,
+}
+
+impl Table {
+    fn of(reader: destin::io::Result<Reader>) -> Self {
+        let mut table = Self::default();
+        table.error = reader.and_then(|reader| table.fill(reader)).err().map(|error| error.to_string());
+        table
+    }
+
+    fn fill(&mut self, mut reader: Reader) -> destin::io::Result<()> {
+        self.columns = reader.columns().clone();
+        while let Some(block) = reader.read()? {
+            assert_eq!(block.values.len(), block.rows * self.columns.channels.len());
+            let rows = block.values.chunks(self.columns.channels.len());
+            self.rows.extend(rows.map(|row| row.iter().map(|&value| (!value.is_nan()).then_some(value)).collect()));
+            self.times.extend(block.times);
+            self.stamps.extend(block.stamps.iter().map(String::from));
+            self.labels.extend(block.labels.iter().map(String::from));
+            self.notes.extend(block.notes);
+        }
+        Ok(())
+    }
+
+    /// The values as text, such as `1 2|3 _`.
+    #[track_caller]
+    fn values(&self) -> String {
+        assert_eq!(self.error, None);
+        let cell = |value: &Option<f64>| value.map_or("_".into(), |value| value.to_string());
+        self.rows.iter().map(|row| row.iter().map(cell).collect::<Vec<_>>().join(" ")).collect::<Vec<_>>().join("|")
+    }
+
+    #[track_caller]
+    fn assert_fails(&self, parts: &[&str]) {
+        let error = self.error.as_ref().unwrap_or_else(|| panic!("accepted: {self:?}"));
+        assert!(parts.iter().all(|part| error.contains(part)), "{error}");
+    }
+}
+
+fn read_with(bytes: impl AsRef<[u8]>, options: &Options) -> Table {
+    Table::of(Reader::new(Cursor::new(bytes.as_ref().to_vec()), options))
+}
+
+fn read(bytes: impl AsRef<[u8]>) -> Table {
+    read_with(bytes, &Options::default())
+}
+
+fn names(list: &[&str]) -> Vec<String> {
+    list.iter().map(|name| name.to_string()).collect()
+}

@@ -1,0 +1,56 @@
+use destin::io::Options;
+use rand::{Rng, SeedableRng};
+use rand_pcg::Pcg64;
+
+use super::{read, read_with};
+
+const SAMPLES: [&str; 6] = [
+    "Log\n\ntime,a,kind\n,bar,\n2024-01-31 08:00:00+01:00,1.5,\"x,\ny\"\n2024-01-31 08:00:01,n/a,z\n",
+    "Date;Time;kind;b\r\n01/02/2024;23:59:59;1.234,5;7\r\n02/02/2024;0:00:01;-2,5e3;8\r\n",
+    "# t a kind\n0.5 1 2\n1.5 2 3\n",
+    "kind,b\n1706688000.25,1,2\n9223372036,3,4\n",
+    "time,channel,value,kind\n1,a,1,x\n1,b,2,\n2,a,3,y\n",
+    "{\"ts\":1706688000000,\"m\":{\"a\":[1,null]},\"kind\":\"\\u00e9\"}\n{\"ts\":1706688001000,\"m\":{\"a\":[2]}}\n",
+];
+const PIECES: [&str; 16] =
+    [",", ";", " ", "\n", "\r", "\"", "#", "-", ".", ":", "9999999999", "e308", "{", "\u{2212}", "\u{a0}", "\u{feff}"];
+
+#[test]
+fn mutated_input_gives_whole_rows_or_an_error() {
+    let mut random = Pcg64::seed_from_u64(1);
+    let (mut accepted, mut refused) = (0, 0);
+    for round in 0..6000 {
+        let mut bytes = SAMPLES[round % SAMPLES.len()].as_bytes().to_vec();
+        for _ in 0..random.random_range(1..5) {
+            let at = random.random_range(0..=bytes.len());
+            let end = bytes.len().min(at + random.random_range(0..4));
+            let new = match random.random_range(0..4) {
+                0 => vec![random.random()],
+                1 => bytes[random.random_range(0..=at)..at].to_vec(),
+                2 => Vec::new(),
+                _ => PIECES[random.random_range(0..PIECES.len())].into(),
+            };
+            bytes.splice(at..end, new);
+        }
+        let table =
+            read_with(&bytes, &Options { label: random.random_bool(0.3).then(|| "kind".into()), ..Options::default() });
+        for length in [table.times.len(), table.stamps.len(), table.labels.len()] {
+            assert!(length == 0 || length == table.rows.len(), "{}", bytes.escape_ascii());
+        }
+        assert!(table.rows.iter().flatten().flatten().all(|value| value.is_finite()));
+        *(if table.error.is_some() { &mut refused } else { &mut accepted }) += 1;
+    }
+    assert!(accepted > 500 && refused > 500, "{accepted} accepted, {refused} refused");
+}
+
+#[test]
+fn every_float_reads_back_exactly() {
+    let mut random = Pcg64::seed_from_u64(2);
+    let values: Vec<f64> =
+        (0..5000).map(|_| f64::from_bits(random.random())).filter(|value| value.is_finite()).collect();
+    let text: String = values.iter().map(|value| format!("{value:e};{value}\n")).collect();
+    for text in [text.replace('.', ","), text] {
+        let expected: Vec<_> = values.iter().map(|&value| vec![Some(value); 2]).collect();
+        assert!(read(format!("a;b\n{text}")).rows == expected);
+    }
+}

@@ -1,0 +1,65 @@
+use std::io::{self, Read};
+
+use destin::io::{Options, Reader};
+
+use super::{Table, read};
+
+/// A sensor that has said all it has to say for now: a further read would wait.
+struct Silent;
+
+impl Read for Silent {
+    fn read(&mut self, _: &mut [u8]) -> io::Result<usize> {
+        panic!("the reader waited for more input while it had a row to give")
+    }
+}
+
+#[test]
+fn the_first_row_is_handed_on_before_the_second_is_asked_for() {
+    let starts = [
+        "value\n1\n",
+        "a,b\n0,1\r",
+        "1,2\n",
+        "# log\ntime;a\ns;bar\n0;1,5\n\n# pause\n",
+        "a,b\n1,2\n3,",
+        "id,a\nr1,5\n",
+        "{\"a\": 1}\n",
+    ];
+    for start in starts {
+        let mut reader = Reader::new(start.as_bytes().chain(Silent), &Options::default()).unwrap();
+        assert_eq!(reader.read().unwrap().unwrap().rows, 1, "{start}");
+    }
+}
+
+#[test]
+fn listed_channels_let_readings_through_at_once() {
+    let options = Options { channels: super::names(&["a", "b"]), ..Options::default() };
+    let mut reader = Reader::new("time,channel,value\n1,a,5\n1,b,6\n".as_bytes().chain(Silent), &options).unwrap();
+    assert_eq!(reader.read().unwrap().unwrap().values, [5.0, 6.0]);
+}
+
+fn awkward() -> String {
+    let row = |n: i32| format!("{n},{:02}/02/2024,{},7,{}\r\n", n % 28 + 1, n.min(2), if n > 5 { "1.5" } else { "" });
+    format!("count,when,level,constant,late\r\n{}", (0..40).map(row).collect::<String>())
+}
+
+#[test]
+fn a_prefix_gives_a_prefix() {
+    let (text, whole) = (awkward(), read(awkward()));
+    for (rows, (end, _)) in text.match_indices('\n').enumerate().skip(1) {
+        let part = read(&text[..end]);
+        assert_eq!((&part.columns, &part.rows[..]), (&whole.columns, &whole.rows[..rows]));
+        assert_eq!(part.times, whole.times[..rows]);
+    }
+}
+
+#[test]
+fn the_size_of_the_pieces_makes_no_difference() {
+    struct Drip(io::Cursor<String>);
+    impl Read for Drip {
+        fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+            self.0.read(&mut buffer[..1])
+        }
+    }
+    let text = format!("\u{feff}{}x", awkward());
+    assert_eq!(Table::of(Reader::new(Drip(io::Cursor::new(text.clone())), &Options::default())), read(text));
+}

@@ -1,0 +1,71 @@
+use super::{MORNING, SECOND, read};
+
+fn times(name: &str, cells: &[&str]) -> Vec<i64> {
+    let table = read(format!("{name};a\n{};1\n", cells.join(";1\n")));
+    assert_eq!((&table.error, table.columns.channels.len()), (&None, 1), "{cells:?}");
+    assert_eq!(table.stamps, cells);
+    table.times
+}
+
+#[test]
+fn spellings_of_one_moment() {
+    let spellings = [
+        "2024-01-31T08:00:00Z",
+        "2024-01-31 09:30:00.000+01:30",
+        "2024-01-31 03:00:00 -0500",
+        "2024-01-31 08:00:00 UTC",
+        "2024-01-31 08:00",
+        "20240131T080000",
+        "2024/1/31 8:00:00",
+        "31.01.2024 08:00:00,000",
+        "31.01.24 08:00",
+        "31/01/2024 08:00",
+        "1/31/2024 8:00:00 AM",
+        "1/31/24 8:00",
+        "31 Jan 2024 08:00:00",
+        "31-Jan-2024 08:00:00",
+        "January 31, 2024 8:00 am",
+        "Wed, 31 Jan 2024 08:00:00 GMT",
+    ];
+    for cell in spellings {
+        assert_eq!(times("when", &[cell]), [MORNING], "{cell}");
+    }
+    for cell in ["1706688000", "1706688000.0", "1706688000000", "1706688000000000", "1706688000000000000"] {
+        assert_eq!(times("created_at", &[cell]), [MORNING], "{cell}");
+    }
+    assert_eq!(times("Date", &["45322.3333333333"]), [MORNING]);
+    assert_eq!(times("date", &["20240131"]), [MORNING - 8 * 3600 * SECOND]);
+}
+
+#[test]
+fn elapsed_time_in_the_unit_of_its_name() {
+    assert_eq!(times("Time (s)", &["0", "0,02", "1706688000.1"]), [0, SECOND / 50, MORNING + SECOND / 10]);
+    assert_eq!(times("time_ms", &["20", "40.5"]), [20_000_000, 40_500_000]);
+    assert_eq!(times("t", &["0", "2"]), [0, 2 * SECOND]);
+}
+
+#[test]
+fn steps_are_right_whether_the_day_or_the_month_comes_first() {
+    let steps = |cells: &[&str]| -> Vec<i64> {
+        times("when", cells).windows(2).map(|pair| (pair[1] - pair[0]) / (3600 * SECOND)).collect()
+    };
+    assert_eq!(steps(&["11/02/2024 23:00", "12/02/2024 00:00", "13/02/2024 00:00", "01/03/2024 00:00"]), [1, 24, 408]);
+    assert_eq!(steps(&["02/11/2024 23:00", "02/12/2024 00:00", "02/13/2024 00:00", "03/01/2024 00:00"]), [1, 24, 408]);
+    assert_eq!(steps(&["22:00:00", "23:00:00", "01:00:00"]), [1, 2]);
+}
+
+#[test]
+fn a_date_and_a_time_in_two_columns() {
+    for text in ["Date,Time,a\n31/01/2024,08:00:00,1\n", "a,time,date\n1,08:00:00,31/01/2024\n"] {
+        let table = read(text);
+        assert_eq!((table.values(), &table.times[..]), ("1".into(), &[MORNING][..]));
+        assert_eq!(table.stamps, ["31/01/2024 08:00:00"]);
+    }
+}
+
+#[test]
+fn repeated_backward_and_absent_times_do_not_stop_a_run() {
+    assert_eq!(times("time", &["5", "5", "3", "", "4"]), [5, 5, 3, 3, 4].map(|seconds| seconds * SECOND));
+    assert_eq!(times("time", &["week 1", "week 2"]), [0; 0]);
+    assert_eq!(read("time,a\n,1\n7,2\n").times.len(), 0);
+}

@@ -10,15 +10,13 @@ use std::f32::consts::TAU;
 use fearless_simd::{f32x16, mask32x16, prelude::*};
 use serde::{Deserialize, Serialize};
 
-use super::lanes::{Block, LANES, filled, flat, keep, lane_numbers};
+use super::lanes::{Block, LANES, filled, flat, flush, keep, lane_numbers, sum_runs};
 use super::math::{ln, ln_in_range};
 
 /// The log-likelihood of a lane that holds no state.
 pub(super) const IMPOSSIBLE: f32 = -1e36;
 /// Observations are cut off here, so that no square overflows.
 const LIMIT: f32 = 1e9;
-/// A mean nearer to zero than this is zero, so that no square is subnormal.
-const TINY: f32 = 1e-12;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 struct Cell {
@@ -92,6 +90,11 @@ impl Centroids {
         self.cells[cell].mean.0[lane]
     }
 
+    pub fn variance(&self, state: usize, dimension: usize) -> f32 {
+        let (cell, lane) = self.locate(state, dimension);
+        0.5 / self.cells[cell].sharpness.0[lane]
+    }
+
     /// The log-density of `state` at its own mean.
     #[inline(always)]
     pub fn peak(&self, state: usize) -> f32 {
@@ -134,7 +137,7 @@ impl Centroids {
                     }
                 }
             }
-            score.set(peak.get(simd) - sum_by_state(sums));
+            score.set(peak.get(simd) - sum_runs(sums));
         }
     }
 
@@ -158,7 +161,7 @@ impl Centroids {
             let moved = mean + distance * pull.mean;
             let widening = distance * distance * (sharpness * (2.0 * pull.spread)) + pull.retain;
             let sharpness = (own & present).select((sharpness / widening).min(0.5 / pull.floor), sharpness);
-            cell.mean.set((own & present).select(keep(moved.abs().simd_gt(TINY), moved), mean));
+            cell.mean.set((own & present).select(flush(moved), mean));
             cell.sharpness.set(sharpness);
             peak += keep(own, log_peak(sharpness));
         }
@@ -221,16 +224,4 @@ fn tile<S: Simd, const WIDTH: usize>(simd: S, values: &[f32]) -> (f32x16<S>, mas
     let values = f32x16::load_array(simd, lanes);
     let present = values.is_finite();
     (keep(present, values).max(-LIMIT).min(LIMIT), present)
-}
-
-/// Adds up each run of `WIDTH` lanes, neighbours first.
-#[inline(always)]
-fn sum_by_state<S: Simd, const WIDTH: usize>(mut sums: [f32x16<S>; WIDTH]) -> f32x16<S> {
-    for level in 1..=WIDTH.ilog2() {
-        for index in 0..WIDTH >> level {
-            let (even, odd) = sums[2 * index].deinterleave(sums[2 * index + 1]);
-            sums[index] = even + odd;
-        }
-    }
-    sums[0]
 }

@@ -8,6 +8,8 @@ use fearless_simd::{f32x16, mask32x16, prelude::*};
 use serde::{Deserialize, Serialize};
 
 pub(super) const LANES: usize = 16;
+/// Anything smaller counts as zero, so that no product is subnormal, which is slow.
+pub(super) const NEGLIGIBLE: f32 = 1e-12;
 
 /// One cache line, and one vector.
 #[derive(Clone, Copy, Debug, PartialEq, Pod, Zeroable, Serialize, Deserialize)]
@@ -84,4 +86,22 @@ pub(super) fn position<S: Simd>(simd: S, blocks: &[Block], value: f32) -> usize 
         first = std::hint::select_unpredictable(equal != 0, index * LANES + equal.trailing_zeros() as usize, first);
     }
     first
+}
+
+/// Adds up each run of `WIDTH` lanes, neighbours first.
+#[inline(always)]
+pub(super) fn sum_runs<S: Simd, const WIDTH: usize>(mut sums: [f32x16<S>; WIDTH]) -> f32x16<S> {
+    for level in 1..=WIDTH.ilog2() {
+        for index in 0..WIDTH >> level {
+            let (even, odd) = sums[2 * index].deinterleave(sums[2 * index + 1]);
+            sums[index] = even + odd;
+        }
+    }
+    sums[0]
+}
+
+/// `values`, with zero for what is negligible.
+#[inline(always)]
+pub(super) fn flush<S: Simd>(values: f32x16<S>) -> f32x16<S> {
+    keep(values.abs().simd_gt(NEGLIGIBLE), values)
 }

@@ -5,6 +5,8 @@ use std::ops::{Add, Div, Mul, Sub};
 
 use fearless_simd::{f32x16, i32x16, prelude::*};
 
+use super::lanes::keep;
+
 /// ln 2 in two parts, the first of which times any exponent is exact.
 const LN_2: (f32, f32) = (355.0 / 512.0, -2.121_944_4e-4);
 /// Adding this rounds to a whole number, and leaves that number in the low bits.
@@ -67,6 +69,13 @@ pub(super) fn exp_in_range<T: Real>(x: T) -> T {
     let low = (r + 1.0) + r2 * (r * (1.0 / 6.0) + 0.5);
     let high = (r * (1.0 / 120.0) + 1.0 / 24.0) + r2 * (1.0 / 720.0);
     (low + r2 * r2 * high).scaled(rounded)
+}
+
+/// `exp` of numbers up to 0. It is zero where its product with the least prior would be subnormal.
+#[inline(always)]
+pub(super) fn exp_of_depth<S: Simd>(x: f32x16<S>) -> f32x16<S> {
+    const DEEPEST: f32 = -43.0;
+    keep(x.simd_gt(DEEPEST), exp_in_range(x.max(DEEPEST)))
 }
 
 /// `ln` of a positive, normal number.

@@ -20,6 +20,7 @@ mod lanes;
 mod math;
 mod node;
 mod parts;
+mod recurrent;
 mod settings;
 mod table;
 mod traits;

@@ -7,17 +7,11 @@ use smallvec::SmallVec;
 use super::centroids::IMPOSSIBLE;
 use super::clustering::Gaussians;
 use super::error::{decode, encode};
-use super::lanes::{Block, filled, flat, keep, largest, position};
-use super::math::{exp_in_range, ln_in_range};
+use super::lanes::{Block, NEGLIGIBLE, filled, flat, keep, largest, position};
+use super::math::{exp_of_depth, ln_in_range};
 use super::parts::{Dynamics, Likelihood};
 use super::table::Transition;
 use super::{Clustering, MAX_STATES, ModelError, Settings, Shape, State, Transitions};
-
-/// A likelihood this many nats below the best counts as zero. With `NEGLIGIBLE`, it keeps products from becoming
-/// subnormal, which is slow.
-const DEEPEST: f32 = -43.0;
-/// A belief below this is zero.
-const NEGLIGIBLE: f32 = 1e-12;
 
 /// What a node made of one frame.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -85,13 +79,19 @@ impl Node {
     /// # Panics
     /// If `shape` has no states, or more than [`MAX_STATES`].
     pub fn new(settings: &Settings, shape: &Shape) -> Self {
+        Self::at_level(settings, shape, Level::new())
+    }
+
+    /// A node that uses another instruction set than the best one, to compare them.
+    #[doc(hidden)]
+    pub fn at_level(settings: &Settings, shape: &Shape, level: Level) -> Self {
         assert!((1..=MAX_STATES).contains(&shape.states), "a node has from 1 to {MAX_STATES} states");
         Self {
             states: shape.states,
             dimensions: shape.dimensions,
-            level: Level::new(),
+            level,
             likelihood: Likelihood::Gaussians(Gaussians::new(settings, shape)),
-            dynamics: Dynamics::new(settings, shape),
+            dynamics: Dynamics::new(settings, shape, level),
             frame: Frame::new(shape.states, shape.advice.len()),
             forecast: Box::default(),
         }
@@ -107,13 +107,6 @@ impl Node {
     #[must_use]
     pub fn with_transitions(self, transitions: Box<dyn Transitions>) -> Self {
         Self { dynamics: Dynamics::custom(transitions, self.states), ..self }
-    }
-
-    /// Uses another instruction set than the best one, to compare them.
-    #[doc(hidden)]
-    #[must_use]
-    pub fn with_level(self, level: Level) -> Self {
-        Self { level, ..self }
     }
 
     /// Updates the belief from one observation, in which a value that is not finite is missing, and from each
@@ -148,8 +141,7 @@ impl Node {
             previous[block] = belief[block];
             let mut joint = prior[block].get(simd);
             if observed {
-                let depth = scores[block].get(simd) - fit;
-                joint *= keep(depth.simd_gt(DEEPEST), exp_in_range(depth.max(DEEPEST)));
+                joint *= exp_of_depth(scores[block].get(simd) - fit);
             }
             belief[block].set(joint);
             sum += joint;
@@ -213,6 +205,17 @@ impl Node {
     /// The mean of one dimension of the observation in `state`.
     pub fn mean(&self, state: State, dimension: usize) -> f32 {
         self.likelihood.mean(state, dimension)
+    }
+
+    /// The variance of one dimension of the observation in `state`, unless the clustering was replaced.
+    pub fn variance(&self, state: State, dimension: usize) -> Option<f32> {
+        Some(self.likelihood.centroids()?.variance(state.into(), dimension))
+    }
+
+    /// The distribution of the state that follows `state` without advice, if transitions are tabulated.
+    pub fn transitions(&self, state: State) -> Option<&[f32]> {
+        let Dynamics::Table(table) = &self.dynamics else { return None };
+        Some(table.row(state.into()))
     }
 
     /// What the node expected one dimension of the latest observation to be. Ask before [`learn`](Self::learn).

@@ -1,11 +1,12 @@
 //! A node's two learned terms. The defaults are inlined into its kernel; any other is called through its trait.
 
-use fearless_simd::Simd;
+use fearless_simd::{Level, Simd};
 
-use super::centroids::IMPOSSIBLE;
+use super::centroids::{Centroids, IMPOSSIBLE};
 use super::clustering::Gaussians;
 use super::error::{decode, encode};
 use super::lanes::{Block, flat_mut};
+use super::recurrent::Recurrent;
 use super::table::Table;
 use super::{Advice, Clustering, ModelError, Predictor, Settings, Shape, State, Transitions};
 
@@ -24,6 +25,13 @@ impl Likelihood {
         match self {
             Self::Gaussians(gaussians) => gaussians.centroids.score(simd, observation, scores),
             Self::Custom(custom) => score_custom(custom.as_mut(), observation, &mut flat_mut(scores)[..states]),
+        }
+    }
+
+    pub fn centroids(&self) -> Option<&Centroids> {
+        match self {
+            Self::Gaussians(gaussians) => Some(&gaussians.centroids),
+            Self::Custom(_) => None,
         }
     }
 
@@ -66,9 +74,10 @@ pub(super) enum Dynamics {
 }
 
 impl Dynamics {
-    pub fn new(settings: &Settings, shape: &Shape) -> Self {
+    pub fn new(settings: &Settings, shape: &Shape, level: Level) -> Self {
         match settings.transitions {
-            Predictor::Table | Predictor::Recurrent => Self::Table(Table::new(settings, shape)),
+            Predictor::Recurrent => Self::custom(Box::new(Recurrent::new(shape, level)), shape.states),
+            Predictor::Table => Self::Table(Table::new(settings, shape)),
             Predictor::None => Self::Uniform,
         }
     }

@@ -50,6 +50,11 @@ impl Table {
         shape(self) == shape(other) && self.parents.iter().zip(&other.parents).all(|(ours, its)| ours.same_shape(its))
     }
 
+    pub fn row(&self, state: usize) -> &[f32] {
+        let states = self.counts.len();
+        &flat(&self.rows[state * states.div_ceil(LANES)..])[..states]
+    }
+
     /// Writes the mean of the priors under each parent's advice.
     #[inline(always)]
     pub fn prior<S: Simd>(&self, simd: S, belief: &[Block], advice: &[Option<State>], prior: &mut [Block]) {

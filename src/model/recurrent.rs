@@ -1,0 +1,318 @@
+//! `Pr(s' | s, c)` from a small recurrent network, trained online.
+//!
+//! ```text
+//! gate   = sigmoid(G b)                   memory += gate * (tanh(W b) - memory)
+//! hidden = tanh(H [b, memory, advice])    prior   = softmax(O [b, hidden])
+//! ```
+//!
+//! A memory cell feeds back only into itself. Its derivatives by `G` and `W` can therefore be carried forward frame
+//! by frame (real-time recurrent learning), which gives the gradient over the whole past without storing any of it.
+
+use fearless_simd::{Level, dispatch, f32x16, prelude::*};
+use rand::{Rng, SeedableRng};
+use rand_pcg::Pcg32;
+use serde::{Deserialize, Serialize};
+
+use super::centroids::IMPOSSIBLE;
+use super::error::{decode, encode};
+use super::lanes::{Block, LANES, filled, flat, flush, largest, within};
+use super::math::{exp_in_range, exp_of_depth};
+use super::{Advice, ModelError, Shape, State, Transitions};
+
+/// The size of a step, relative to the root of a weight's recent squared slopes.
+const RATE: f32 = 0.2;
+/// How much of those squares is kept at each step.
+const RETAIN: f32 = 0.9995;
+/// Added to them, so that a faint slope makes a small step.
+const DAMPING: f32 = 0.01;
+/// An input below this is skipped.
+const FAINT: f32 = 1e-4;
+
+/// Where each matrix starts among the weights. It has a row per input: one block, or one belief long in `output`.
+#[derive(Clone, Copy)]
+struct Layout {
+    states: usize,
+    blocks: usize,
+    write: usize,
+    hidden: usize,
+    output: usize,
+    advice: usize,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+struct Learned {
+    weights: Box<[Block]>,
+    squares: Box<[Block]>,
+    /// The latest belief, which the memory takes in when the next one arrives.
+    latest: Box<[f32]>,
+    memory: Block,
+    /// The derivative of the memory by each row of `G` and `W`.
+    traces: Box<[Block]>,
+}
+
+#[derive(Clone)]
+pub(super) struct Recurrent {
+    level: Level,
+    layout: Layout,
+    /// The first advice row of each parent, and the end of the last.
+    parents: Box<[usize]>,
+    learned: Learned,
+    slopes: Box<[Block]>,
+    output: Box<[Block]>,
+}
+
+impl Recurrent {
+    pub fn new(shape: &Shape, level: Level) -> Self {
+        let (states, blocks) = (shape.states, shape.states.div_ceil(LANES));
+        let (hidden, output) = (2 * states, 3 * states + LANES);
+        let layout =
+            Layout { states, blocks, write: states, hidden, output, advice: output + (states + LANES) * blocks };
+        let mut parents = vec![layout.advice];
+        for (parent, states) in shape.advice.iter().enumerate() {
+            parents.push(parents[parent] + states);
+        }
+        let zeros = |rows| filled(rows * LANES, 0.0, 0.0);
+        let mut weights = zeros(parents[shape.advice.len()]);
+        // The cells start with spans from one frame to about a hundred.
+        weights[..states].fill(Block(std::array::from_fn(|cell| 1.0 - 0.375 * cell as f32)));
+        let mut random = Pcg32::seed_from_u64(shape.seed);
+        for row in &mut weights[states..output] {
+            row.0.fill_with(|| random.random::<f32>() - 0.5);
+        }
+        let (squares, slopes) = (zeros(weights.len()), zeros(weights.len()));
+        let latest = vec![0.0; states].into();
+        let learned = Learned { weights, squares, latest, memory: Block([0.0; LANES]), traces: zeros(hidden) };
+        Self { level, layout, parents: parents.into(), learned, slopes, output: zeros(blocks) }
+    }
+
+    fn advice_row(&self, advice: Option<Advice>) -> Option<usize> {
+        let Advice { parent, state } = advice?;
+        Some(self.parents[parent] + usize::from(state)).filter(|&row| row < self.parents[parent + 1])
+    }
+
+    /// How much of the memory `belief` overwrites, and with what.
+    #[inline(always)]
+    fn gate_and_value<S: Simd>(&self, simd: S, belief: &[f32]) -> (f32x16<S>, f32x16<S>) {
+        let weights = &self.learned.weights;
+        (sigmoid(product(simd, weights, 1, belief)), tanh(product(simd, &weights[self.layout.write..], 1, belief)))
+    }
+
+    /// Leaves the prior in `output`, and returns the hidden layer.
+    #[inline(always)]
+    fn forward<S: Simd>(&mut self, simd: S, belief: &[f32], memory: f32x16<S>, advice: Option<usize>) -> f32x16<S> {
+        let (Layout { states, blocks, hidden, output, .. }, weights) = (self.layout, &self.learned.weights);
+        let mut sum =
+            product(simd, &weights[hidden..], 1, belief) + product(simd, &weights[hidden + states..], 1, &*memory);
+        if let Some(row) = advice {
+            sum += weights[row].get(simd);
+        }
+        let hidden = tanh(sum);
+        for (block, logits) in self.output.iter_mut().enumerate() {
+            let rows = &weights[output + block..];
+            let sum = product(simd, rows, blocks, belief) + product(simd, &rows[states * blocks..], blocks, &*hidden);
+            logits.set(within(simd, block, states).select(sum, f32x16::splat(simd, IMPOSSIBLE)));
+        }
+        let (top, mut total) = (largest(simd, &self.output), f32x16::splat(simd, 0.0));
+        for block in &mut self.output {
+            block.set(exp_of_depth(block.get(simd) - top));
+            total += block.get(simd);
+        }
+        let total = total.reduce_sum();
+        for block in &mut self.output {
+            block.set(block.get(simd) / total);
+        }
+        hidden
+    }
+
+    /// Adds to `slopes` the gradient of `weight` times the cross-entropy of the prior against `after`.
+    #[inline(always)]
+    fn backward<S: Simd>(&mut self, simd: S, before: &[f32], advice: Option<usize>, after: &[f32], weight: f32) {
+        let Layout { states, blocks, hidden: hidden_rows, output, .. } = self.layout;
+        let memory = self.learned.memory.get(simd);
+        let hidden = self.forward(simd, before, memory, advice);
+        let Learned { weights, traces, .. } = &self.learned;
+
+        let mut at_hidden = f32x16::splat(simd, 0.0);
+        for (block, (prior, after)) in self.output.iter().zip(after.chunks(LANES)).enumerate() {
+            let mut target = Block([0.0; LANES]);
+            target.0[..after.len()].copy_from_slice(after);
+            let error = flush((prior.get(simd) - target.get(simd)) * weight);
+            let (from_belief, from_hidden) = (output + block, output + block + states * blocks);
+            add_outer(&mut self.slopes[from_belief..], blocks, before, error);
+            add_outer(&mut self.slopes[from_hidden..], blocks, &*hidden, error);
+            at_hidden += transposed_product(&weights[from_hidden..], blocks, error);
+        }
+
+        let error = flush(at_hidden * (-(hidden * hidden) + 1.0));
+        add_outer(&mut self.slopes[hidden_rows..], 1, before, error);
+        add_outer(&mut self.slopes[hidden_rows + states..], 1, &*memory, error);
+        if let Some(row) = advice {
+            add_outer(&mut self.slopes[row..], 1, &[1.0], error);
+        }
+        let at_memory = transposed_product(&weights[hidden_rows + states..], 1, error);
+        for (slope, trace) in self.slopes.iter_mut().zip(traces) {
+            slope.set(slope.get(simd) + trace.get(simd) * at_memory);
+        }
+    }
+
+    /// Steps down `slopes`, and clears them.
+    #[inline(always)]
+    fn descend<S: Simd>(&mut self, simd: S) {
+        let Learned { weights, squares, .. } = &mut self.learned;
+        for ((weight, square), slopes) in weights.iter_mut().zip(squares).zip(&mut self.slopes) {
+            let slope = flush(slopes.get(simd));
+            *slopes = Block([0.0; LANES]);
+            if slope.simd_ne(0.0).any_true() {
+                square.set(flush(square.get(simd) * RETAIN + slope * slope));
+                weight.set(weight.get(simd) - slope * RATE / (square.get(simd) + DAMPING).sqrt());
+            }
+        }
+    }
+
+    /// Takes the latest belief into the memory and its derivatives.
+    #[inline(always)]
+    fn advance<S: Simd>(&mut self, simd: S) {
+        let (gate, value) = self.gate_and_value(simd, &self.learned.latest);
+        let Learned { latest, memory, traces, .. } = &mut self.learned;
+        let (kept, change) = (-gate + 1.0, gate * (value - memory.get(simd)));
+        memory.set(flush(memory.get(simd) + change));
+        for trace in traces.iter_mut() {
+            trace.set(flush(trace.get(simd) * kept));
+        }
+        add_outer(traces, 1, latest, change * kept);
+        add_outer(&mut traces[self.layout.write..], 1, latest, gate * (-(value * value) + 1.0));
+    }
+}
+
+impl Transitions for Recurrent {
+    fn prior(&mut self, belief: &[f32], advice: Option<Advice>, prior: &mut [f32]) {
+        dispatch!(self.level, simd => {
+            let (gate, value) = self.gate_and_value(simd, &self.learned.latest);
+            let memory = self.learned.memory.get(simd);
+            self.forward(simd, belief, flush(memory + gate * (value - memory)), self.advice_row(advice));
+        });
+        prior.copy_from_slice(&flat(&self.output)[..self.layout.states]);
+    }
+
+    fn remember(&mut self, belief: &[f32]) {
+        dispatch!(self.level, simd => self.advance(simd));
+        self.learned.latest.copy_from_slice(belief);
+    }
+
+    fn reset(&mut self) {
+        self.learned.latest.fill(0.0);
+        self.learned.memory = Block([0.0; LANES]);
+        self.learned.traces.fill(Block([0.0; LANES]));
+    }
+
+    fn learn(&mut self, before: &[f32], advice: &[Option<State>], after: &[f32], weight: f32) {
+        let parents = Advice::each(advice);
+        let weight = weight / parents.len() as f32;
+        dispatch!(self.level, simd => {
+            for advice in parents {
+                self.backward(simd, before, self.advice_row(advice), after, weight);
+            }
+            self.descend(simd);
+        });
+    }
+
+    fn save(&self) -> Vec<u8> {
+        encode(&self.learned)
+    }
+
+    fn load(&mut self, bytes: &[u8]) -> Result<(), ModelError> {
+        let shape = |it: &Learned| (it.weights.len(), it.squares.len(), it.latest.len(), it.traces.len());
+        self.learned = decode("recurrent network", bytes, |saved| shape(saved) == shape(&self.learned))?;
+        Ok(())
+    }
+}
+
+/// The sum of every `stride`th row, each times its input.
+#[inline(always)]
+fn product<S: Simd>(simd: S, rows: &[Block], stride: usize, inputs: &[f32]) -> f32x16<S> {
+    let mut sum = f32x16::splat(simd, 0.0);
+    for (index, &input) in inputs.iter().enumerate() {
+        sum += rows[index * stride].get(simd) * input;
+    }
+    sum
+}
+
+/// The dot product of `error` with each of sixteen rows.
+#[inline(always)]
+fn transposed_product<S: Simd>(rows: &[Block], stride: usize, error: f32x16<S>) -> f32x16<S> {
+    let mut products = [error; LANES];
+    for (index, product) in products.iter_mut().enumerate() {
+        *product *= rows[index * stride].get(error.simd);
+    }
+    super::lanes::sum_runs(products)
+}
+
+/// Adds to every `stride`th row `error` times its input.
+#[inline(always)]
+fn add_outer<S: Simd>(rows: &mut [Block], stride: usize, inputs: &[f32], error: f32x16<S>) {
+    for (index, &input) in inputs.iter().enumerate().filter(|(_, input)| input.abs() > FAINT) {
+        let row = &mut rows[index * stride];
+        row.set(row.get(error.simd) + error * input);
+    }
+}
+
+#[inline(always)]
+fn sigmoid<S: Simd>(x: f32x16<S>) -> f32x16<S> {
+    f32x16::splat(x.simd, 1.0) / (exp_in_range((-x).max(-20.0).min(20.0)) + 1.0)
+}
+
+#[inline(always)]
+fn tanh<S: Simd>(x: f32x16<S>) -> f32x16<S> {
+    sigmoid(x + x) * 2.0 - 1.0
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The cross-entropy of the last belief, after the network has seen all the others.
+    fn loss(network: &mut Recurrent, beliefs: &[Vec<f32>], advice: Option<Advice>) -> f64 {
+        let [.., before, after] = beliefs else { unreachable!() };
+        network.reset();
+        beliefs[..beliefs.len() - 1].iter().for_each(|belief| network.remember(belief));
+        let mut prior = vec![0.0; after.len()];
+        network.prior(before, advice, &mut prior);
+        network.remember(after);
+        prior.iter().zip(after).map(|(&prior, &after)| -f64::from(after) * f64::from(prior).ln()).sum()
+    }
+
+    #[test]
+    fn every_gradient_matches_a_finite_difference() {
+        let mut random = Pcg32::seed_from_u64(1);
+        let mut network =
+            Recurrent::new(&Shape { states: 18, dimensions: 1, advice: vec![2, 3], seed: 2 }, Level::new());
+        for row in &mut network.learned.weights {
+            row.0.fill_with(|| 2.0 * random.random::<f32>() - 1.0);
+        }
+        let mut beliefs = vec![vec![0.0; 18]; 10];
+        for belief in &mut beliefs {
+            belief[random.random_range(0..18)] += 0.75;
+            belief[random.random_range(0..18)] += 0.25;
+        }
+        let advice = Some(Advice { parent: 1, state: 2 });
+        loss(&mut network, &beliefs, advice);
+        dispatch!(network.level, simd => network.backward(simd, &beliefs[8], network.advice_row(advice), &beliefs[9], 1.0));
+
+        let Layout { write, hidden, output, advice: advice_rows, .. } = network.layout;
+        let starts = [0, write, hidden, output, advice_rows, network.slopes.len()];
+        for matrix in starts.windows(2) {
+            let mut steepest = 0.0_f64;
+            for index in matrix[0] * LANES..matrix[1] * LANES {
+                let [above, below] = [0.02, -0.02].map(|nudge| {
+                    let mut nudged = network.clone();
+                    nudged.learned.weights[index / LANES].0[index % LANES] += nudge;
+                    loss(&mut nudged, &beliefs, advice)
+                });
+                let (numeric, analytic) = ((above - below) / 0.04, f64::from(flat(&network.slopes)[index]));
+                assert!((numeric - analytic).abs() < 1e-4 + 2e-3 * numeric.abs(), "{index}: {numeric}, {analytic}");
+                steepest = steepest.max(numeric.abs());
+            }
+            assert!(steepest > 0.02, "rows {matrix:?} hardly affect the loss");
+        }
+    }
+}

@@ -15,25 +15,30 @@ const PAIRS_THAT_MAKE_A_TABLE: usize = 16;
 /// A header may have a row of groups above it, and rows of units and the like below it.
 const HEADING_ROWS: usize = 4;
 
-struct Line {
-    number: u64,
-    text: Vec<u8>,
+pub(super) struct Line {
+    pub number: u64,
+    pub text: Vec<u8>,
 }
 
-/// `text` is the first line, number `number`, which was read to tell the format.
-pub(super) fn find(mut lines: Lines, mut text: Vec<u8>, mut number: u64, options: &Options) -> Result<Records> {
-    let mut search = Search { splitters: DELIMITERS.map(Splitter::new), above: Vec::new(), options };
+/// Refuses to go on looking for a table in what plainly is none.
+pub(super) fn check_preamble(above: &[Line], line: &Line) -> Result<()> {
+    let bytes: usize = above.iter().map(|line| line.text.len()).sum();
+    if line.text.contains(&0) {
+        Err(Error::at(line.number, "this is not text; a spreadsheet has to be saved as CSV first"))
+    } else if above.len() > MAX_PREAMBLE || bytes > HEADING_ROWS * MAX_LINE {
+        Err(Error::at(line.number, format!("no row of numbers so far; the limit is {MAX_PREAMBLE} lines")))
+    } else {
+        Ok(())
+    }
+}
+
+/// `above` and `line` have been read from `lines` already.
+pub(super) fn find(mut lines: Lines, above: Vec<Line>, mut line: Line, options: &Options) -> Result<Records> {
+    let mut search = Search { splitters: DELIMITERS.map(Splitter::new), above, options };
     let mut rows: Vec<(Line, Record)> = Vec::new();
-    let (mut choice, mut bytes) = (0, 0);
+    let mut choice = 0;
     loop {
-        if text.contains(&0) {
-            return Err(Error::at(number, "this is not text; a spreadsheet has to be saved as CSV first"));
-        }
-        bytes += text.len();
-        if search.above.len() > MAX_PREAMBLE || bytes > HEADING_ROWS * MAX_LINE {
-            return Err(Error::at(number, format!("no row of numbers so far; the limit is {MAX_PREAMBLE} lines")));
-        }
-        let line = Line { number, text: text.clone() };
+        check_preamble(&search.above, &line)?;
         let (splitter, record) = search.split(&line)?;
         let kind = search.classify(&line, &record, splitter);
         let continues = rows.first().is_some_and(|(_, first)| first.len() == record.len());
@@ -50,8 +55,9 @@ pub(super) fn find(mut lines: Lines, mut text: Vec<u8>, mut number: u64, options
         } else if rows.is_empty() {
             search.above.push(line);
         }
+        let mut text = Vec::new();
         match next_line(&mut lines, &mut text, true)? {
-            Some(next) => number = next,
+            Some(number) => line = Line { number, text },
             None if rows.is_empty() => return Err(Error::Input("the input has no row with a number in it".into())),
             None => break,
         }

@@ -7,12 +7,13 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use super::columns::Layout;
-use super::delimited::next_line;
+use super::delimited::{is_comment, next_line};
+use super::header::{self, Line};
 use super::lines::Lines;
 use super::long::Long;
 use super::record::Records;
 use super::table::Table;
-use super::{Block, Columns, Decimal, Error, Result, header, json};
+use super::{Block, Columns, Decimal, Error, Result, json};
 
 const BLOCK_ROWS: usize = 4096;
 const BLOCK_VALUES: usize = 1 << 16;
@@ -126,13 +127,18 @@ impl Reader {
 
 /// Tells the format from the first line that holds anything.
 fn records(input: impl Read + Send + 'static, options: &Options) -> Result<Records> {
-    let (mut lines, mut text) = (Lines::new(input)?, Vec::new());
+    let (mut lines, mut above) = (Lines::new(input)?, Vec::new());
+    let mut text = Vec::new();
     while let Some(number) = next_line(&mut lines, &mut text, true)? {
-        if json::is_json(&text) {
-            return json::open(lines, &text, number, options);
-        } else if !text.trim_ascii().is_empty() && !text.starts_with(b"```") {
-            return header::find(lines, text, number, options);
+        let line = Line { number, text: std::mem::take(&mut text) };
+        let is_aside = line.text.trim_ascii().is_empty() || is_comment(&line.text);
+        if json::is_json(&line.text) {
+            return json::open(lines, &line.text, number, options);
+        } else if !is_aside {
+            return header::find(lines, above, line, options);
         }
+        header::check_preamble(&above, &line)?;
+        above.push(line);
     }
     Err(Error::Input("the input is empty".into()))
 }

@@ -17,7 +17,7 @@ fn objects_in_any_key_order() {
 
 #[test]
 fn arrays() {
-    assert_eq!(read("[1, 2]\n[3, null]\n").values(), "1 2|3 _");
+    assert_eq!(read("# by hand\n[1, 2]\n[3, null]\n").values(), "1 2|3 _");
     assert_eq!(read("[m],[bar]\n1,2\n").columns.channels.len(), 2);
 }
 

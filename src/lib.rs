@@ -3,3 +3,13 @@
 #[cfg(feature = "io")]
 pub mod io;
 pub mod model;
+pub mod readout;
+mod runtime;
+pub mod topology;
+
+pub use readout::AlarmSettings;
+pub use runtime::{
+    Cause, CheckpointError, Config, Control, Counters, Error, Input, Network, Outcome, Output, Overflow, Preset,
+    Result, Schedule, Sequential, Snapshot, blocking,
+};
+pub use topology::{Frames, Time};

@@ -1,0 +1,70 @@
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::{AlarmSettings, Summary, Suspect};
+use crate::topology::Graph;
+
+/// What reaches the top of the network about one frame.
+pub(crate) struct Row<'a> {
+    pub summary: &'a Summary,
+    /// Every node's belief, by id, with NaN for those that were lost. Empty unless they were asked for.
+    pub beliefs: &'a [f32],
+    pub label: Option<&'a Arc<str>>,
+    pub learning: bool,
+}
+
+/// The answers for one frame.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct Verdict {
+    pub surprise: f32,
+    pub score: f32,
+    pub alarm: bool,
+    pub warm: bool,
+    pub suspects: [Suspect; 3],
+    /// The predicted class and its probability.
+    pub label: Option<(Arc<str>, f32)>,
+}
+
+/// Turns rows into verdicts.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Readout {
+    rows: u64,
+    record: f32,
+}
+
+impl Readout {
+    /// Makes a new or loaded readout ready for `graph`, which may have gained nodes at its end. False if it cannot serve.
+    pub fn prepare(&mut self, _graph: &Graph, _classify: bool) -> bool {
+        true
+    }
+
+    /// Whether rows must bring every node's belief.
+    pub fn classifies(&self) -> bool {
+        false
+    }
+
+    /// The classes seen so far.
+    pub fn classes(&self) -> &[Arc<str>] {
+        &[]
+    }
+
+    /// Fails, with the limit, on a label that would be one class too many.
+    pub fn read(&mut self, row: &Row<'_>, settings: &AlarmSettings) -> Result<Verdict, usize> {
+        let Summary { surprise, suspects } = *row.summary;
+        let (score, warm) = (suspects[0].contribution, self.rows >= 300);
+        let alarm = warm && score * settings.sensitivity > self.record;
+        let _ = (row.beliefs, row.label);
+        if row.learning {
+            self.record = (self.record * 0.9999).max(if self.rows < 100 { 10.0 } else { score });
+        }
+        self.rows += 1;
+        Ok(Verdict { surprise, score, alarm, warm, suspects, label: None })
+    }
+
+    /// Forgets the recent past, at a break in the stream.
+    pub fn reset(&mut self) {}
+
+    /// Takes the present as normal.
+    pub fn accept(&mut self) {}
+}

@@ -1,0 +1,91 @@
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+use super::message::Saved;
+use super::snapshot::SavedNode;
+use super::source::Stream;
+use super::{Nanos, Plan, Snapshot};
+use crate::readout::Readout;
+
+/// Under the free schedule, how long a snapshot waits for the parts of nodes that may be dead.
+const WAIT_FOR_PARTS: Nanos = 2_000_000_000;
+
+/// The snapshots whose parts are still coming in.
+pub(super) struct Drafts {
+    plan: Arc<Plan>,
+    queue: VecDeque<Draft>,
+    finished: u32,
+    /// Under the free schedule, where the parts of dead nodes come from.
+    previous: Option<Arc<Snapshot>>,
+}
+
+struct Draft {
+    nodes: Vec<Option<SavedNode>>,
+    missing: usize,
+    stream: Option<Stream>,
+    readout: Option<Readout>,
+    deadline: Option<Nanos>,
+}
+
+impl Drafts {
+    pub fn new(plan: &Arc<Plan>, start: &Arc<Snapshot>) -> Self {
+        let previous = plan.is_free().then(|| Arc::clone(start));
+        Self { plan: Arc::clone(plan), queue: VecDeque::new(), finished: 0, previous }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.queue.is_empty()
+    }
+
+    pub fn deadline(&self) -> Option<Nanos> {
+        self.queue.front()?.deadline
+    }
+
+    /// The draft of the snapshot with this number, unless it is finished.
+    fn draft(&mut self, number: u32) -> Option<&mut Draft> {
+        let (index, count) = (number.checked_sub(self.finished + 1)? as usize, self.plan.collector());
+        let blank = || Draft { nodes: vec![None; count], missing: count, stream: None, readout: None, deadline: None };
+        // Snapshots are commands, of which only a few are under way at a time.
+        if index < super::source::COMMANDS_IN_FLIGHT * 2 {
+            self.queue.resize_with(self.queue.len().max(index + 1), blank);
+        }
+        self.queue.get_mut(index)
+    }
+
+    pub fn add_node(&mut self, Saved { node, snapshot, part }: Saved) {
+        if let Some(draft) = self.draft(snapshot) {
+            draft.missing -= usize::from(draft.nodes[node].replace(part).is_none());
+        }
+    }
+
+    pub fn add_stream(&mut self, number: u32, stream: &Stream) {
+        if let Some(draft) = self.draft(number) {
+            draft.stream = Some(stream.clone());
+        }
+    }
+
+    pub fn add_readout(&mut self, number: u32, readout: &Readout, now: Nanos) {
+        let deadline = self.previous.is_some().then(|| now.saturating_add(WAIT_FOR_PARTS));
+        if let Some(draft) = self.draft(number) {
+            (draft.readout, draft.deadline) = (Some(readout.clone()), deadline);
+        }
+    }
+
+    /// The oldest snapshot, if it is whole or out of time.
+    pub fn finished(&mut self, now: impl FnOnce() -> Nanos) -> Option<Arc<Snapshot>> {
+        let draft = self.queue.front().filter(|draft| draft.readout.is_some())?;
+        if draft.missing > 0 && draft.deadline.is_none_or(|deadline| now() < deadline) {
+            return None;
+        }
+        let Draft { mut nodes, stream, readout, .. } = self.queue.pop_front()?;
+        self.finished += 1;
+        for (id, node) in nodes.iter_mut().enumerate().filter(|(_, node)| node.is_none()) {
+            *node = self.previous.as_ref().and_then(|previous| previous.node(id).cloned());
+        }
+        let snapshot = Arc::new(Snapshot::new(&self.plan, stream?, readout?, nodes));
+        if let Some(previous) = &mut self.previous {
+            *previous = Arc::clone(&snapshot);
+        }
+        Some(snapshot)
+    }
+}

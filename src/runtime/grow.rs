@@ -1,0 +1,50 @@
+use super::{Config, Error, Result};
+use crate::topology::{Channels, Graph, custom, key, sensors};
+
+/// The graph for `input`, built anew or from a `saved` one.
+///
+/// A saved graph stays as it is, so that no node loses what it learned. New channels get a tree of their own beside it.
+pub(super) fn grow(config: &Config, saved: Option<&Graph>, input: &Channels) -> Result<Graph> {
+    let (mut names, mut nodes) = match (saved, input) {
+        (None, _) => return build(config, input),
+        (Some(saved), _) if saved.channels() == input => return Ok(saved.clone()),
+        (Some(saved), Channels::Named(_)) if !saved.channels().names().is_empty() => {
+            (saved.channels().names().to_vec(), saved.nodes().to_vec())
+        }
+        (Some(saved), _) => {
+            return Err(Error::Mismatch(format!("it takes {}, and the input has {input}", saved.channels())));
+        }
+    };
+    let (known, first) = (Channels::Named(names.clone()).index(), names.len());
+    names.extend(sorted(input).into_iter().filter(|name| !known.contains_key(&key(name))));
+    if names.len() - first == input.count() {
+        return Err(Error::Mismatch(format!("the input has none of its channels, such as {:?}", names[0])));
+    }
+    let channels = Channels::Named(names);
+    if channels.count() > first && config.nodes.is_empty() {
+        let added = sensors(channels.names(), first..channels.count(), config.is_classic());
+        let (_, added) = config.layers.apply(Graph::new(channels.clone(), added)?)?.into_parts();
+        let offset = nodes.len();
+        nodes.extend(added);
+        nodes[offset..].iter_mut().flat_map(|node| &mut node.children).for_each(|child| *child += offset);
+    }
+    Ok(Graph::new(channels, nodes)?)
+}
+
+fn build(config: &Config, input: &Channels) -> Result<Graph> {
+    let channels = if input.names().is_empty() { input.clone() } else { Channels::Named(sorted(input)) };
+    let nodes = match &config.grid {
+        _ if !config.nodes.is_empty() => custom(&config.nodes, &channels)?,
+        None if !input.names().is_empty() => sensors(channels.names(), 0..channels.count(), config.is_classic()),
+        grid => grid.clone().unwrap_or_default().nodes(&channels)?,
+    };
+    let graph = Graph::new(channels, nodes)?;
+    config.layers.check(&graph)?;
+    Ok(config.layers.apply(graph)?)
+}
+
+fn sorted(input: &Channels) -> Vec<String> {
+    let mut names = input.names().to_vec();
+    names.sort_by_cached_key(|name| key(name));
+    names
+}

@@ -1,0 +1,173 @@
+//! Handles for programs without async. The network runs on a thread of its own, and every call blocks the caller's.
+//!
+//! ```
+//! let (input, mut output, _control) = destin::Network::sensors(["flow", "pressure"]).spawn_blocking()?;
+//! input.send([3.2, 101.3])?;
+//! assert_eq!(output.recv()?.map(|result| result.row), Some(0));
+//! # destin::Result::Ok(())
+//! ```
+
+use std::sync::Arc;
+use std::thread::{self, JoinHandle};
+use std::time::{Duration, Instant};
+
+use crossbeam_channel::RecvTimeoutError;
+
+use super::{Counters, Keeping};
+use crate::runtime::{Error, Outcome, Plan, Result, Snapshot};
+use crate::topology::{Frames, Time};
+
+pub(crate) fn spawn(
+    plan: Arc<Plan>,
+    start: Arc<Snapshot>,
+    keeping: Option<Keeping>,
+) -> Result<(Input, Output, Control)> {
+    let failed = |error| Error::Thread(Arc::new(error));
+    let (started, handles) = crossbeam_channel::bounded(1);
+    // The runtime is made and dropped on its own thread, since either would panic inside another runtime.
+    let thread = thread::Builder::new().name("destin".into()).spawn(move || {
+        let launched = tokio::runtime::Builder::new_current_thread()
+            .enable_time()
+            .build()
+            .map_err(failed)
+            .and_then(|runtime| Ok((super::spawn(runtime.handle(), plan, start, keeping)?, runtime)));
+        match launched {
+            Ok(((handles, supervisor), runtime)) => {
+                let _ = started.send(Ok(handles));
+                let _ = runtime.block_on(supervisor);
+            }
+            Err(error) => drop(started.send(Err(error))),
+        }
+    });
+    let thread = Joined(Some(thread.map_err(failed)?));
+    let (input, output, control) = handles.recv().map_err(|_| Error::Stopped)??;
+    Ok((Input(input), Output { inner: output, _thread: thread }, Control(control)))
+}
+
+/// Inside a tokio task, a future whose budget is spent would wait for a scheduler that this call is blocking.
+fn wait<T>(future: impl Future<Output = T>) -> T {
+    pollster::block_on(tokio::task::unconstrained(future))
+}
+
+/// The blocking form of [`crate::Input`].
+#[derive(Clone)]
+pub struct Input(super::Input);
+
+impl Input {
+    /// See [`crate::Input::send`].
+    pub fn send(&self, frames: impl Into<Frames>) -> Result<()> {
+        wait(self.0.send(frames))
+    }
+
+    /// See [`crate::Input::record`].
+    pub fn record(&self, channel: &str, time: impl Into<Time>, value: f64) -> Result<()> {
+        wait(self.0.record(channel, time, value))
+    }
+}
+
+/// The blocking form of [`crate::Output`], and an iterator. Dropping it ends the network and waits until it is saved.
+pub struct Output {
+    inner: super::Output,
+    _thread: Joined,
+}
+
+impl Output {
+    /// See [`crate::Output::recv`].
+    pub fn recv(&mut self) -> Result<Option<Outcome>> {
+        self.recv_until(None)
+    }
+
+    /// As [`recv`](Self::recv), but it also gives `None` if no result comes within `timeout`, which may be zero.
+    pub fn recv_timeout(&mut self, timeout: Duration) -> Result<Option<Outcome>> {
+        self.recv_until(Instant::now().checked_add(timeout))
+    }
+
+    /// See [`crate::Output::process`].
+    pub fn process(&mut self, input: &Input, frames: impl Into<Frames>) -> Result<Vec<Outcome>> {
+        wait(self.inner.process(&input.0, frames))
+    }
+
+    fn recv_until(&mut self, deadline: Option<Instant>) -> Result<Option<Outcome>> {
+        while self.inner.block.len() == 0 {
+            let results = &self.inner.results;
+            match deadline.map_or_else(|| Ok(results.recv()?), |deadline| results.recv_deadline(deadline)) {
+                Ok(block) => self.inner.take(block),
+                Err(RecvTimeoutError::Timeout) => return Ok(None),
+                Err(RecvTimeoutError::Disconnected) => return self.inner.end().map(|()| None),
+            }
+        }
+        Ok(self.inner.block.next())
+    }
+}
+
+impl Iterator for Output {
+    type Item = Result<Outcome>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        self.recv().transpose()
+    }
+}
+
+struct Joined(Option<JoinHandle<()>>);
+
+impl Drop for Joined {
+    fn drop(&mut self) {
+        self.0.take().map(JoinHandle::join);
+    }
+}
+
+/// The blocking form of [`crate::Control`].
+#[derive(Clone)]
+pub struct Control(super::Control);
+
+impl Control {
+    /// See [`crate::Control::freeze`].
+    pub fn freeze(&self) -> Result<()> {
+        wait(self.0.freeze())
+    }
+
+    /// See [`crate::Control::freeze_layer`].
+    pub fn freeze_layer(&self, layer: usize) -> Result<()> {
+        wait(self.0.freeze_layer(layer))
+    }
+
+    /// See [`crate::Control::thaw`].
+    pub fn thaw(&self) -> Result<()> {
+        wait(self.0.thaw())
+    }
+
+    /// See [`crate::Control::reset`].
+    pub fn reset(&self) -> Result<()> {
+        wait(self.0.reset())
+    }
+
+    /// See [`crate::Control::accept`].
+    pub fn accept(&self) -> Result<()> {
+        wait(self.0.accept())
+    }
+
+    /// See [`crate::Control::pause`].
+    pub fn pause(&self, channels: &[&str]) -> Result<()> {
+        wait(self.0.pause(channels))
+    }
+
+    /// See [`crate::Control::resume`].
+    pub fn resume(&self, channels: &[&str]) -> Result<()> {
+        wait(self.0.resume(channels))
+    }
+
+    /// See [`crate::Control::snapshot`].
+    pub fn snapshot(&self) -> Result<Arc<Snapshot>> {
+        wait(self.0.snapshot())
+    }
+
+    /// See [`crate::Control::shutdown`].
+    pub fn shutdown(&self) -> Result<()> {
+        wait(self.0.shutdown())
+    }
+
+    /// See [`crate::Control::counters`].
+    pub fn counters(&self) -> Counters {
+        self.0.counters()
+    }
+}

@@ -1,0 +1,108 @@
+use std::sync::Arc;
+
+use tokio::sync::{mpsc, oneshot, watch};
+
+use super::Counters;
+use super::feeder::Request;
+use super::shared::Shared;
+use crate::runtime::{Command, Error, Mode, Result, Snapshot};
+use crate::topology::Graph;
+
+/// Steers a running network from anywhere. It does not keep the network alive.
+///
+/// A command takes effect in every node between the same two frames: after those sent before the call, and before those
+/// sent after it returns.
+#[derive(Clone)]
+pub struct Control {
+    pub(super) shared: Arc<Shared>,
+    requests: mpsc::WeakSender<Request>,
+    finished: watch::Receiver<()>,
+}
+
+impl Control {
+    pub(super) fn new(shared: Arc<Shared>, requests: mpsc::WeakSender<Request>, finished: watch::Receiver<()>) -> Self {
+        Self { shared, requests, finished }
+    }
+
+    /// Stops learning.
+    pub async fn freeze(&self) -> Result<()> {
+        self.command(Command::Freeze(Mode::ALL_LAYERS)).await
+    }
+
+    /// Stops learning in one layer, from 0 for the leaves.
+    pub async fn freeze_layer(&self, layer: usize) -> Result<()> {
+        let layers = self.graph().layers();
+        if layer >= layers {
+            return Err(Error::Config(format!("there is no layer {layer} among {layers}")));
+        }
+        self.command(Command::Freeze(1 << layer)).await
+    }
+
+    /// Takes up learning again in every layer.
+    pub async fn thaw(&self) -> Result<()> {
+        self.command(Command::Thaw(Mode::ALL_LAYERS)).await
+    }
+
+    /// Clears beliefs, windows and pooling, and keeps what was learned.
+    pub async fn reset(&self) -> Result<()> {
+        self.command(Command::Reset).await
+    }
+
+    /// Takes the present as normal, as after a planned change.
+    pub async fn accept(&self) -> Result<()> {
+        self.command(Command::Accept).await
+    }
+
+    /// Ignores channels, as during maintenance: they count as missing, but not as stale.
+    pub async fn pause(&self, channels: &[&str]) -> Result<()> {
+        self.command(Command::Pause(self.channels(channels)?)).await
+    }
+
+    /// Heeds paused channels again.
+    pub async fn resume(&self, channels: &[&str]) -> Result<()> {
+        self.command(Command::Resume(self.channels(channels)?)).await
+    }
+
+    /// The state after the frames sent so far. Readings whose period is still open are not frames yet.
+    pub async fn snapshot(&self) -> Result<Arc<Snapshot>> {
+        let (waiter, snapshot) = oneshot::channel();
+        self.request(Request::Snapshot(waiter)).await?;
+        snapshot.await.map_err(|_| self.shared.why_closed())
+    }
+
+    /// Ends the stream, and waits until the network is drained and saved and its tasks are gone. The results that
+    /// remain can still be read.
+    pub async fn shutdown(&self) -> Result<()> {
+        let _ = self.request(Request::End).await;
+        let _ = self.finished.clone().changed().await;
+        self.shared.ending()
+    }
+
+    /// What the network has done so far.
+    pub fn counters(&self) -> Counters {
+        self.shared.tally.read()
+    }
+
+    /// The network's channels and nodes.
+    pub fn graph(&self) -> &Graph {
+        &self.shared.plan.graph
+    }
+
+    /// Whether results will have a label once there is a class to predict.
+    pub fn classifies(&self) -> bool {
+        self.shared.plan.config.classify
+    }
+
+    fn channels(&self, names: &[&str]) -> Result<Vec<usize>> {
+        names.iter().map(|name| Ok(self.shared.plan.channel(name)?)).collect()
+    }
+
+    async fn command(&self, command: Command) -> Result<()> {
+        self.request(Request::Command(command)).await
+    }
+
+    async fn request(&self, request: Request) -> Result<()> {
+        let requests = self.requests.upgrade().ok_or_else(|| self.shared.why_closed())?;
+        requests.send(request).await.map_err(|_| self.shared.why_closed())
+    }
+}

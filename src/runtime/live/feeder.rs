@@ -1,0 +1,137 @@
+use std::ops::Range;
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::sync::{mpsc, oneshot};
+use tokio::time::{Instant, timeout_at};
+
+use super::links::Links;
+use super::shared::Shared;
+use crate::runtime::{Batch, Command, Message, Snapshot, Source};
+use crate::topology::{Assembler, Frames, Reading, Time};
+
+/// The clock takes over from the readings' own times only after this much silence, so that a producer that catches up on
+/// a backlog is not overtaken.
+const SHORTEST_SILENCE: Duration = Duration::from_secs(1);
+
+/// Waits for a snapshot.
+pub(super) type Waiter = oneshot::Sender<Arc<Snapshot>>;
+
+/// Frames and commands share one queue, so a command falls exactly between the frames sent before and after it.
+pub(super) enum Request {
+    /// Rows that have been given room.
+    Frames(Arc<Frames>, Range<usize>),
+    Reading(Reading),
+    Command(Command),
+    Snapshot(Waiter),
+    End,
+}
+
+/// The task that drives the source.
+pub(super) struct Feeder {
+    shared: Arc<Shared>,
+    source: Source,
+    assembler: Option<Assembler>,
+    /// When the readings stopped coming, and the time that they had reached.
+    silent_since: Option<(Instant, i64)>,
+    links: Arc<Links>,
+    waiters: mpsc::Sender<Waiter>,
+    saves: bool,
+}
+
+impl Feeder {
+    pub fn new(
+        shared: &Arc<Shared>,
+        source: Source,
+        links: Arc<Links>,
+        waiters: mpsc::Sender<Waiter>,
+        saves: bool,
+    ) -> Self {
+        let plan = &shared.plan;
+        let assembler = Assembler::new(&plan.config.readings, plan.input.count(), source.stream().pace.last());
+        Self { shared: Arc::clone(shared), source, assembler, silent_since: None, links, waiters, saves }
+    }
+
+    /// Serves requests until every input is dropped or the network is told to end, and then those already queued.
+    pub async fn run(mut self, mut queue: mpsc::Receiver<Request>) {
+        let mut heard = false;
+        loop {
+            let request = match self.alarm_clock(heard && queue.is_empty()) {
+                Some(deadline) => timeout_at(deadline, queue.recv()).await,
+                None => Ok(queue.recv().await),
+            };
+            match request {
+                Ok(None) => break,
+                Ok(Some(Request::Frames(frames, rows))) => self.feed(&frames, rows),
+                Ok(Some(Request::Reading(reading))) => {
+                    (heard, self.silent_since) = (true, None);
+                    self.assemble(|assembler| assembler.record(reading)).await;
+                }
+                Ok(Some(Request::Command(command))) => {
+                    self.shared.tally.orders.add(1);
+                    self.command(&command).await;
+                }
+                Ok(Some(Request::Snapshot(waiter))) => {
+                    let _ = self.waiters.send(waiter).await;
+                    self.command(&Command::Snapshot).await;
+                }
+                Ok(Some(Request::End)) => queue.close(),
+                Err(_) => self.follow_clock().await,
+            }
+            if self.shared.is_abandoned() {
+                queue.close();
+            }
+        }
+        self.assemble(Assembler::finish).await;
+        self.command(&Command::End { snapshot: self.saves }).await;
+    }
+
+    /// When the oldest open period closes if no reading comes. Otherwise sensors that all fall silent would go unnoticed.
+    fn alarm_clock(&mut self, idle: bool) -> Option<Instant> {
+        let (now, due) =
+            self.assembler.as_ref().filter(|_| idle && !self.shared.plan.config.readings.historic)?.due()?;
+        let (since, reached) = *self.silent_since.get_or_insert_with(|| (Instant::now(), now));
+        since.checked_add(Duration::from_nanos(due.abs_diff(reached)).max(SHORTEST_SILENCE))
+    }
+
+    async fn follow_clock(&mut self) {
+        if let Some((since, reached)) = self.silent_since {
+            self.assemble(|assembler| assembler.wait_until(reached.saturating_add(Time::from(since.elapsed()).0)))
+                .await;
+        }
+    }
+
+    async fn assemble(&mut self, action: impl FnOnce(&mut Assembler)) {
+        let Some(assembler) = &mut self.assembler else { return };
+        action(assembler);
+        self.shared.tally.late_readings.add(assembler.take_late() as usize);
+        let Some(frames) = assembler.take_frames().map(Arc::new) else { return };
+        let mut row = 0;
+        while row < frames.len() {
+            let Ok(Some(room)) = self.shared.admit(frames.len() - row).await else { return };
+            let rows = row..row + room.num_permits();
+            room.forget();
+            row = rows.end;
+            self.shared.tally.frames.add(rows.len());
+            self.feed(&frames, rows);
+        }
+    }
+
+    fn feed(&mut self, frames: &Arc<Frames>, rows: Range<usize>) {
+        self.source.feed(frames, rows, self.links.now(), |batch| broadcast(&self.shared, &self.links, batch));
+    }
+
+    async fn command(&mut self, command: &Command) {
+        if let Ok(permit) = self.shared.commands.acquire().await {
+            permit.forget();
+            broadcast(&self.shared, &self.links, self.source.command(command, self.links.now()));
+        }
+    }
+}
+
+fn broadcast(shared: &Shared, links: &Links, batch: Batch) {
+    let batch = Arc::new(batch);
+    for edge in shared.plan.fed() {
+        links.send(edge.node, Message::Up(edge.port, Arc::clone(&batch)));
+    }
+}

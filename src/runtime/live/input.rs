@@ -1,0 +1,48 @@
+use std::sync::Arc;
+
+use tokio::sync::mpsc;
+
+use super::feeder::Request;
+use super::shared::Shared;
+use crate::runtime::Result;
+use crate::topology::{FrameError, Frames, Reading, Time};
+
+/// Feeds a network. The stream ends when the last clone is dropped.
+#[derive(Clone)]
+pub struct Input {
+    pub(super) shared: Arc<Shared>,
+    requests: mpsc::Sender<Request>,
+}
+
+impl Input {
+    pub(super) fn new(shared: Arc<Shared>, requests: mpsc::Sender<Request>) -> Self {
+        Self { shared, requests }
+    }
+
+    /// Sends one frame or many. At the network's capacity it waits for the output to be read, unless another
+    /// [`Overflow`](crate::Overflow) was chosen.
+    ///
+    /// If the call is cancelled, a single frame has not been sent. Of more than half the capacity, a first part may have.
+    pub async fn send(&self, frames: impl Into<Frames>) -> Result<()> {
+        let frames = Arc::new(frames.into());
+        self.shared.plan.check(&frames)?;
+        let mut row = 0;
+        while row < frames.len() {
+            let Some(room) = self.shared.admit(frames.len() - row).await? else { break };
+            let slot = self.requests.reserve().await.map_err(|_| self.shared.why_closed())?;
+            let rows = row..row + room.num_permits();
+            room.forget();
+            row = rows.end;
+            self.shared.tally.frames.add(rows.len());
+            slot.send(Request::Frames(Arc::clone(&frames), rows));
+        }
+        Ok(())
+    }
+
+    /// Records one reading, for a network with a [`period`](crate::Network::period).
+    pub async fn record(&self, channel: &str, time: impl Into<Time>, value: f64) -> Result<()> {
+        self.shared.plan.config.readings.period.ok_or(FrameError::NoPeriod)?;
+        let reading = Reading { column: self.shared.plan.column(channel)?, time: time.into(), value };
+        self.requests.send(Request::Reading(reading)).await.map_err(|_| self.shared.why_closed())
+    }
+}

@@ -1,0 +1,43 @@
+//! The network in motion.
+//!
+//! A [`Source`] numbers frames and turns commands into changes of [`Mode`]. Each node runs [`node::run`] around its
+//! [`Unit`], and [`collector::run`] turns what the roots send into results. Both await nothing but a [`Port`], so the
+//! same code runs on tokio (`live`), in the simulator and on remote workers. [`Sequential`] steps the same units in a
+//! plain loop.
+
+mod advice;
+mod checkpoint;
+pub(crate) mod collector;
+mod config;
+mod drafts;
+mod error;
+mod gather;
+mod grow;
+pub(crate) mod live;
+mod message;
+mod network;
+pub(crate) mod node;
+mod outcome;
+mod plan;
+mod port;
+mod sequential;
+mod snapshot;
+mod source;
+mod summit;
+mod unit;
+mod watch;
+
+pub use checkpoint::CheckpointError;
+pub use config::{Config, Overflow, Preset, Schedule};
+pub use error::{Error, Result};
+pub use live::{Control, Counters, Input, Output, blocking};
+pub use network::Network;
+pub use outcome::{Cause, Outcome};
+pub use sequential::Sequential;
+pub use snapshot::Snapshot;
+
+pub(crate) use message::{Batch, Message, Mode};
+pub(crate) use plan::Plan;
+pub(crate) use port::{Nanos, Note, Port};
+pub(crate) use source::{Command, Source};
+pub(crate) use unit::Unit;

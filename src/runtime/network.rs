@@ -1,0 +1,219 @@
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::grow::grow;
+use super::live::{self, Keeping};
+use super::plan::Learners;
+use super::{Config, Control, Error, Input, Output, Overflow, Plan, Result, Schedule, Sequential, Snapshot, blocking};
+use crate::model::{Node, Shape};
+use crate::readout::{AlarmSettings, Readout};
+use crate::topology::{Channels, CustomNode, NodeSpec};
+
+/// Describes a network, and starts it.
+///
+/// ```
+/// # #[tokio::main(flavor = "current_thread")] async fn main() -> destin::Result<()> {
+/// let (input, mut output, _control) = destin::Network::sensors(["flow", "pressure"]).spawn()?;
+/// input.send([3.2, 101.3]).await?;
+/// drop(input);
+/// while let Some(result) = output.recv().await? {
+///     println!("row {} has score {}", result.row, result.score);
+/// }
+/// # Ok(()) }
+/// ```
+#[derive(Clone)]
+#[must_use]
+pub struct Network {
+    input: Channels,
+    config: Config,
+    origin: Option<Origin>,
+    keeping: Option<Keeping>,
+    learners: Option<Learners>,
+}
+
+/// Where a network's first state comes from, if not from nothing.
+#[derive(Clone)]
+enum Origin {
+    Snapshot(Arc<Snapshot>),
+    Model(PathBuf),
+    Resume(PathBuf),
+}
+
+impl Network {
+    /// A network over named channels. Frames list them in this order, which has no effect on results, nor has letter case.
+    pub fn sensors(channels: impl IntoIterator<Item: Into<String>>) -> Self {
+        Self::new(Channels::Named(channels.into_iter().map(Into::into).collect()))
+    }
+
+    /// A network over images with `depth` values a pixel.
+    pub fn grid(width: usize, height: usize, depth: usize) -> Self {
+        Self::new(Channels::Pixels { width, height, depth })
+    }
+
+    /// A network over either kind of input.
+    pub fn new(input: Channels) -> Self {
+        Self { input, config: Config::default(), origin: None, keeping: None, learners: None }
+    }
+
+    /// Replaces every setting, so it comes before the methods that change one.
+    pub fn config(self, config: Config) -> Self {
+        Self { config, ..self }
+    }
+
+    /// Changes any settings.
+    pub fn configure(mut self, change: impl FnOnce(&mut Config)) -> Self {
+        change(&mut self.config);
+        self
+    }
+
+    /// Uses a graph that is written out in full.
+    pub fn custom(self, nodes: impl IntoIterator<Item = CustomNode>) -> Self {
+        self.configure(|config| config.nodes = nodes.into_iter().collect())
+    }
+
+    /// Sets [`Config::seed`].
+    pub fn seed(self, seed: u64) -> Self {
+        self.configure(|config| config.seed = Some(seed))
+    }
+
+    /// Sets [`Config::lag`].
+    pub fn lag(self, frames: usize) -> Self {
+        self.configure(|config| config.lag = Some(frames))
+    }
+
+    /// Sets [`Config::alarm`].
+    pub fn alarm(self, settings: AlarmSettings) -> Self {
+        self.configure(|config| config.alarm = Some(settings))
+    }
+
+    /// Turns on [`Config::forecast`].
+    pub fn forecast(self) -> Self {
+        self.configure(|config| config.forecast = true)
+    }
+
+    /// Turns on [`Config::beliefs`].
+    pub fn beliefs(self) -> Self {
+        self.configure(|config| config.beliefs = true)
+    }
+
+    /// Turns on [`Config::classify`].
+    pub fn classify(self) -> Self {
+        self.configure(|config| config.classify = true)
+    }
+
+    /// Lets the input take single readings, and makes a frame of them every `period`.
+    pub fn period(self, period: Duration) -> Self {
+        self.configure(|config| config.readings.period = Some(period))
+    }
+
+    /// Sets [`Config::capacity`] and [`Config::overflow`].
+    pub fn capacity(self, frames: usize, overflow: Overflow) -> Self {
+        self.configure(|config| (config.capacity, config.overflow) = (Some(frames), overflow))
+    }
+
+    /// Runs under [`Schedule::Free`], where each layer has `deadline` to deliver a frame.
+    pub fn free(self, deadline: Duration) -> Self {
+        self.configure(|config| (config.schedule, config.deadline) = (Schedule::Free, Some(deadline)))
+    }
+
+    /// Lets `replace` give any node a clustering or transitions of your own.
+    pub fn learners(self, replace: impl Fn(&NodeSpec, &Shape, Node) -> Node + Send + Sync + 'static) -> Self {
+        Self { learners: Some(Arc::new(replace)), ..self }
+    }
+
+    /// Carries on exactly where a snapshot left off.
+    ///
+    /// Channels are matched by name. One that the input lacks is missing data, and new ones get nodes of their own.
+    pub fn restore(self, snapshot: impl Into<Arc<Snapshot>>) -> Self {
+        Self { origin: Some(Origin::Snapshot(snapshot.into())), ..self }
+    }
+
+    /// Starts from the model in a checkpoint file, learning and with no channel paused.
+    pub fn load(self, path: impl Into<PathBuf>) -> Self {
+        Self { origin: Some(Origin::Model(path.into())), ..self }
+    }
+
+    /// Writes a checkpoint at the end and, if `every` is given, on a timer.
+    pub fn save(self, path: impl Into<PathBuf>, every: Option<Duration>) -> Self {
+        Self { keeping: Some(Keeping { path: path.into(), every }), ..self }
+    }
+
+    /// Resumes from `path` if it exists, and saves there on a timer and at the end.
+    pub fn checkpoint(self, path: impl Into<PathBuf>, every: Duration) -> Self {
+        let path = path.into();
+        Self { origin: Some(Origin::Resume(path.clone())), ..self }.save(path, Some(every))
+    }
+
+    /// Starts one task per node on the present tokio runtime.
+    pub fn spawn(self) -> Result<(Input, Output, Control)> {
+        let runtime = tokio::runtime::Handle::try_current().map_err(|_| Error::NoRuntime)?;
+        let (plan, start) = self.prepare()?;
+        live::spawn(&runtime, plan, start, self.keeping).map(|(handles, _)| handles)
+    }
+
+    /// Starts the tasks on a thread of their own, for programs without async.
+    pub fn spawn_blocking(self) -> Result<(blocking::Input, blocking::Output, blocking::Control)> {
+        let (plan, start) = self.prepare()?;
+        blocking::spawn(plan, start, self.keeping)
+    }
+
+    /// The same nodes in a plain loop, which keeps no checkpoints by itself.
+    pub fn sequential(self) -> Result<Sequential> {
+        let (plan, start) = self.prepare()?;
+        Sequential::new(plan, &start)
+    }
+
+    /// How many of `available` threads this network can use to advantage. Small networks are fastest on one, since waking
+    /// another thread costs more than their nodes compute.
+    pub fn useful_threads(&self, available: usize) -> usize {
+        const VALUES_PER_THREAD: usize = 16 * 128;
+        let weight = if self.input.names().is_empty() { 1 } else { 32 };
+        (self.input.count().saturating_mul(weight) / VALUES_PER_THREAD).clamp(1, available.max(1))
+    }
+
+    /// Checks everything once, and returns what is fixed during the run and the state that it starts from.
+    pub(crate) fn prepare(&self) -> Result<(Arc<Plan>, Arc<Snapshot>)> {
+        self.config.validate()?;
+        self.input.validate()?;
+        let mut config = self.config.clone();
+        let mut start = match self.saved()? {
+            Some(mut saved) => {
+                config.inherit(&saved.config)?;
+                saved.graph = Arc::new(grow(&config, Some(&saved.graph), &self.input)?);
+                saved
+            }
+            None => {
+                let graph = Arc::new(grow(&config, None, &self.input)?);
+                Snapshot {
+                    config: Config::default(),
+                    graph,
+                    stream: <_>::default(),
+                    readout: Readout::default(),
+                    nodes: Vec::new(),
+                }
+            }
+        };
+        if !start.readout.prepare(&start.graph, config.classify) {
+            return Err(Error::Mismatch("its classifier was learned on other nodes".into()));
+        }
+        (config.classify, start.config) = (config.classify || start.readout.classifies(), config.of_model());
+        let plan = Plan::new(config, Arc::clone(&start.graph), self.input.clone(), self.learners.clone());
+        Ok((Arc::new(plan), Arc::new(start)))
+    }
+
+    fn saved(&self) -> Result<Option<Snapshot>> {
+        Ok(match &self.origin {
+            None => None,
+            Some(Origin::Snapshot(snapshot)) => Some(Snapshot::clone(snapshot)),
+            Some(Origin::Resume(path)) if path.try_exists().is_ok_and(|exists| !exists) => None,
+            Some(Origin::Resume(path)) => Some(Snapshot::load(path)?),
+            Some(Origin::Model(path)) => {
+                let mut snapshot = Snapshot::load(path)?;
+                snapshot.stream.frozen = 0;
+                snapshot.stream.paused.clear();
+                Some(snapshot)
+            }
+        })
+    }
+}

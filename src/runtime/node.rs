@@ -1,0 +1,256 @@
+//! The node task.
+
+use std::any::Any;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+
+use super::advice::Advisers;
+use super::gather::{Arrival, Gather, Next};
+use super::message::{Advice, Saved, reuse};
+use super::snapshot::SavedNode;
+use super::{Batch, Error, Message, Mode, Nanos, Note, Plan, Port, Result, Snapshot, Unit};
+use crate::model::State;
+use crate::topology::NodeId;
+
+/// A node, wherever it runs: take in what has arrived, compute every frame that is ready, and send the lot at once.
+///
+/// It returns when the stream has ended or the node has failed.
+pub(crate) async fn run(mut actor: Actor, mut port: impl Port) {
+    let mut message = None;
+    loop {
+        while let Some(message) = message.take().or_else(|| port.try_receive()) {
+            actor.accept(message, &mut port);
+        }
+        let pause = actor.compute(&mut port);
+        if actor.unsent {
+            port.work(actor.out.len).await;
+            actor.send(&mut port);
+        }
+        match pause {
+            Pause::Busy => {}
+            Pause::Wait(until) => message = port.receive(until).await,
+            Pause::Ended => return,
+        }
+    }
+}
+
+/// Why an actor stopped computing.
+enum Pause {
+    /// Its batch must go before it can carry on.
+    Busy,
+    Wait(Option<Nanos>),
+    Ended,
+}
+
+/// A unit with its side of the protocol.
+pub(crate) struct Actor {
+    plan: Arc<Plan>,
+    id: NodeId,
+    unit: Unit,
+    inputs: Gather,
+    advisers: Advisers,
+    /// `None` for a node that rejoins a running network, until it learns the mode from its first input.
+    mode: Option<Mode>,
+    /// A command that has to wait until the batch before it has gone.
+    command: Option<(Mode, Nanos)>,
+    out: Arc<Batch>,
+    unsent: bool,
+    /// Advice that has been held back, and the buffers of the last that was sent.
+    held: Vec<State>,
+    advice: Arc<Advice>,
+    /// Under the free schedule, the state to go back to after a panic.
+    fallback: Option<Box<SavedNode>>,
+    failure: Option<Box<(u64, Error)>>,
+}
+
+impl Actor {
+    pub fn new(plan: &Arc<Plan>, id: NodeId, start: &Snapshot) -> Result<Self> {
+        let parents = plan.graph.parents(id).iter();
+        let histories = parents.map(|parent| SavedNode::history(start.node(parent.node), plan.lag));
+        Ok(Self {
+            id,
+            unit: Unit::new(plan, id, start.node(id))?,
+            inputs: Gather::new(plan.below(id).count(), start.rows(), plan.patience(plan.graph.layer(id))),
+            advisers: Advisers::new(histories, start.rows(), plan.is_free()),
+            mode: Some(Mode::default()),
+            command: None,
+            out: Arc::default(),
+            unsent: false,
+            held: Vec::new(),
+            advice: Arc::default(),
+            fallback: start.node(id).filter(|_| plan.is_free()).cloned().map(Box::new),
+            failure: None,
+            plan: Arc::clone(plan),
+        })
+    }
+
+    /// A node that comes back from `snapshot` into a network that has carried on without it, under the free schedule.
+    pub fn rejoin(plan: &Arc<Plan>, id: NodeId, snapshot: &Snapshot) -> Result<Self> {
+        let mut actor = Self { mode: None, ..Self::new(plan, id, snapshot)? };
+        actor.unit.reset(plan);
+        Ok(actor)
+    }
+
+    fn accept(&mut self, message: Message, port: &mut impl Port) {
+        let lost = match message {
+            Message::Up(from, batch) => admit(&self.plan, self.id, &mut self.inputs, from, batch, port).err(),
+            Message::Down(from, advice) => self.advisers.push(from, &advice).err().map(|row| {
+                let parent = self.plan.graph.parents(self.id)[from as usize].node;
+                self.plan.lost(parent, self.id, row)
+            }),
+            Message::Saved(_) | Message::Failed(_) => None,
+        };
+        if let Some(error) = lost {
+            self.failure.get_or_insert_with(|| Box::new((0, error)));
+        }
+    }
+
+    /// Fills the outgoing batch. Users bring their own learners, so a panic in here must not take the task down unheard.
+    fn compute(&mut self, port: &mut impl Port) -> Pause {
+        if let Some(failure) = self.failure.take() {
+            port.send(self.plan.collector(), Message::Failed(failure));
+            return Pause::Ended;
+        }
+        catch_unwind(AssertUnwindSafe(|| self.fill(port))).unwrap_or_else(|panic| {
+            self.recover(&text_of(&*panic), port);
+            Pause::Busy
+        })
+    }
+
+    fn fill(&mut self, port: &mut impl Port) -> Pause {
+        loop {
+            let next = match self.command.take() {
+                Some((mode, stamp)) => Next::Mode(mode, stamp),
+                None => self.inputs.next(|| port.now()),
+            };
+            let room = self.plan.batch - if self.unsent { self.out.len } else { 0 };
+            match next {
+                Next::Wait(until) => return Pause::Wait(until),
+                Next::Mode(mode, stamp) if self.unsent => {
+                    self.command = Some((mode, stamp));
+                    return Pause::Busy;
+                }
+                Next::Mode(mode, stamp) => {
+                    self.apply(mode, port);
+                    self.open(stamp);
+                    if mode.ended {
+                        return Pause::Ended;
+                    }
+                }
+                Next::Frames(_) if self.advisers.ready() == 0 => return Pause::Wait(None),
+                Next::Frames(_) if self.unsent && (room == 0 || self.out.end() != self.inputs.frame()) => {
+                    return Pause::Busy;
+                }
+                Next::Frames(_) if self.is_hopeless(port) => {
+                    port.note(Note::Shed { frame: self.inputs.frame() });
+                    self.inputs.advance(1);
+                }
+                Next::Frames(count) => self.step(count.min(room).min(self.advisers.ready()), port),
+            }
+        }
+    }
+
+    /// Whether the next frame has missed its parents' deadline while newer ones wait. Computing it would only keep a
+    /// slow node behind for good.
+    fn is_hopeless(&self, port: &impl Port) -> bool {
+        self.plan.patience(self.plan.graph.layer(self.id) + 1).is_some_and(|patience| {
+            self.inputs.has_backlog() && port.now() > self.inputs.stamp(0).saturating_add(patience)
+        })
+    }
+
+    fn apply(&mut self, mode: Mode, port: &mut impl Port) {
+        let before = self.mode.replace(mode).unwrap_or(mode);
+        self.unit.apply(&self.plan, before, mode);
+        if mode.snapshots != before.snapshots {
+            let part = self.unit.save();
+            self.fallback = self.plan.is_free().then(|| Box::new(part.clone()));
+            let saved = Saved { node: self.id, snapshot: mode.snapshots, part };
+            port.send(self.plan.collector(), Message::Saved(Box::new(saved)));
+        }
+    }
+
+    fn open(&mut self, stamp: Nanos) {
+        reuse(&mut self.out).reopen(self.inputs.frame(), *self.mode.get_or_insert_default(), stamp);
+        self.unsent = true;
+    }
+
+    fn step(&mut self, count: usize, port: &mut impl Port) {
+        if !self.unsent {
+            self.open(self.inputs.stamp(0));
+        }
+        port.note(Note::Computing { count, inputs: &self.inputs, advisers: Some(&self.advisers) });
+        let (out, inputs) = (reuse(&mut self.out), &self.inputs);
+        if self.plan.is_free() {
+            out.stamps.extend((0..count).map(|ahead| inputs.stamp(ahead)));
+        }
+        for ahead in 0..count {
+            self.unit.step(&self.plan, |from| inputs.entry(from, ahead), self.advisers.take(), out);
+        }
+        self.inputs.advance(count);
+    }
+
+    fn recover(&mut self, message: &str, port: &mut impl Port) {
+        let row = if self.unsent { self.out.end() } else { self.inputs.frame() };
+        let restored = self.plan.is_free().then(|| Unit::new(&self.plan, self.id, self.fallback.as_deref()));
+        let Some(Ok(unit)) = restored else {
+            let error = Error::Panicked { node: self.plan.name(self.id).into(), row, message: message.into() };
+            self.failure = Some(Box::new((row, error)));
+            return;
+        };
+        port.note(Note::Restarted { frame: row, message });
+        let mode = self.mode.unwrap_or_default();
+        self.unit = unit;
+        self.unit.reset(&self.plan);
+        self.unit.apply(&self.plan, mode, mode);
+        if self.unsent {
+            self.inputs.advance((row + 1).saturating_sub(self.inputs.frame()) as usize);
+        }
+    }
+
+    fn send(&mut self, port: &mut impl Port) {
+        self.unsent = false;
+        for parent in self.plan.above(self.id) {
+            port.send(parent.node, Message::Up(parent.port, Arc::clone(&self.out)));
+        }
+        if self.plan.graph.layer(self.id) == 0 {
+            return;
+        }
+        self.held.extend(self.out.marks[..self.out.len].iter().map(|mark| mark.state));
+        // While less than `lag` is held, the children can always go on.
+        let due = if port.holds_advice() && !self.plan.is_free() { self.plan.lag.div_ceil(2) } else { 1 };
+        if self.held.len() >= due {
+            let advice = reuse(&mut self.advice);
+            advice.first = self.out.end() - self.held.len() as u64;
+            std::mem::swap(&mut advice.states, &mut self.held);
+            self.held.clear();
+            for child in self.plan.graph.children(self.id) {
+                port.send(child.node, Message::Down(child.port, Arc::clone(&self.advice)));
+            }
+        }
+    }
+}
+
+/// Hands a batch to the inputs of the task at `address`, and accounts for one that is late or follows a loss.
+pub(super) fn admit(
+    plan: &Plan,
+    address: NodeId,
+    inputs: &mut Gather,
+    from: u32,
+    batch: Arc<Batch>,
+    port: &mut impl Port,
+) -> Result<()> {
+    let first = batch.first;
+    match inputs.push(from, batch) {
+        Arrival::InTime => {}
+        Arrival::Late(count) => port.note(Note::Late { port: from, first, count }),
+        Arrival::Gap(row) => {
+            return Err(plan.lost(plan.below(address).nth(from as usize).unwrap_or(address), address, row));
+        }
+    }
+    Ok(())
+}
+
+fn text_of(panic: &(dyn Any + Send)) -> String {
+    let text = panic.downcast_ref::<&str>().copied().or(panic.downcast_ref::<String>().map(String::as_str));
+    text.unwrap_or("no message").into()
+}

@@ -1,0 +1,162 @@
+use std::collections::HashMap;
+use std::ops::Range;
+use std::sync::Arc;
+
+use super::message::Widths;
+use super::{Config, Error, Nanos, Schedule};
+use crate::model::{Node, Shape};
+use crate::readout::AlarmSettings;
+use crate::topology::{Channels, Edge, FrameError, Frames, Graph, NodeId, NodeSpec, Time, key};
+
+/// Replaces the learners of a node.
+pub(crate) type Learners = Arc<dyn Fn(&NodeSpec, &Shape, Node) -> Node + Send + Sync>;
+
+/// The column of a channel that the input does not have.
+const ABSENT: u32 = u32::MAX;
+/// By default, the frames and results in flight take about this much memory at most.
+const WINDOW_BYTES: usize = 16 << 20;
+
+/// All that is fixed while a network runs. Every task reads it and none changes it.
+///
+/// Addresses are node ids, followed by the [`collector`](Self::collector) and the [`source`](Self::source).
+pub(crate) struct Plan {
+    pub config: Config,
+    pub graph: Arc<Graph>,
+    /// The channels in the order and spelling of this run's frames. The graph has its own order, and may have more.
+    pub input: Channels,
+    /// The column of a frame for each channel of the graph.
+    pub columns: Vec<u32>,
+    pub leaves: Vec<NodeId>,
+    pub alarm: AlarmSettings,
+    pub lag: usize,
+    pub batch: usize,
+    pub learners: Option<Learners>,
+    column_by_key: HashMap<String, usize>,
+    /// The detail of all nodes before each id.
+    offsets: Vec<Widths>,
+}
+
+impl Plan {
+    /// `config.classify` must be set if the readout has seen labels.
+    pub fn new(config: Config, graph: Arc<Graph>, input: Channels, learners: Option<Learners>) -> Self {
+        let column_by_key = input.index();
+        let column = |name: &String| column_by_key.get(&key(name)).map_or(ABSENT, |&column| column as u32);
+        let columns = match graph.channels() {
+            Channels::Named(names) => names.iter().map(column).collect(),
+            pixels => (0..pixels.count() as u32).collect(),
+        };
+        let mut offsets = vec![Widths::default()];
+        for (id, node) in graph.nodes().iter().enumerate() {
+            offsets.push(Widths {
+                beliefs: offsets[id].beliefs + if config.beliefs || config.classify { node.model.states } else { 0 },
+                surprises: offsets[id].surprises + usize::from(config.beliefs),
+                forecasts: offsets[id].forecasts + if config.forecast { node.forecasts().len() } else { 0 },
+            });
+        }
+        Self {
+            leaves: (0..graph.nodes().len()).filter(|&node| graph.layer(node) == 0).collect(),
+            alarm: config.alarm.unwrap_or_default(),
+            lag: config.lag(),
+            batch: config.batch.unwrap_or(config.lag()),
+            config,
+            graph,
+            input,
+            columns,
+            learners,
+            column_by_key,
+            offsets,
+        }
+    }
+
+    pub fn collector(&self) -> NodeId {
+        self.graph.nodes().len()
+    }
+
+    pub fn source(&self) -> NodeId {
+        self.collector() + 1
+    }
+
+    pub fn name(&self, address: NodeId) -> &str {
+        match self.graph.nodes().get(address) {
+            Some(node) => &node.name,
+            None if address == self.collector() => "output",
+            None => "input",
+        }
+    }
+
+    pub fn lost(&self, from: NodeId, to: NodeId, row: u64) -> Error {
+        Error::Lost { from: self.name(from).into(), to: self.name(to).into(), row }
+    }
+
+    /// Where the source sends each batch. The collector needs it for times and labels and to account for every frame, so
+    /// its link comes first and must neither lose nor delay.
+    pub fn fed(&self) -> impl Iterator<Item = Edge> {
+        [self.collector()].into_iter().chain(self.leaves.iter().copied()).map(|node| Edge { node, port: 0 })
+    }
+
+    /// Where a node sends its beliefs.
+    pub fn above(&self, node: NodeId) -> impl Iterator<Item = Edge> {
+        let parents = self.graph.parents(node);
+        let root = parents.is_empty().then(|| self.graph.roots().partition_point(|&root| root < node));
+        parents.iter().copied().chain(root.map(|root| Edge { node: self.collector(), port: root as u32 + 1 }))
+    }
+
+    /// Who sends batches to each port of a node or of the collector.
+    pub fn below(&self, address: NodeId) -> impl Iterator<Item = NodeId> {
+        let children = self.graph.nodes().get(address).map_or(self.graph.roots(), |node| &node.children);
+        let fed = children.is_empty() || address == self.collector();
+        fed.then_some(self.source()).into_iter().chain(children.iter().copied())
+    }
+
+    /// Under the free schedule, how long after a frame's time the task at `height` stops waiting for it.
+    pub fn patience(&self, height: usize) -> Option<Nanos> {
+        let deadline = self.config.deadline.filter(|_| self.is_free())?;
+        Some(Time::from(deadline.saturating_mul(height as u32)).0 as Nanos)
+    }
+
+    pub fn is_free(&self) -> bool {
+        self.config.schedule == Schedule::Free
+    }
+
+    /// The detail that a range of nodes adds to each frame.
+    pub fn widths(&self, nodes: Range<NodeId>) -> Widths {
+        let (start, end) = (self.offsets[nodes.start], self.offsets[nodes.end]);
+        Widths {
+            beliefs: end.beliefs - start.beliefs,
+            surprises: end.surprises - start.surprises,
+            forecasts: end.forecasts - start.forecasts,
+        }
+    }
+
+    /// The most frames between input and reader.
+    pub fn capacity(&self) -> usize {
+        let value = if self.input.names().is_empty() { size_of::<u8>() } else { size_of::<f64>() };
+        let bytes = self.input.count() * value + self.widths(0..self.collector()).beliefs * size_of::<f32>();
+        self.config.capacity.unwrap_or((WINDOW_BYTES / bytes).min(1024).max(2 * self.lag))
+    }
+
+    pub fn column(&self, name: &str) -> Result<usize, FrameError> {
+        let column = self.column_by_key.get(name).or_else(|| self.column_by_key.get(&key(name)));
+        column.copied().ok_or_else(|| FrameError::UnknownChannel(name.into()))
+    }
+
+    /// The graph's channel of that name.
+    pub fn channel(&self, name: &str) -> Result<usize, FrameError> {
+        let wanted = key(name);
+        let channel = self.graph.channels().names().iter().position(|name| key(name) == wanted);
+        channel.ok_or_else(|| FrameError::UnknownChannel(name.into()))
+    }
+
+    /// The name of one of the graph's channels, as this run's input spells it.
+    pub fn channel_name(&self, channel: usize) -> Option<&str> {
+        let spelled = self.input.names().get(*self.columns.get(channel)? as usize);
+        spelled.or(self.graph.channels().names().get(channel)).map(String::as_str)
+    }
+
+    pub fn check(&self, frames: &Frames) -> Result<(), FrameError> {
+        if !self.config.classify && frames.labels.iter().any(Option::is_some) {
+            return Err(FrameError::NoClassifier);
+        }
+        frames.check(self.input.count())
+    }
+}

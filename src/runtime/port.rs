@@ -1,0 +1,49 @@
+use super::Message;
+use super::advice::Advisers;
+use super::gather::Gather;
+use crate::topology::NodeId;
+
+/// Nanoseconds on a run's clock.
+pub(crate) type Nanos = u64;
+
+/// A task's links and clock: all that it knows of the world it runs in.
+///
+/// Each link delivers in order. Sending never waits, because the protocol bounds what a link can hold: a node runs at
+/// most `lag` frames ahead of its parents, and the input admits only so many frames at a time.
+pub(crate) trait Port {
+    /// The next message, or `None` once the clock reaches `until` without one.
+    fn receive(&mut self, until: Option<Nanos>) -> impl Future<Output = Option<Message>>;
+
+    /// A message that is already here.
+    fn try_receive(&mut self) -> Option<Message>;
+
+    fn send(&mut self, to: NodeId, message: Message);
+
+    fn now(&self) -> Nanos;
+
+    /// Lets the time of so many updates pass, where computing them did not.
+    fn work(&mut self, _updates: usize) -> impl Future<Output = ()> {
+        std::future::ready(())
+    }
+
+    /// Whether advice may be held back until half of `lag` has gathered. That spares each child a wake-up per frame, and
+    /// costs throughput where links are slow.
+    fn holds_advice(&self) -> bool {
+        false
+    }
+
+    fn note(&mut self, note: Note<'_>);
+}
+
+/// What a task did, for counters and traces.
+#[derive(Clone, Copy)]
+pub(crate) enum Note<'a> {
+    /// It is about to compute `count` frames from `inputs.frame()` on. All have the same inputs present.
+    Computing { count: usize, inputs: &'a Gather, advisers: Option<&'a Advisers> },
+    /// It discarded frames that came after it had moved past them.
+    Late { port: u32, first: u64, count: usize },
+    /// It skipped a frame that was already too old to be of use above, in favour of newer ones.
+    Shed { frame: u64 },
+    /// It panicked at a frame, and went back to its last snapshot.
+    Restarted { frame: u64, message: &'a str },
+}

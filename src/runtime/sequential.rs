@@ -1,0 +1,108 @@
+use std::sync::Arc;
+
+use super::summit::Summit;
+use super::{Batch, Command, Mode, Outcome, Plan, Result, Snapshot, Source, Unit};
+use crate::model::State;
+use crate::topology::{Frames, Graph};
+
+/// A network's nodes in a plain loop on the caller's thread, with no tasks and no channels.
+///
+/// It gives the same bits as the actors do under the exact schedule, which makes it their reference.
+pub struct Sequential {
+    plan: Arc<Plan>,
+    source: Source,
+    units: Vec<Unit>,
+    summit: Summit,
+    mode: Mode,
+    /// Each node's output for the present frame.
+    outputs: Vec<Batch>,
+    advice: Vec<Option<State>>,
+}
+
+impl Sequential {
+    pub(crate) fn new(plan: Arc<Plan>, start: &Snapshot) -> Result<Self> {
+        let nodes = 0..plan.collector();
+        Ok(Self {
+            source: Source::new(&plan, start),
+            units: nodes.clone().map(|id| Unit::new(&plan, id, start.node(id))).collect::<Result<_>>()?,
+            summit: Summit::new(&plan, start),
+            mode: Mode::default(),
+            outputs: nodes.map(|_| Batch::default()).collect(),
+            advice: Vec::new(),
+            plan,
+        })
+    }
+
+    /// Computes and learns some frames, and returns one result for each.
+    pub fn process(&mut self, frames: impl Into<Frames>) -> Result<Vec<Outcome>> {
+        let frames = Arc::new(frames.into());
+        self.plan.check(&frames)?;
+        let (mut batches, mut results) = (Vec::new(), Vec::with_capacity(frames.len()));
+        self.source.feed(&frames, 0..frames.len(), 0, |batch| batches.push(batch));
+        for batch in &batches {
+            self.apply(batch.mode);
+            for index in 0..batch.len {
+                results.push(self.step(batch, index)?);
+            }
+        }
+        Ok(results)
+    }
+
+    /// Stops learning.
+    pub fn freeze(&mut self) {
+        self.command(&Command::Freeze(Mode::ALL_LAYERS));
+    }
+
+    /// Takes up learning again.
+    pub fn thaw(&mut self) {
+        self.command(&Command::Thaw(Mode::ALL_LAYERS));
+    }
+
+    /// Clears beliefs, windows and pooling, and keeps what was learned.
+    pub fn reset(&mut self) {
+        self.command(&Command::Reset);
+    }
+
+    /// Takes the present as normal.
+    pub fn accept(&mut self) {
+        self.command(&Command::Accept);
+    }
+
+    /// The state after the last frame.
+    pub fn snapshot(&self) -> Snapshot {
+        let nodes = self.units.iter().map(|unit| Some(unit.save())).collect();
+        Snapshot::new(&self.plan, self.source.stream().clone(), self.summit.readout.clone(), nodes)
+    }
+
+    /// The network's channels and nodes.
+    pub fn graph(&self) -> &Graph {
+        &self.plan.graph
+    }
+
+    fn command(&mut self, command: &Command) {
+        let mode = self.source.command(command, 0).mode;
+        self.apply(mode);
+    }
+
+    fn apply(&mut self, mode: Mode) {
+        if mode != self.mode {
+            self.units.iter_mut().for_each(|unit| unit.apply(&self.plan, self.mode, mode));
+            self.summit.apply(self.mode, mode);
+            self.mode = mode;
+        }
+    }
+
+    fn step(&mut self, fed: &Batch, index: usize) -> Result<Outcome> {
+        let (graph, row) = (&self.plan.graph, fed.first + index as u64);
+        for (id, spec) in graph.nodes().iter().enumerate() {
+            self.advice.clear();
+            self.advice.extend(graph.parents(id).iter().map(|parent| self.units[parent.node].advice()));
+            let (below, rest) = self.outputs.split_at_mut(id);
+            let input = |port: usize| Some(spec.children.get(port).map_or((fed, index), |&child| (&below[child], 0)));
+            rest[0].reopen(row, self.mode, 0);
+            self.units[id].step(&self.plan, input, &self.advice, &mut rest[0]);
+        }
+        let root = |port: usize| (&self.outputs[graph.roots()[port]], 0);
+        self.summit.step(row, |port| Some(port.checked_sub(1).map_or((fed, index), root)))
+    }
+}

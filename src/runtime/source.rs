@@ -1,0 +1,136 @@
+use std::collections::BTreeSet;
+use std::ops::Range;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::message::Feed;
+use super::watch::{Pace, Silence};
+use super::{Batch, Mode, Nanos, Plan, Snapshot};
+use crate::topology::Frames;
+
+/// The most commands that may be travelling alone at one time.
+pub(crate) const COMMANDS_IN_FLIGHT: usize = 16;
+
+/// An order that takes effect between two frames, everywhere in the network.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) enum Command {
+    /// Layers, one bit each.
+    Freeze(u32),
+    Thaw(u32),
+    Reset,
+    Accept,
+    /// Channels of the graph.
+    Pause(Vec<usize>),
+    Resume(Vec<usize>),
+    Snapshot,
+    End {
+        snapshot: bool,
+    },
+}
+
+/// What the source remembers.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Stream {
+    pub rows: u64,
+    /// The layers frozen by command.
+    pub frozen: u32,
+    pub paused: BTreeSet<usize>,
+    pub pace: Pace,
+    silences: Vec<Silence>,
+}
+
+/// The start of every run: it numbers frames, and cuts them into batches wherever the mode changes.
+pub(crate) struct Source {
+    plan: Arc<Plan>,
+    stream: Stream,
+    /// The mode of the last batch.
+    mode: Mode,
+    freeze_after: Option<u64>,
+    stale: Option<Arc<[usize]>>,
+    values: Vec<f64>,
+}
+
+impl Source {
+    pub fn new(plan: &Arc<Plan>, start: &Snapshot) -> Self {
+        let (mut stream, channels) = (start.stream.clone(), plan.graph.channels().names().len());
+        stream.silences.resize(channels, Silence::default());
+        let (freeze_after, values) = (plan.config.freeze_after, vec![f64::NAN; channels]);
+        Self { plan: Arc::clone(plan), stream, mode: Mode::default(), freeze_after, stale: None, values }
+    }
+
+    pub fn stream(&self) -> &Stream {
+        &self.stream
+    }
+
+    /// Emits some `rows` of frames that have passed [`Plan::check`]. Each batch goes to all of [`Plan::fed`].
+    pub fn feed(&mut self, frames: &Arc<Frames>, rows: Range<usize>, now: Nanos, mut emit: impl FnMut(Batch)) {
+        let (mut visible, mut offset) = (Arc::clone(frames), 0);
+        if !self.stream.paused.is_empty() {
+            let columns = self.stream.paused.iter().map(|&channel| self.plan.columns[channel] as usize);
+            (visible, offset) = (Arc::new(frames.without(rows.clone(), columns)), rows.start);
+        }
+        let mut open: Option<Batch> = None;
+        for row in rows {
+            let is_break = frames.time(row).is_some_and(|time| self.stream.pace.is_break(time));
+            let resets = self.mode.resets.wrapping_add((is_break || row.checked_rem(frames.episode) == Some(0)).into());
+            let mode = Mode { resets, frozen: self.frozen(), ..self.mode };
+            let changed = mode != self.mode;
+            self.mode = Mode { epoch: mode.epoch + u64::from(changed), ..mode };
+            if self.watch(frames, row) || changed {
+                open.take().map(&mut emit);
+            }
+            open.get_or_insert_with(|| self.batch(Arc::clone(&visible), row - offset, now)).len += 1;
+            self.stream.rows += 1;
+        }
+        open.map(emit);
+    }
+
+    /// The batch that carries a command alone.
+    pub fn command(&mut self, command: &Command, now: Nanos) -> Batch {
+        let snapshots = self.mode.snapshots;
+        match command {
+            Command::Freeze(layers) => self.stream.frozen |= layers,
+            Command::Thaw(layers) => (self.stream.frozen, self.freeze_after) = (self.frozen() & !layers, None),
+            Command::Reset => self.mode.resets = self.mode.resets.wrapping_add(1),
+            Command::Accept => self.mode.accepts = self.mode.accepts.wrapping_add(1),
+            Command::Pause(channels) => self.stream.paused.extend(channels),
+            Command::Resume(channels) => self.stream.paused.retain(|channel| !channels.contains(channel)),
+            Command::Snapshot => self.mode.snapshots += 1,
+            Command::End { snapshot } => {
+                (self.mode.snapshots, self.mode.ended) = (snapshots + u32::from(*snapshot), true)
+            }
+        }
+        (self.mode.epoch, self.mode.frozen) = (self.mode.epoch + 1, self.frozen());
+        let mut batch = self.batch(Arc::new(Frames::new(self.plan.input.count(), Vec::new())), 0, now);
+        if let Some(feed) = batch.feed.as_mut().filter(|_| self.mode.snapshots != snapshots) {
+            feed.saved = Some(Box::new(self.stream.clone()));
+        }
+        batch
+    }
+
+    fn batch(&self, frames: Arc<Frames>, offset: usize, now: Nanos) -> Batch {
+        let feed = Feed { frames, offset, stale: self.stale.clone(), saved: None };
+        Batch { first: self.stream.rows, mode: self.mode, opened: now, feed: Some(feed), ..Batch::default() }
+    }
+
+    fn frozen(&self) -> u32 {
+        if self.freeze_after.is_some_and(|row| self.stream.rows >= row) { Mode::ALL_LAYERS } else { self.stream.frozen }
+    }
+
+    /// Follows which channels are stale, and returns whether that changed at this row.
+    fn watch(&mut self, frames: &Frames, row: usize) -> bool {
+        let Stream { silences, paused, .. } = &mut self.stream;
+        frames.gather(row, &self.plan.columns, &mut self.values);
+        silences.iter_mut().zip(&self.values).for_each(|(silence, value)| silence.update(!value.is_nan()));
+        paused.iter().for_each(|&channel| silences[channel].forgive());
+        let stale = (0..silences.len()).filter(|&channel| silences[channel].is_stale(self.plan.config.stale_after));
+        let changed = !stale.clone().eq(self.stale.as_deref().unwrap_or_default().iter().copied());
+        if changed {
+            self.stale = Some(stale.collect::<Arc<[usize]>>()).filter(|stale| !stale.is_empty());
+            let names = self.stale.iter().flat_map(|stale| stale.iter().filter_map(|&c| self.plan.channel_name(c)));
+            tracing::warn!(frame = self.stream.rows, channels = ?names.collect::<Vec<_>>(), "stale channels changed");
+        }
+        changed
+    }
+}

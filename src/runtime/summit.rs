@@ -1,0 +1,107 @@
+use std::sync::Arc;
+
+use super::message::{Detail, Entry, Widths};
+use super::{Error, Mode, Outcome, Plan, Result, Snapshot};
+use crate::model::State;
+use crate::readout::{Readout, Row, Summary, Verdict};
+
+/// What [`Unit`](super::Unit) is to a node, this is to the collector: it makes a result from what the roots say.
+pub(crate) struct Summit {
+    plan: Arc<Plan>,
+    pub readout: Readout,
+    learning: bool,
+    /// The last state heard of, for frames whose root was lost.
+    state: State,
+    roots: Vec<Widths>,
+    /// The column that each forecast in the detail is for.
+    forecasts: Vec<u32>,
+    detail: Detail,
+}
+
+impl Summit {
+    pub fn new(plan: &Arc<Plan>, start: &Snapshot) -> Self {
+        let graph = &plan.graph;
+        Self {
+            readout: start.readout.clone(),
+            learning: true,
+            state: 0,
+            roots: graph.roots().iter().map(|&root| plan.widths(graph.subtree(root))).collect(),
+            forecasts: graph
+                .nodes()
+                .iter()
+                .flat_map(|node| node.forecasts())
+                .map(|&channel| plan.columns[channel])
+                .collect(),
+            detail: Detail::default(),
+            plan: Arc::clone(plan),
+        }
+    }
+
+    pub fn apply(&mut self, from: Mode, to: Mode) {
+        self.learning = to.frozen != Mode::ALL_LAYERS;
+        if to.resets != from.resets {
+            self.readout.reset();
+        }
+        if to.accepts != from.accepts {
+            self.readout.accept();
+        }
+    }
+
+    /// Port 0 is the source's, and the roots' follow.
+    pub fn step<'a>(&mut self, row: u64, input: impl Fn(usize) -> Option<Entry<'a>>) -> Result<Outcome> {
+        let (mut summary, mut heard, mut complete) = (Summary::default(), false, true);
+        self.detail.clear();
+        for (root, &widths) in self.roots.iter().enumerate() {
+            let entry = input(root + 1);
+            if let Some((batch, index)) = entry {
+                summary.merge(&batch.summaries[index]);
+                heard = true;
+            }
+            complete &= entry.is_some_and(|(batch, index)| batch.marks[index].complete);
+            self.detail.carry(entry, widths);
+        }
+        self.state = input(1).map_or(self.state, |(batch, index)| batch.marks[index].state);
+
+        let fed = input(0).and_then(|(batch, index)| batch.feed.as_ref().map(|feed| (feed, feed.offset + index)));
+        let label = fed.and_then(|(feed, index)| feed.frames.labels.get(index)?.as_ref());
+        let verdict = if heard {
+            let at_top = Row { summary: &summary, beliefs: &self.detail.beliefs, label, learning: self.learning };
+            self.readout.read(&at_top, &self.plan.alarm).map_err(|limit| Error::TooManyClasses { row, limit })?
+        } else {
+            Verdict { surprise: f32::NAN, score: f32::NAN, ..Verdict::default() }
+        };
+        let (label, confidence) = verdict.label.unzip();
+        Ok(Outcome {
+            row,
+            time: fed.and_then(|(feed, index)| feed.frames.time(index)),
+            surprise: verdict.surprise,
+            score: verdict.score,
+            alarm: verdict.alarm,
+            warm: verdict.warm,
+            complete,
+            state: self.state,
+            label,
+            confidence,
+            suspects: verdict.suspects,
+            stale: fed.and_then(|(feed, _)| feed.stale.clone()),
+            detail: self.requested_detail(),
+            plan: Arc::clone(&self.plan),
+        })
+    }
+
+    fn requested_detail(&mut self) -> Detail {
+        let mut detail = Detail::default();
+        if self.plan.config.beliefs {
+            (detail.beliefs, detail.surprises) = (self.detail.beliefs.clone(), self.detail.surprises.clone());
+        }
+        if self.plan.config.forecast {
+            detail.forecasts = vec![f64::NAN; self.plan.input.count()];
+            for (&column, &forecast) in self.forecasts.iter().zip(&self.detail.forecasts) {
+                if let Some(cell) = detail.forecasts.get_mut(column as usize).filter(|cell| cell.is_nan()) {
+                    *cell = forecast;
+                }
+            }
+        }
+        detail
+    }
+}

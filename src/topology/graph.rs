@@ -1,0 +1,237 @@
+use std::collections::HashSet;
+use std::ops::Range;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Channels, TopologyError, View};
+use crate::model::Settings;
+
+/// The most nodes that a network can have.
+pub const MAX_NODES: usize = 1_000_000;
+/// The most layers that a network can have.
+pub const MAX_LAYERS: usize = 32;
+/// Bounds the memory that a description can ask for, at some gigabytes.
+const MAX_WEIGHTS: usize = 1 << 29;
+
+/// A node's position in its [`Graph`].
+pub type NodeId = usize;
+
+/// One node: what it observes and how it learns.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct NodeSpec {
+    /// Unique in its graph.
+    pub name: String,
+    /// The channels that a leaf reads.
+    pub channels: Vec<usize>,
+    /// The nodes whose beliefs any other node observes.
+    pub children: Vec<NodeId>,
+    /// How those inputs become an observation.
+    pub view: View,
+    /// How the node learns.
+    pub model: Settings,
+}
+
+impl NodeSpec {
+    pub(crate) fn leaf(name: String, channels: Vec<usize>, view: View, model: Settings) -> Self {
+        Self { name, channels, children: Vec::new(), view, model }
+    }
+
+    pub(crate) fn parent(name: String, children: Vec<NodeId>, view: View, model: Settings) -> Self {
+        Self { name, channels: Vec::new(), children, view, model }
+    }
+
+    /// The channels whose next value this node predicts.
+    pub(crate) fn forecasts(&self) -> &[usize] {
+        &self.channels[..self.view.forecasts(self.channels.len())]
+    }
+}
+
+/// The far end of a link: a node, and which of its inputs the link is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Edge {
+    pub node: NodeId,
+    pub port: u32,
+}
+
+/// What follows from the specs about one node's place.
+#[derive(Clone, Debug, Default, PartialEq)]
+struct Place {
+    layer: usize,
+    parents: Vec<Edge>,
+    /// The parent that takes this node's summary towards a root.
+    carrier: Option<NodeId>,
+    /// The lowest id in the subtree whose summaries pass through this node.
+    first: NodeId,
+}
+
+/// A validated network: an acyclic graph in which a node may have several parents.
+///
+/// Nodes are numbered in the order in which a depth-first walk from the roots leaves them. So children come before their
+/// parents, and each subtree of that walk's spanning tree is a range of ids.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Graph {
+    channels: Channels,
+    nodes: Vec<NodeSpec>,
+    places: Vec<Place>,
+    roots: Vec<NodeId>,
+}
+
+impl Graph {
+    pub(crate) fn new(channels: Channels, specs: Vec<NodeSpec>) -> Result<Self, TopologyError> {
+        channels.validate()?;
+        validate(&channels, &specs)?;
+        let has_parent: HashSet<NodeId> = specs.iter().flat_map(|spec| spec.children.iter().copied()).collect();
+        let mut graph =
+            Self { channels, nodes: Vec::with_capacity(specs.len()), places: Vec::new(), roots: Vec::new() };
+        let mut ids = vec![None; specs.len()];
+        for root in (0..specs.len()).filter(|index| !has_parent.contains(index)) {
+            let id = graph.visit(&specs, root, &mut ids, 0)?;
+            graph.roots.push(id);
+        }
+        match ids.iter().position(Option::is_none) {
+            Some(unreached) => Err(problem(&specs[unreached], "is in or below a cycle")),
+            None => Ok(graph),
+        }
+    }
+
+    fn visit(
+        &mut self,
+        specs: &[NodeSpec],
+        index: usize,
+        ids: &mut [Option<NodeId>],
+        depth: usize,
+    ) -> Result<NodeId, TopologyError> {
+        if let Some(id) = ids[index] {
+            return Ok(id);
+        }
+        let too_deep = || problem(&specs[index], "is in a cycle, or the network is over the limit of 32 layers");
+        if depth == MAX_LAYERS {
+            return Err(too_deep());
+        }
+        let (first, mut spec) = (self.nodes.len(), specs[index].clone());
+        for child in &mut spec.children {
+            *child = self.visit(specs, *child, ids, depth + 1)?;
+        }
+        let (id, mut layer) = (self.nodes.len(), 0);
+        for (port, &child) in (0..).zip(&spec.children) {
+            let place = &mut self.places[child];
+            place.parents.push(Edge { node: id, port });
+            if child >= first {
+                place.carrier.get_or_insert(id);
+            }
+            layer = layer.max(place.layer + 1);
+        }
+        if layer == MAX_LAYERS {
+            return Err(too_deep());
+        }
+        self.nodes.push(spec);
+        self.places.push(Place { layer, first, ..Place::default() });
+        ids[index] = Some(id);
+        Ok(id)
+    }
+
+    /// The channels that the leaves read.
+    pub fn channels(&self) -> &Channels {
+        &self.channels
+    }
+
+    /// Every node, by id.
+    pub fn nodes(&self) -> &[NodeSpec] {
+        &self.nodes
+    }
+
+    /// The nodes without a parent. The first one gives the network's state.
+    pub fn roots(&self) -> &[NodeId] {
+        &self.roots
+    }
+
+    /// A node's height: 0 for a leaf, else one more than its highest child's.
+    pub fn layer(&self, node: NodeId) -> usize {
+        self.places[node].layer
+    }
+
+    /// The number of layers.
+    pub fn layers(&self) -> usize {
+        self.roots.iter().map(|&root| self.layer(root) + 1).max().unwrap_or(0)
+    }
+
+    /// The length of a node's observation.
+    pub fn dimensions(&self, node: NodeId) -> usize {
+        dimensions(&self.nodes[node], &self.nodes)
+    }
+
+    pub(crate) fn parents(&self, node: NodeId) -> &[Edge] {
+        &self.places[node].parents
+    }
+
+    /// Where a node's advice goes.
+    pub(crate) fn children(&self, node: NodeId) -> impl Iterator<Item = Edge> {
+        self.nodes[node].children.iter().map(move |&child| {
+            let port = self.parents(child).partition_point(|parent| parent.node < node);
+            Edge { node: child, port: port as u32 }
+        })
+    }
+
+    /// Whether the summary of `child` rides on its link to `parent`.
+    pub(crate) fn carries(&self, parent: NodeId, child: NodeId) -> bool {
+        self.places[child].carrier == Some(parent)
+    }
+
+    /// The nodes whose summaries pass through `node`, itself included.
+    pub(crate) fn subtree(&self, node: NodeId) -> Range<NodeId> {
+        self.places[node].first..node + 1
+    }
+
+    pub(crate) fn into_parts(self) -> (Channels, Vec<NodeSpec>) {
+        (self.channels, self.nodes)
+    }
+}
+
+impl Serialize for Graph {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        (&self.channels, &self.nodes).serialize(serializer)
+    }
+}
+
+impl<'de> Deserialize<'de> for Graph {
+    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let (channels, nodes) = Deserialize::deserialize(deserializer)?;
+        Self::new(channels, nodes).map_err(serde::de::Error::custom)
+    }
+}
+
+fn problem(spec: &NodeSpec, problem: &'static str) -> TopologyError {
+    TopologyError::Node { node: spec.name.clone(), problem }
+}
+
+fn dimensions(spec: &NodeSpec, specs: &[NodeSpec]) -> usize {
+    let beliefs: usize = spec.children.iter().map(|&child| specs[child].model.states).sum();
+    spec.view.dimensions(spec.channels.len() + beliefs)
+}
+
+fn validate(channels: &Channels, specs: &[NodeSpec]) -> Result<(), TopologyError> {
+    if specs.is_empty() {
+        return Err(TopologyError::Empty);
+    }
+    TopologyError::check_limit("nodes", specs.len(), MAX_NODES)?;
+    let mut names = HashSet::new();
+    for spec in specs {
+        spec.model.validate().map_err(|source| TopologyError::Model { node: spec.name.clone(), source })?;
+        if !names.insert(&spec.name) {
+            return Err(TopologyError::Duplicate { what: "nodes", name: spec.name.clone() });
+        }
+        let (inputs, available) =
+            if spec.children.is_empty() { (&spec.channels, channels.count()) } else { (&spec.children, specs.len()) };
+        if spec.channels.is_empty() == spec.children.is_empty() {
+            return Err(problem(spec, "needs either channels or children"));
+        } else if spec.view.reads_channels() != spec.children.is_empty() {
+            return Err(problem(spec, "has a view that does not suit its inputs"));
+        } else if inputs.iter().any(|&input| input >= available) {
+            return Err(problem(spec, "has an input that does not exist"));
+        } else if inputs.iter().collect::<HashSet<_>>().len() != inputs.len() {
+            return Err(problem(spec, "lists an input twice"));
+        }
+    }
+    let weights = specs.iter().map(|spec| spec.model.states * (dimensions(spec, specs) + spec.model.states));
+    TopologyError::check_limit("weights", weights.fold(0, usize::saturating_add), MAX_WEIGHTS)
+}

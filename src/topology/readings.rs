@@ -1,0 +1,226 @@
+use std::collections::VecDeque;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Frames, Time};
+
+/// So many usual steps without data are a break in the stream: they are not filled in, and beliefs are reset.
+pub(crate) const LONG_GAP: i64 = 100;
+/// So many readings in a row must be far from the present before the present moves to them. One sensor with a wrong
+/// clock must not make every other reading late.
+const WITNESSES: usize = 8;
+/// The most periods that a grace time can span.
+const MAX_GRACE: u32 = 10_000;
+
+/// How several readings of a channel in one period become one value.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Combine {
+    /// The one with the latest time.
+    #[default]
+    Last,
+    /// Their mean.
+    Mean,
+    /// The largest.
+    Max,
+}
+
+/// How readings become frames: the `[readings]` table of the configuration.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Readings {
+    /// The time that one frame covers. Without it, a network takes whole frames only.
+    #[serde(with = "humantime_serde")]
+    pub period: Option<Duration>,
+    /// How long after its end a period still takes readings. The default is one period.
+    #[serde(with = "humantime_serde")]
+    pub grace: Option<Duration>,
+    /// What a frame holds where a channel has several readings.
+    pub combine: Combine,
+    /// The readings are history, so only their own times close a period, never the clock.
+    pub historic: bool,
+}
+
+impl Readings {
+    pub(crate) fn problem(&self) -> Option<&'static str> {
+        let period = self.period?;
+        if period.is_zero() {
+            Some("the period must be above zero")
+        } else if self.grace.is_some_and(|grace| grace > period.saturating_mul(MAX_GRACE)) {
+            Some("the grace time is over the limit of 10,000 periods")
+        } else {
+            None
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Reading {
+    pub column: usize,
+    pub time: Time,
+    pub value: f64,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+struct Cell {
+    count: u32,
+    time: i64,
+    value: f64,
+}
+
+/// Sorts readings into periods, and makes a frame of each period once its grace time is over.
+#[derive(Debug)]
+pub(crate) struct Assembler {
+    width: usize,
+    period: i64,
+    grace: i64,
+    combine: Combine,
+    /// The number of the oldest open period, and the latest time known to have come.
+    present: Option<(i64, i64)>,
+    /// Whether a period has been closed since the present last jumped.
+    started: bool,
+    /// The cells of the open periods, oldest first.
+    open: VecDeque<Cell>,
+    strays: Vec<Reading>,
+    values: Vec<f64>,
+    times: Vec<Time>,
+    late: u64,
+}
+
+impl Assembler {
+    /// `last` is the time of the last frame before a resume.
+    pub fn new(settings: &Readings, width: usize, last: Option<Time>) -> Option<Self> {
+        let period = Time::from(settings.period?).0;
+        Some(Self {
+            width,
+            period,
+            grace: settings.grace.map_or(period, |grace| Time::from(grace).0),
+            combine: settings.combine,
+            present: last.map(|Time(last)| (last.div_euclid(period).saturating_add(1), last)),
+            started: last.is_some(),
+            open: VecDeque::new(),
+            strays: Vec::new(),
+            values: Vec::new(),
+            times: Vec::new(),
+            late: 0,
+        })
+    }
+
+    pub fn record(&mut self, reading: Reading) {
+        if self.is_far(reading.time) {
+            self.strays.push(reading);
+            if self.strays.len() == WITNESSES {
+                self.follow_strays();
+            }
+        } else {
+            self.late += self.strays.drain(..).len() as u64;
+            self.place(reading);
+        }
+    }
+
+    fn is_far(&self, Time(time): Time) -> bool {
+        let reach = self.period.saturating_mul(LONG_GAP).unsigned_abs();
+        self.present.is_some_and(|(_, now)| time.abs_diff(now) > reach + if time < now { self.grace as u64 } else { 0 })
+    }
+
+    fn follow_strays(&mut self) {
+        for reading in std::mem::take(&mut self.strays) {
+            if self.is_far(reading.time) {
+                self.close_all();
+                (self.present, self.started) = (None, false);
+            }
+            self.place(reading);
+        }
+    }
+
+    fn place(&mut self, Reading { column, time: Time(time), value }: Reading) {
+        let period = time.div_euclid(self.period);
+        self.present.get_or_insert((period, time));
+        self.advance_to(time);
+        let Some((oldest, now)) = &mut self.present else { return };
+        // At the start, an earlier period within the grace time has simply not been opened yet.
+        while period < *oldest && !self.started && now.saturating_sub(time) <= self.grace {
+            *oldest -= 1;
+            (0..self.width).for_each(|_| self.open.push_front(Cell::default()));
+        }
+        let Ok(slot) = usize::try_from(period - *oldest) else {
+            self.late += 1;
+            return;
+        };
+        self.open.resize(self.open.len().max((slot + 1) * self.width), Cell::default());
+        if value.is_finite() {
+            self.open[slot * self.width + column].add(time, value, self.combine);
+        }
+    }
+
+    /// The present, and the time at which the oldest open period closes.
+    pub fn due(&self) -> Option<(i64, i64)> {
+        let (oldest, now) = self.present?;
+        Some((now, oldest.saturating_add(1).saturating_mul(self.period).saturating_add(self.grace)))
+    }
+
+    /// Lets the clock run on to `time` without readings.
+    pub fn wait_until(&mut self, time: i64) {
+        if self.is_far(Time(time)) {
+            self.close_all();
+            self.present = Some((time.saturating_sub(self.grace).div_euclid(self.period), time));
+        }
+        self.advance_to(time);
+    }
+
+    /// Closes every period whose grace time is over at `time`.
+    fn advance_to(&mut self, time: i64) {
+        if let Some((_, now)) = &mut self.present {
+            *now = time.max(*now);
+        }
+        while self.due().is_some_and(|(now, due)| due <= now && due < i64::MAX) {
+            self.close_oldest();
+        }
+    }
+
+    /// Closes what is open, at the end of the stream.
+    pub fn finish(&mut self) {
+        self.follow_strays();
+        self.close_all();
+    }
+
+    fn close_all(&mut self) {
+        while !self.open.is_empty() {
+            self.close_oldest();
+        }
+    }
+
+    fn close_oldest(&mut self) {
+        let Some((oldest, _)) = &mut self.present else { return };
+        self.times.push(Time(oldest.saturating_mul(self.period)));
+        *oldest = oldest.saturating_add(1);
+        self.started = true;
+        let cells = (0..self.width).map(|_| self.open.pop_front().filter(|cell| cell.count > 0));
+        self.values.extend(cells.map(|cell| cell.map_or(f64::NAN, |cell| cell.value)));
+    }
+
+    /// The frames closed since the last call.
+    pub fn take_frames(&mut self) -> Option<Frames> {
+        (!self.times.is_empty())
+            .then(|| Frames::new(self.width, std::mem::take(&mut self.values)).times(self.times.drain(..)))
+    }
+
+    /// The number of readings discarded since the last call.
+    pub fn take_late(&mut self) -> u64 {
+        std::mem::take(&mut self.late)
+    }
+}
+
+impl Cell {
+    fn add(&mut self, time: i64, value: f64, combine: Combine) {
+        self.count = self.count.saturating_add(1);
+        match combine {
+            _ if self.count == 1 => (self.time, self.value) = (time, value),
+            Combine::Last if time >= self.time => (self.time, self.value) = (time, value),
+            Combine::Last => {}
+            Combine::Mean => self.value += (value - self.value) / f64::from(self.count),
+            Combine::Max => self.value = self.value.max(value),
+        }
+    }
+}

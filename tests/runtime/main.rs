@@ -1,0 +1,4 @@
+//! The actor runtime, through its public handles.
+
+mod equivalence;
+mod support;

@@ -77,6 +77,10 @@ pub struct Config {
     pub beliefs: bool,
     /// Learn only from the rows before this one. Rows count on after a checkpoint.
     pub freeze_after: Option<u64>,
+    /// The layers that do not learn, from 0 for the leaves.
+    pub freeze_layers: Vec<usize>,
+    /// Beliefs are reset before every row whose number is a multiple of this.
+    pub episode: Option<usize>,
     /// A channel is stale after so many frames without a value. By default, each channel's own rhythm decides.
     pub stale_after: Option<u32>,
     /// How readings become frames.
@@ -117,6 +121,7 @@ impl Config {
             ("lag", self.lag, MAX_LAG),
             ("batch", self.batch, MAX_LAG),
             ("top", self.top, crate::model::MAX_STATES),
+            ("episode", self.episode, u32::MAX as usize),
             ("capacity", self.capacity, MAX_CAPACITY),
         ];
         for (key, value, most) in ranges {

@@ -1,5 +1,5 @@
 use super::{Config, Error, Result};
-use crate::topology::{Channels, Graph, custom, key, sensors};
+use crate::topology::{Channels, Graph, Grid, custom, key, sensors};
 
 /// The graph for `input`, built anew or from a `saved` one.
 ///
@@ -7,7 +7,8 @@ use crate::topology::{Channels, Graph, custom, key, sensors};
 pub(super) fn grow(config: &Config, saved: Option<&Graph>, input: &Channels) -> Result<Graph> {
     let (mut names, mut nodes) = match (saved, input) {
         (None, _) => return build(config, input),
-        (Some(saved), _) if saved.channels() == input => return Ok(saved.clone()),
+        // A grid has been checked against the input already.
+        (Some(saved), _) if saved.channels() == input || config.grid.is_some() => return Ok(saved.clone()),
         (Some(saved), Channels::Named(_)) if !saved.channels().names().is_empty() => {
             (saved.channels().names().to_vec(), saved.nodes().to_vec())
         }
@@ -31,12 +32,22 @@ pub(super) fn grow(config: &Config, saved: Option<&Graph>, input: &Channels) -> 
     Ok(Graph::new(channels, nodes)?)
 }
 
+/// Settles the grid, if the input is an image or is to be read as one, and returns the input as the network takes it.
+pub(super) fn fit_grid(config: &mut Config, saved: Option<&Config>, input: &Channels) -> Result<Channels> {
+    let chosen = config.grid.take().or_else(|| saved?.grid.clone());
+    let is_new_image = saved.is_none() && input.names().is_empty();
+    let Some(grid) = chosen.or_else(|| is_new_image.then(Grid::default)) else { return Ok(input.clone()) };
+    let (grid, image) = grid.fit(input)?;
+    config.grid = Some(grid);
+    Ok(image)
+}
+
 fn build(config: &Config, input: &Channels) -> Result<Graph> {
-    let channels = if input.names().is_empty() { input.clone() } else { Channels::Named(sorted(input)) };
-    let nodes = match &config.grid {
-        _ if !config.nodes.is_empty() => custom(&config.nodes, &channels)?,
-        None if !input.names().is_empty() => sensors(channels.names(), 0..channels.count(), config.is_classic()),
-        grid => grid.clone().unwrap_or_default().nodes(&channels)?,
+    let named = Channels::Named(sorted(input));
+    let (nodes, channels) = match &config.grid {
+        _ if !config.nodes.is_empty() => (custom(&config.nodes, &named)?, named),
+        Some(grid) => grid.nodes()?,
+        None => (sensors(named.names(), 0..named.count(), config.is_classic()), named),
     };
     let graph = Graph::new(channels, nodes)?;
     config.layers.check(&graph)?;

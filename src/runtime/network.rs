@@ -2,7 +2,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::grow::grow;
+use super::grow::{fit_grid, grow};
 use super::live::{self, Keeping};
 use super::plan::Learners;
 use super::{Config, Control, Error, Input, Output, Overflow, Plan, Result, Schedule, Sequential, Snapshot, blocking};
@@ -176,15 +176,16 @@ impl Network {
     pub(crate) fn prepare(&self) -> Result<(Arc<Plan>, Arc<Snapshot>)> {
         self.config.validate()?;
         self.input.validate()?;
-        let mut config = self.config.clone();
-        let mut start = match self.saved()? {
+        let (mut config, saved) = (self.config.clone(), self.saved()?);
+        let input = fit_grid(&mut config, saved.as_ref().map(Snapshot::config), &self.input)?;
+        let mut start = match saved {
             Some(mut saved) => {
                 config.inherit(&saved.config)?;
-                saved.graph = Arc::new(grow(&config, Some(&saved.graph), &self.input)?);
+                saved.graph = Arc::new(grow(&config, Some(&saved.graph), &input)?);
                 saved
             }
             None => {
-                let graph = Arc::new(grow(&config, None, &self.input)?);
+                let graph = Arc::new(grow(&config, None, &input)?);
                 Snapshot {
                     config: Config::default(),
                     graph,
@@ -194,11 +195,12 @@ impl Network {
                 }
             }
         };
+        config.freeze_layers.iter().try_for_each(|&layer| start.graph.check_layer(layer))?;
         if !start.readout.prepare(&start.graph, config.classify) {
             return Err(Error::Mismatch("its classifier was learned on other nodes".into()));
         }
         (config.classify, start.config) = (config.classify || start.readout.classifies(), config.of_model());
-        let plan = Plan::new(config, Arc::clone(&start.graph), self.input.clone(), self.learners.clone());
+        let plan = Plan::new(config, Arc::clone(&start.graph), input, self.learners.clone());
         Ok((Arc::new(plan), Arc::new(start)))
     }
 

@@ -6,7 +6,7 @@ use super::message::Widths;
 use super::{Config, Error, Nanos, Schedule};
 use crate::model::{Node, Shape};
 use crate::readout::AlarmSettings;
-use crate::topology::{Channels, Edge, FrameError, Frames, Graph, NodeId, NodeSpec, Time, key};
+use crate::topology::{Channels, Edge, FrameError, Frames, Graph, Grid, NodeId, NodeSpec, Time, key};
 
 /// Replaces the learners of a node.
 pub(crate) type Learners = Arc<dyn Fn(&NodeSpec, &Shape, Node) -> Node + Send + Sync>;
@@ -156,6 +156,9 @@ impl Plan {
     pub fn check(&self, frames: &Frames) -> Result<(), FrameError> {
         if !self.config.classify && frames.labels.iter().any(Option::is_some) {
             return Err(FrameError::NoClassifier);
+        }
+        if self.config.grid.as_ref().is_some_and(Grid::reads_bytes) && !frames.holds_bytes() {
+            return Err(FrameError::NotBytes);
         }
         frames.check(self.input.count())
     }

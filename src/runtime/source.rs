@@ -55,6 +55,7 @@ impl Source {
     pub fn new(plan: &Arc<Plan>, start: &Snapshot) -> Self {
         let (mut stream, channels) = (start.stream.clone(), plan.graph.channels().names().len());
         stream.silences.resize(channels, Silence::default());
+        plan.config.freeze_layers.iter().for_each(|layer| stream.frozen |= 1 << layer);
         let (freeze_after, values) = (plan.config.freeze_after, vec![f64::NAN; channels]);
         Self { plan: Arc::clone(plan), stream, mode: Mode::default(), freeze_after, stale: None, values }
     }
@@ -69,11 +70,15 @@ impl Source {
         if !self.stream.paused.is_empty() {
             let columns = self.stream.paused.iter().map(|&channel| self.plan.columns[channel] as usize);
             (visible, offset) = (Arc::new(frames.without(rows.clone(), columns)), rows.start);
+        } else if let Some(grid) = self.plan.config.grid.as_ref().filter(|grid| grid.shrink > Some(1)) {
+            (visible, offset) = (Arc::new(frames.shrunk(rows.clone(), grid)), rows.start);
         }
         let mut open: Option<Batch> = None;
         for row in rows {
             let is_break = frames.time(row).is_some_and(|time| self.stream.pace.is_break(time));
-            let resets = self.mode.resets.wrapping_add((is_break || row.checked_rem(frames.episode) == Some(0)).into());
+            let begins = row.checked_rem(frames.episode) == Some(0)
+                || self.plan.config.episode.is_some_and(|length| self.stream.rows.is_multiple_of(length as u64));
+            let resets = self.mode.resets.wrapping_add((is_break || begins).into());
             let mode = Mode { resets, frozen: self.frozen(), ..self.mode };
             let changed = mode != self.mode;
             self.mode = Mode { epoch: mode.epoch + u64::from(changed), ..mode };

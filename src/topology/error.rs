@@ -19,6 +19,8 @@ pub enum TopologyError {
     Model { node: String, source: ModelError },
     #[error("{place}: {problem}")]
     Settings { place: String, problem: String },
+    #[error("there is no layer {layer} among {layers}, which count from 0")]
+    Layer { layer: usize, layers: usize },
     #[error("grid: {0}")]
     Grid(String),
 }
@@ -38,6 +40,8 @@ pub enum FrameError {
     Width { found: usize, expected: usize },
     #[error("{found} {what} do not fit {rows} frames")]
     Length { what: &'static str, found: usize, rows: usize },
+    #[error("a pixel is not a whole number from 0 to 255; for other ranges, set `view = \"raw\"` under [grid]")]
+    NotBytes,
     #[error("there is no channel named {0:?}")]
     UnknownChannel(String),
     #[error("readings need a period: set one with `Network::period`")]

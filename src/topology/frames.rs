@@ -142,8 +142,13 @@ impl Frames {
         for column in hidden.filter(|&column| column < self.width) {
             values.iter_mut().skip(column).step_by(self.width).for_each(|value| *value = f64::NAN);
         }
+        self.rows_with(rows, self.width, Values::Floats(values))
+    }
+
+    /// The times and labels of some rows, with other values.
+    pub(super) fn rows_with(&self, rows: Range<usize>, width: usize, values: Values) -> Self {
         let times = self.times.get(rows.clone()).unwrap_or_default().to_vec();
-        Self { times, labels: self.labels.get(rows).unwrap_or_default().to_vec(), ..Self::new(self.width, values) }
+        Self { times, labels: self.labels.get(rows).unwrap_or_default().to_vec(), ..Self::of(width, values) }
     }
 
     pub(crate) fn check(&self, width: usize) -> Result<(), FrameError> {

@@ -155,6 +155,11 @@ impl Graph {
         self.roots.iter().map(|&root| self.layer(root) + 1).max().unwrap_or(0)
     }
 
+    pub(crate) fn check_layer(&self, layer: usize) -> Result<(), TopologyError> {
+        let layers = self.layers();
+        if layer < layers { Ok(()) } else { Err(TopologyError::Layer { layer, layers }) }
+    }
+
     /// The length of a node's observation.
     pub fn dimensions(&self, node: NodeId) -> usize {
         dimensions(&self.nodes[node], &self.nodes)

@@ -7,7 +7,10 @@ mod frames;
 mod graph;
 mod grid;
 mod layers;
+mod pixels;
 mod readings;
+mod region;
+mod scan;
 mod sensors;
 mod view;
 
@@ -19,6 +22,8 @@ pub use graph::{Graph, MAX_LAYERS, MAX_NODES, NodeId, NodeSpec};
 pub use grid::Grid;
 pub use layers::Layers;
 pub use readings::{Combine, Readings};
+pub use region::Region;
+pub use scan::Scan;
 pub use view::View;
 
 pub(crate) use channels::key;

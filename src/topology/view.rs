@@ -1,13 +1,17 @@
 use serde::{Deserialize, Serialize};
 
+use super::pixels;
+
 /// How a node's inputs become its observation.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum View {
     /// Each channel's value, centred and scaled by its own history.
     Raw,
-    /// Brightness from 0 to 255.
+    /// Brightness, in bytes.
     Pixels,
+    /// The pattern in a patch of bytes, whatever its brightness and contrast.
+    Contrast,
     /// The children's beliefs side by side.
     Beliefs,
     /// The view of a sensor's own leaf.
@@ -35,6 +39,7 @@ impl View {
 pub(crate) enum Viewer {
     Scaled(Vec<Scale>),
     Pixels,
+    Contrast,
     Beliefs,
 }
 
@@ -44,6 +49,7 @@ impl Viewer {
         match view {
             View::Raw | View::Level => Self::Scaled(vec![Scale::default(); inputs]),
             View::Pixels => Self::Pixels,
+            View::Contrast => Self::Contrast,
             View::Beliefs => Self::Beliefs,
         }
     }
@@ -64,11 +70,8 @@ impl Viewer {
                     *seen = scale.standardise(value);
                 }
             }
-            Self::Pixels | Self::Beliefs => {
-                for (seen, &value) in observation.iter_mut().zip(values) {
-                    *seen = value as f32 * (4.0 / 255.0);
-                }
-            }
+            Self::Pixels | Self::Beliefs => pixels::brightness(values, observation),
+            Self::Contrast => pixels::contrast(values, observation),
         }
     }
 
@@ -92,7 +95,7 @@ impl Viewer {
         let seen = f64::from(observation(channel));
         match self {
             Self::Scaled(scales) => scales[channel].mean + seen * scales[channel].variance.sqrt(),
-            Self::Pixels | Self::Beliefs => seen * (255.0 / 4.0),
+            Self::Pixels | Self::Contrast | Self::Beliefs => seen / f64::from(pixels::PER_LEVEL),
         }
     }
 

@@ -5,7 +5,7 @@ use tokio::sync::{mpsc, oneshot, watch};
 use super::Counters;
 use super::feeder::Request;
 use super::shared::Shared;
-use crate::runtime::{Command, Error, Mode, Result, Snapshot};
+use crate::runtime::{Command, Mode, Result, Snapshot};
 use crate::topology::Graph;
 
 /// Steers a running network from anywhere. It does not keep the network alive.
@@ -31,10 +31,7 @@ impl Control {
 
     /// Stops learning in one layer, from 0 for the leaves.
     pub async fn freeze_layer(&self, layer: usize) -> Result<()> {
-        let layers = self.graph().layers();
-        if layer >= layers {
-            return Err(Error::Config(format!("there is no layer {layer} among {layers}")));
-        }
+        self.graph().check_layer(layer)?;
         self.command(Command::Freeze(1 << layer)).await
     }
 

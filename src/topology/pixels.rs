@@ -1,0 +1,80 @@
+//! What happens to pixels on their way to a leaf.
+
+use std::ops::Range;
+
+use super::frames::Values;
+use super::{Frames, Grid};
+
+/// The standardised units in one step of brightness. An image that uses the whole range has a spread of about 1.
+pub(super) const PER_LEVEL: f32 = 4.0 / 255.0;
+/// A patch with less variance than this, in standardised units, is not stretched to full contrast: it is mostly noise.
+const FLAT: f32 = 0.25;
+
+/// Bytes in standardised units.
+#[inline]
+pub(super) fn brightness(values: &[f64], observation: &mut [f32]) {
+    for (seen, &value) in observation.iter_mut().zip(values) {
+        *seen = value as f32 * PER_LEVEL;
+    }
+}
+
+/// The pattern of a patch, without its mean brightness and its contrast.
+#[inline]
+pub(super) fn contrast(values: &[f64], observation: &mut [f32]) {
+    // Sums of bytes are exact as integers, where the compiler is free to vectorise them.
+    let (mut count, mut sum, mut squares) = (0u64, 0u64, 0u64);
+    for &value in values {
+        let byte = u64::from(value as u8);
+        (count, sum, squares) = (count + u64::from(!value.is_nan()), sum + byte, squares + byte * byte);
+    }
+    let mean = sum as f64 / count as f64;
+    let variance = (squares as f64 / count as f64 - mean * mean) as f32 * (PER_LEVEL * PER_LEVEL);
+    let scale = PER_LEVEL / (variance + FLAT).sqrt();
+    for (seen, &value) in observation.iter_mut().zip(values) {
+        *seen = (value - mean) as f32 * scale;
+    }
+}
+
+impl Frames {
+    /// Whether every value is a byte or is missing.
+    pub(crate) fn holds_bytes(&self) -> bool {
+        let Values::Floats(values) = &self.values else { return true };
+        values.iter().all(|&value| !value.is_finite() || f64::from(value as u8) == value)
+    }
+
+    /// A copy of some rows as the leaves of a fitted `grid` see them. A square with a missing value is missing.
+    pub(crate) fn shrunk(&self, rows: Range<usize>, grid: &Grid) -> Self {
+        let (sizes, cells) = (grid.sizes(), rows.start * self.width..rows.end * self.width);
+        let values = match &self.values {
+            Values::Bytes(values) => {
+                Values::Bytes(shrink(&values[cells], sizes, |sum: u32, count| ((sum + count / 2) / count) as u8))
+            }
+            Values::Floats(values) => {
+                Values::Floats(shrink(&values[cells], sizes, |sum: f64, count| sum / f64::from(count)))
+            }
+        };
+        self.rows_with(rows.clone(), values.len() / rows.len().max(1), values)
+    }
+}
+
+fn shrink<T: Copy, Sum>(images: &[T], [width, height, depth, side]: [usize; 4], mean: impl Fn(Sum, u32) -> T) -> Vec<T>
+where
+    Sum: Copy + Default + From<T> + std::ops::AddAssign,
+{
+    let (mut means, mut columns) = (Vec::new(), vec![Sum::default(); width * depth]);
+    for band in images.chunks(width * height * depth).flat_map(|image| image.chunks(side * width * depth)) {
+        columns.fill(Sum::default());
+        for line in band.chunks(width * depth) {
+            columns.iter_mut().zip(line).for_each(|(sum, &value)| *sum += value.into());
+        }
+        for square in columns.chunks(side * depth) {
+            let count = (band.len() / (width * depth) * (square.len() / depth)) as u32;
+            means.extend((0..depth).map(|colour| {
+                let mut sum = Sum::default();
+                square[colour..].iter().step_by(depth).for_each(|&column| sum += column);
+                mean(sum, count)
+            }));
+        }
+    }
+    means
+}

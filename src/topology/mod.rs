@@ -28,6 +28,7 @@ pub use view::View;
 
 pub(crate) use channels::key;
 pub(crate) use custom::custom;
+pub(crate) use frames::Values;
 pub(crate) use graph::Edge;
 pub(crate) use readings::{Assembler, LONG_GAP, Reading};
 pub(crate) use sensors::sensors;

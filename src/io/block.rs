@@ -5,6 +5,8 @@ pub struct Block {
     pub rows: usize,
     /// One value for each channel, row after row. NaN is a missing value.
     pub values: Vec<f64>,
+    /// In place of `values`, the pixels of images that consist of bytes.
+    pub bytes: Vec<u8>,
     /// Each row's time in nanoseconds. Empty if the input has no times, or they are in no known spelling.
     pub times: Vec<i64>,
     /// Each row's time as the input wrote it. Empty if the input has no time column.

@@ -7,7 +7,7 @@ use super::names::{self, Meaning, key};
 use super::number::{is_decorated, is_missing, is_number};
 use super::record::{Record, Records};
 use super::time::{self, Shape};
-use super::{Error, Options, Result};
+use super::{Error, Image, Options, Result};
 
 /// What was made of an input's columns.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -16,6 +16,8 @@ pub struct Columns {
     pub time: Option<String>,
     /// The channels, in the order of a block's values.
     pub channels: Vec<String>,
+    /// In place of `channels`, the shape of each row of a video or an array of images.
+    pub image: Option<Image>,
     /// The label column.
     pub label: Option<String>,
     /// The other columns, each with the reason why it is left out.
@@ -147,6 +149,7 @@ impl Layout {
         Columns {
             time: named(Role::Time).reduce(|date, time| format!("{date} + {time}")),
             channels: named(Role::Channel).collect(),
+            image: None,
             label: named(Role::Label).next(),
             ignored: self
                 .names
@@ -167,7 +170,7 @@ fn unique_names(header: &[String]) -> Vec<String> {
     let mut taken = BTreeSet::new();
     let mut repeats = BTreeMap::new();
     let name = |(at, name): (usize, &String)| {
-        let base = if name.is_empty() { format!("column{}", at + 1) } else { name.clone() };
+        let base = if name.is_empty() { names::numbered(at + 1) } else { name.clone() };
         let mut name = base.clone();
         while !taken.insert(key(&name)) {
             let count = repeats.entry(key(&base)).and_modify(|count| *count += 1).or_insert(2);

@@ -32,6 +32,10 @@ pub enum Error {
 pub type Result<T> = std::result::Result<T, Error>;
 
 impl Error {
+    pub(crate) fn unreadable(cause: impl std::fmt::Display) -> Self {
+        Self::Input(format!("the input cannot be read: {cause}"))
+    }
+
     pub(crate) fn at(line: u64, problem: impl ToString) -> Self {
         Self::Line { line, problem: problem.to_string() }
     }

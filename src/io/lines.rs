@@ -22,13 +22,17 @@ pub(super) struct Lines {
     pub number: u64,
 }
 
+/// The bytes of an input that may be gzipped.
+pub(super) fn unpacked(input: impl Read + Send + 'static) -> Result<Box<dyn Read + Send>> {
+    let mut input = BufReader::new(input);
+    // No text starts with this control character, and a pipe may not have more than one byte yet.
+    let gzip = input.fill_buf().map_err(|error| Error::at(1, error))?.first() == Some(&0x1f);
+    Ok(if gzip { Box::new(MultiGzDecoder::new(input)) } else { Box::new(input) })
+}
+
 impl Lines {
-    pub fn new(input: impl Read + Send + 'static) -> Result<Self> {
-        let mut input = BufReader::new(input);
-        // No text starts with this control character, and a pipe may not have more than one byte yet.
-        let gzip = input.fill_buf().map_err(|error| Error::at(1, error))?.first() == Some(&0x1f);
-        let bytes: Box<dyn Read + Send> = if gzip { Box::new(MultiGzDecoder::new(input)) } else { Box::new(input) };
-        Ok(Self {
+    pub fn new(bytes: impl Read + Send + 'static) -> Self {
+        Self {
             input: Box::new(DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes)),
             buffer: vec![0; CHUNK],
             start: 0,
@@ -37,7 +41,7 @@ impl Lines {
             after_carriage_return: false,
             exhausted: false,
             number: 0,
-        })
+        }
     }
 
     /// The next line without its end. `None` at the end of the input or, unless `wait`, if it would have to be read.

@@ -14,11 +14,14 @@
 //! # Ok::<(), destin::io::Error>(())
 //! ```
 
+mod array;
 mod block;
 mod columns;
 mod delimited;
 mod error;
+mod export;
 mod header;
+mod image;
 mod json;
 mod lines;
 mod long;
@@ -32,10 +35,13 @@ mod record;
 mod stamps;
 mod table;
 mod time;
+mod video;
 
 pub use block::{Block, Texts};
 pub use columns::Columns;
 pub use error::{Error, Result};
+pub use export::ArrayWriter;
+pub use image::Image;
 pub use number::Decimal;
 pub use reader::{Options, Reader};
 

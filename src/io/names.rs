@@ -81,3 +81,8 @@ pub(super) fn is_value_column(name: &str) -> bool {
 pub(super) fn key(name: &str) -> String {
     name.trim().to_lowercase()
 }
+
+/// The name of a column that has none, by its number from 1.
+pub(super) fn numbered(number: usize) -> String {
+    format!("column{number}")
+}

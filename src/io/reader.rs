@@ -1,22 +1,25 @@
 //! Opens an input of any format and reads it in blocks.
 
 use std::fs::File;
-use std::io::Read;
+use std::io::{BufReader, Cursor, Read};
 use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
+use super::array::{self, Array};
 use super::columns::Layout;
 use super::delimited::{is_comment, next_line};
 use super::header::{self, Line};
-use super::lines::Lines;
+use super::lines::{Lines, unpacked};
 use super::long::Long;
 use super::record::Records;
 use super::table::Table;
+use super::video::{self, Video};
 use super::{Block, Columns, Decimal, Error, Result, json};
 
 const BLOCK_ROWS: usize = 4096;
 const BLOCK_VALUES: usize = 1 << 16;
+const BLOCK_BYTES: usize = 4 << 20;
 
 /// What the user knows about an input. Names match in any letter case.
 #[derive(Clone, Debug, Default)]
@@ -35,6 +38,12 @@ pub struct Options {
     pub decimal: Option<Decimal>,
     /// Never put readings of different times in one row, because the caller will put them into slots itself.
     pub keep_times_apart: bool,
+}
+
+impl Options {
+    fn names_columns(&self) -> bool {
+        self.time.is_some() || self.label.is_some() || !self.channels.is_empty() || !self.ignore.is_empty()
+    }
 }
 
 /// One format's rows.
@@ -70,14 +79,41 @@ impl Reader {
             return Self::new(file, options);
         }
         let position = Arc::new(AtomicU64::new(0));
-        let again = || Ok(Long::new(records(File::open(path).map_err(failed)?, options)?, options)?.ok());
-        let reader = Self::of_records(records(Counted(file, position.clone()), options)?, again, options)?;
+        let again = || Ok(Long::new(records(unpacked(File::open(path).map_err(failed)?)?, options)?, options)?.ok());
+        let reader = Self::of_bytes(Counted(file, position.clone()), false, again, options)?;
         Ok(Self { progress: Some((metadata.len(), position)), ..reader })
     }
 
-    /// Reads CSV or JSON Lines, gzipped or not, from a stream, and waits for its first row.
+    /// Reads CSV, JSON Lines, Y4M or `.npy`, gzipped or not, from a stream, and waits for its first row.
     pub fn new(input: impl Read + Send + 'static, options: &Options) -> Result<Self> {
-        Self::of_records(records(input, options)?, || Ok(None), options)
+        Self::of_bytes(input, true, || Ok(None), options)
+    }
+
+    fn of_bytes(
+        input: impl Read + Send + 'static,
+        live: bool,
+        again: impl Fn() -> Result<Option<Long>>,
+        options: &Options,
+    ) -> Result<Self> {
+        let (mut input, mut start) = (unpacked(input)?, Vec::new());
+        // Byte by byte, so that a short first line of text never waits for more.
+        while [video::MAGIC, array::MAGIC].iter().any(|magic| magic.len() > start.len() && magic.starts_with(&start))
+            && input
+                .by_ref()
+                .take(1)
+                .read_to_end(&mut start)
+                .map_err(|error| Error::at(1, format!("cannot be read: {error}")))?
+                == 1
+        {}
+        let input = BufReader::new(Cursor::new(start.clone()).chain(input));
+        match start.as_slice() {
+            video::MAGIC | array::MAGIC if options.names_columns() => {
+                Err(Error::Input("a video or an array has no named columns to choose from or to ignore".into()))
+            }
+            video::MAGIC => Video::open(input, live).map(|(columns, rows)| Self::of_source(columns, rows)),
+            array::MAGIC => Array::open(input).map(|(columns, rows)| Self::of_source(columns, rows)),
+            _ => Self::of_records(records(input, options)?, again, options),
+        }
     }
 
     fn of_records(records: Records, again: impl Fn() -> Result<Option<Long>>, options: &Options) -> Result<Self> {
@@ -111,7 +147,11 @@ impl Reader {
     /// An error comes after every row before it, and ends the input.
     pub fn read(&mut self) -> Result<Option<Block>> {
         let mut block = Block::default();
-        while !self.ended && block.rows < BLOCK_ROWS && block.values.len() < BLOCK_VALUES {
+        while !self.ended
+            && block.rows < BLOCK_ROWS
+            && block.values.len() < BLOCK_VALUES
+            && block.bytes.len() < BLOCK_BYTES
+        {
             let wait = block.rows == 0;
             match self.source.next(&mut block, wait) {
                 Ok(true) => block.rows += 1,
@@ -120,14 +160,16 @@ impl Reader {
                 Err(error) => (self.ended, self.failure) = (true, Some(error)),
             }
         }
-        block.values.truncate(block.rows * self.columns.channels.len());
+        if self.columns.image.is_none() {
+            block.values.truncate(block.rows * self.columns.channels.len());
+        }
         if block.rows > 0 { Ok(Some(block)) } else { self.failure.take().map_or(Ok(None), Err) }
     }
 }
 
 /// Tells the format from the first line that holds anything.
 fn records(input: impl Read + Send + 'static, options: &Options) -> Result<Records> {
-    let (mut lines, mut above) = (Lines::new(input)?, Vec::new());
+    let (mut lines, mut above) = (Lines::new(input), Vec::new());
     let mut text = Vec::new();
     while let Some(number) = next_line(&mut lines, &mut text, true)? {
         let line = Line { number, text: std::mem::take(&mut text) };
@@ -143,9 +185,10 @@ fn records(input: impl Read + Send + 'static, options: &Options) -> Result<Recor
     Err(Error::Input("the input is empty".into()))
 }
 
-struct Counted(File, Arc<AtomicU64>);
+/// Counts the bytes that are read through it.
+pub(super) struct Counted<R>(pub R, pub Arc<AtomicU64>);
 
-impl Read for Counted {
+impl<R: Read> Read for Counted<R> {
     fn read(&mut self, buffer: &mut [u8]) -> std::io::Result<usize> {
         self.0.read(buffer).inspect(|&count| _ = self.1.fetch_add(count as u64, Ordering::Relaxed))
     }

@@ -196,6 +196,12 @@ impl Node {
         &flat(&self.frame.blocks)[..self.states]
     }
 
+    /// The most probable state, as of the latest frame.
+    #[inline]
+    pub fn state(&self) -> State {
+        self.frame.step.state
+    }
+
     /// The probability that each state had before the latest observation.
     #[inline]
     pub fn prior(&self) -> &[f32] {

@@ -1,11 +1,14 @@
 //! From beliefs and surprise to answers: score, alarm, cause and label.
 
 mod alarm;
+mod classifier;
+mod labeller;
 mod monitor;
 mod summary;
 mod verdict;
 
 pub use alarm::AlarmSettings;
+pub use classifier::{Classifier, MAX_CLASSES};
 
 pub(crate) use monitor::{Evidence, Monitor};
 pub(crate) use summary::{Summary, Suspect};

@@ -2,6 +2,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use super::labeller::Labeller;
 use super::{AlarmSettings, Summary, Suspect};
 use crate::topology::Graph;
 
@@ -31,22 +32,26 @@ pub(crate) struct Verdict {
 pub(crate) struct Readout {
     rows: u64,
     record: f32,
+    labeller: Option<Labeller>,
 }
 
 impl Readout {
     /// Makes a new or loaded readout ready for `graph`, which may have gained nodes at its end. False if it cannot serve.
-    pub fn prepare(&mut self, _graph: &Graph, _classify: bool) -> bool {
-        true
+    pub fn prepare(&mut self, graph: &Graph, classify: bool) -> bool {
+        if self.classes().is_empty() && (!classify || self.labeller.is_none()) {
+            self.labeller = classify.then(|| Labeller::new(graph));
+        }
+        self.labeller.as_ref().is_none_or(|labeller| labeller.fits(graph))
     }
 
     /// Whether rows must bring every node's belief.
     pub fn classifies(&self) -> bool {
-        false
+        self.labeller.is_some()
     }
 
     /// The classes seen so far.
     pub fn classes(&self) -> &[Arc<str>] {
-        &[]
+        self.labeller.as_ref().map_or(&[], Labeller::classes)
     }
 
     /// Fails, with the limit, on a label that would be one class too many.
@@ -54,16 +59,21 @@ impl Readout {
         let Summary { surprise, suspects } = *row.summary;
         let (score, warm) = (suspects[0].contribution, self.rows >= 300);
         let alarm = warm && score * settings.sensitivity > self.record;
-        let _ = (row.beliefs, row.label);
+        let label = self.labeller.as_mut().and_then(|labeller| labeller.predict(row.beliefs));
+        if let (Some(labeller), Some(label), true) = (&mut self.labeller, row.label, row.learning) {
+            labeller.learn(label)?;
+        }
         if row.learning {
             self.record = (self.record * 0.9999).max(if self.rows < 100 { 10.0 } else { score });
         }
         self.rows += 1;
-        Ok(Verdict { surprise, score, alarm, warm, suspects, label: None })
+        Ok(Verdict { surprise, score, alarm, warm, suspects, label })
     }
 
     /// Forgets the recent past, at a break in the stream.
-    pub fn reset(&mut self) {}
+    pub fn reset(&mut self) {
+        self.labeller.iter_mut().for_each(Labeller::reset);
+    }
 
     /// Takes the present as normal.
     pub fn accept(&mut self) {}

@@ -1,10 +1,24 @@
 use super::{Config, Error, Result};
-use crate::topology::{Channels, Graph, Grid, custom, key, sensors};
+use crate::topology::{Channels, Graph, Grid, View, custom, key, motions, sensors};
 
 /// The graph for `input`, built anew or from a `saved` one.
 ///
 /// A saved graph stays as it is, so that no node loses what it learned. New channels get a tree of their own beside it.
+/// So do the leaves for a classifier, which therefore changes no other result.
 pub(super) fn grow(config: &Config, saved: Option<&Graph>, input: &Channels) -> Result<Graph> {
+    let graph = cover(config, saved, input)?;
+    let viewed = |view| graph.nodes().iter().filter(move |node| node.view == view).map(|node| node.channels[0]);
+    let channels: Vec<usize> = viewed(View::Character).collect();
+    if !config.classify || !config.nodes.is_empty() || channels.is_empty() || viewed(View::Motion).next().is_some() {
+        return Ok(graph);
+    }
+    let added = Graph::new(graph.channels().clone(), motions(graph.channels().names(), &channels))?;
+    let (channels, mut nodes) = graph.into_parts();
+    nodes.extend(config.layers.apply(added)?.into_parts().1);
+    Ok(Graph::new(channels, nodes)?)
+}
+
+fn cover(config: &Config, saved: Option<&Graph>, input: &Channels) -> Result<Graph> {
     let (mut names, mut nodes) = match (saved, input) {
         (None, _) => return build(config, input),
         // A grid has been checked against the input already.

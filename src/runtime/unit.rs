@@ -4,7 +4,7 @@ use std::ops::Range;
 use super::message::{Entry, Mark, Widths};
 use super::snapshot::SavedNode;
 use super::{Batch, Error, Mode, Plan, Result};
-use crate::model::{Node, Shape, State};
+use crate::model::{Node, Shape, State, Step};
 use crate::readout::{Evidence, Monitor, Summary};
 use crate::topology::{NodeId, Viewer};
 
@@ -19,6 +19,7 @@ pub(crate) struct Unit {
     /// The frames still to go without advice, after a start or reset.
     unadvised: usize,
     learning: bool,
+    scored: bool,
     columns: Box<[u32]>,
     children: Box<[Child]>,
     detail: Widths,
@@ -28,7 +29,7 @@ pub(crate) struct Unit {
 }
 
 struct Child {
-    /// Where its states lie among those of all children.
+    /// Where its states lie among those of all observed children. Empty if it is only advised.
     entries: Range<usize>,
     /// The detail of its subtree, if its summary rides on this link.
     carried: Option<Widths>,
@@ -50,19 +51,21 @@ impl Unit {
         }
         let mut entries = 0;
         let children = spec.children.iter().map(|&child| {
-            entries += states(child);
+            let observed = spec.observes(&graph.nodes()[child]);
+            entries += observed;
             let carried = graph.carries(id, child).then(|| plan.widths(graph.subtree(child)));
-            Child { entries: entries - states(child)..entries, carried }
+            Child { entries: entries - observed..entries, carried }
         });
         let mut unit = Self {
             id,
             node,
             children: children.collect(),
-            viewer: Viewer::new(spec.view, spec.channels.len() + entries),
+            viewer: Viewer::new(spec, graph.nodes()),
             monitor: Monitor::new(spec),
             history: SavedNode::history(saved, if spec.children.is_empty() { 0 } else { plan.lag }),
             unadvised: plan.lag,
             learning: true,
+            scored: spec.view.is_scored(),
             columns: spec.channels.iter().map(|&channel| plan.columns[channel]).collect(),
             detail: plan.widths(id..id + 1),
             no_advice: vec![None; shape.advice.len()].into(),
@@ -131,11 +134,15 @@ impl Unit {
         let advice = if self.unadvised > 0 || plan.config.advice == Some(false) { &self.no_advice } else { advice };
         self.unadvised = self.unadvised.saturating_sub(1);
 
-        let step = self.node.observe(&self.observation, advice);
+        let worth = self.viewer.look(&mut self.observation);
+        let step = match worth {
+            Some(_) => self.node.observe(&self.observation, advice),
+            None => Step { state: self.node.state(), ..Step::default() },
+        };
         let (id, node, viewer, values) = (self.id, &self.node, &self.viewer, &self.values);
         let channels = &plan.graph.nodes()[id].channels;
         let evidence = Evidence { id, channels, values, viewer, node, step, learning: self.learning };
-        let gate = self.monitor.assess(&evidence, &plan.alarm, &mut summary);
+        let gate = if self.scored { self.monitor.assess(&evidence, &plan.alarm, &mut summary) } else { 1.0 };
 
         if self.detail != Widths::default() {
             out.detail.beliefs.extend_from_slice(&self.node.belief()[..self.detail.beliefs]);
@@ -156,7 +163,9 @@ impl Unit {
 
         if self.learning {
             let weight = if plan.config.is_classic() { 1.0 } else { gate };
-            self.node.learn(&self.observation, weight);
+            if let Some(worth) = worth {
+                self.node.learn(&self.observation, weight * worth);
+            }
             self.viewer.learn(&self.values, weight);
         }
         // Last, so that a frame on which a learner panics is not sent.

@@ -40,6 +40,11 @@ impl NodeSpec {
         Self { name, channels: Vec::new(), children, view, model }
     }
 
+    /// How many entries of a child's belief this node observes: all, or none.
+    pub(crate) fn observes(&self, child: &Self) -> usize {
+        if self.view != View::Pooled || child.view.is_pooled() { child.model.states } else { 0 }
+    }
+
     /// The channels whose next value this node predicts.
     pub(crate) fn forecasts(&self) -> &[usize] {
         &self.channels[..self.view.forecasts(self.channels.len())]
@@ -210,7 +215,7 @@ fn problem(spec: &NodeSpec, problem: &'static str) -> TopologyError {
 }
 
 fn dimensions(spec: &NodeSpec, specs: &[NodeSpec]) -> usize {
-    let beliefs: usize = spec.children.iter().map(|&child| specs[child].model.states).sum();
+    let beliefs: usize = spec.children.iter().map(|&child| spec.observes(&specs[child])).sum();
     spec.view.dimensions(spec.channels.len() + beliefs)
 }
 
@@ -229,12 +234,14 @@ fn validate(channels: &Channels, specs: &[NodeSpec]) -> Result<(), TopologyError
             if spec.children.is_empty() { (&spec.channels, channels.count()) } else { (&spec.children, specs.len()) };
         if spec.channels.is_empty() == spec.children.is_empty() {
             return Err(problem(spec, "needs either channels or children"));
-        } else if spec.view.reads_channels() != spec.children.is_empty() {
+        } else if spec.view.reads_channels() != spec.children.is_empty() || !spec.view.takes(inputs.len()) {
             return Err(problem(spec, "has a view that does not suit its inputs"));
         } else if inputs.iter().any(|&input| input >= available) {
             return Err(problem(spec, "has an input that does not exist"));
         } else if inputs.iter().collect::<HashSet<_>>().len() != inputs.len() {
             return Err(problem(spec, "lists an input twice"));
+        } else if dimensions(spec, specs) == 0 {
+            return Err(problem(spec, "has no child whose view can be pooled"));
         }
     }
     let weights = specs.iter().map(|spec| spec.model.states * (dimensions(spec, specs) + spec.model.states));

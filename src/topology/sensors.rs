@@ -1,7 +1,6 @@
-use super::{NodeId, NodeSpec, View, key};
+use super::hierarchy::crown;
+use super::{NodeSpec, View, key};
 use crate::model::Settings;
-
-const FAN_IN: usize = 8;
 
 /// The default network over some of the channels in `names`, which come sorted by [`key`]. `raw` asks for classic leaves.
 ///
@@ -11,18 +10,5 @@ pub(crate) fn sensors(names: &[String], channels: std::ops::Range<usize>, raw: b
     let leaf = |channel: usize| {
         NodeSpec::leaf(format!("{}/level", key(&names[channel])), vec![channel], view, Settings::default())
     };
-    let mut nodes: Vec<NodeSpec> = channels.clone().map(leaf).collect();
-    let mut below: Vec<NodeId> = (0..nodes.len()).collect();
-    for layer in 1.. {
-        let first = nodes.len();
-        for (group, children) in below.chunks(below.len().div_ceil(below.len().div_ceil(FAN_IN))).enumerate() {
-            let name = format!("layer{layer}/{}", channels.start + group);
-            nodes.push(NodeSpec::parent(name, children.to_vec(), View::Beliefs, Settings::default()));
-        }
-        below = (first..nodes.len()).collect();
-        if below.len() == 1 {
-            break;
-        }
-    }
-    nodes
+    crown(channels.clone().map(leaf).collect(), names, channels, raw)
 }

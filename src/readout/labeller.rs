@@ -1,0 +1,157 @@
+//! From the beliefs and labels of a stream to a predicted class.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use rand::{Rng, SeedableRng};
+use rand_pcg::Pcg32;
+use serde::{Deserialize, Serialize};
+
+use super::{Classifier, MAX_CLASSES};
+use crate::topology::{Graph, Pool, View};
+
+/// The examples kept of each class.
+const KEPT: usize = 256;
+/// A new example takes the place of a kept one at least once in so many, so that a class can change over time.
+const TURNOVER: u32 = 4;
+/// Frames under one label are much alike, so only one in so many becomes an example.
+const SPACING: u32 = 16;
+/// The kept examples that are learned again for each new one.
+const REHEARSALS: usize = 8;
+
+/// Predicts each frame's class from pooled beliefs, and then learns its label.
+///
+/// A stream shows one class for a long time, which makes a plain learner forget the others. So the classifier learns
+/// from a store of examples, drawn evenly from all classes.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(super) struct Labeller {
+    /// Where the beliefs that are pooled lie among those of all nodes.
+    sources: Vec<Range<usize>>,
+    pool: Pool,
+    features: Vec<f32>,
+    classifier: Classifier,
+    names: Vec<Arc<str>>,
+    stores: Vec<Store>,
+    /// The class of the last example, and the frames since.
+    last: Option<(usize, u32)>,
+    random: Pcg32,
+}
+
+/// A random sample of one class's examples, with a byte for each feature.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+struct Store {
+    examples: Vec<serde_bytes::ByteBuf>,
+    offered: u32,
+}
+
+impl Labeller {
+    pub fn new(graph: &Graph) -> Self {
+        let sources = sources(graph);
+        let pool = Pool::new(sources.iter().map(Range::len), Pool::STEADY);
+        Self {
+            features: vec![0.0; pool.len()],
+            classifier: Classifier::new(pool.len()).rate(0.5).memory(10_000),
+            sources,
+            pool,
+            names: Vec::new(),
+            stores: Vec::new(),
+            last: None,
+            random: Pcg32::seed_from_u64(0),
+        }
+    }
+
+    /// Whether a labeller that was loaded is whole, and reads nodes that `graph` has. Nodes added since go unread.
+    pub fn fits(&self, graph: &Graph) -> bool {
+        let (len, stores) = (self.features.len(), &self.stores);
+        sources(graph).starts_with(&self.sources)
+            && self.pool.fits(&Pool::new(self.sources.iter().map(Range::len), Pool::STEADY))
+            && (self.pool.len(), self.names.len()) == (len, stores.len())
+            && self.classifier.fits(len)
+            && stores.len() <= MAX_CLASSES
+            && stores
+                .iter()
+                .all(|store| !store.examples.is_empty() && store.examples.iter().all(|kept| kept.len() == len))
+    }
+
+    pub fn classes(&self) -> &[Arc<str>] {
+        &self.names
+    }
+
+    /// The class of the frame at which all nodes have these `beliefs`, and its probability.
+    pub fn predict(&mut self, beliefs: &[f32]) -> Option<(Arc<str>, f32)> {
+        let mut start = 0;
+        for belief in self.sources.iter().map(|source| &beliefs[source.clone()]) {
+            if !belief[0].is_nan() {
+                self.pool.add(start..start + belief.len(), belief);
+            }
+            start += belief.len();
+        }
+        self.pool.tick();
+        self.pool.read(&mut self.features);
+        self.last = self.last.filter(|&(_, since)| since + 1 < SPACING).map(|(class, since)| (class, since + 1));
+        let (class, confidence) = self.classifier.predict(&self.features)?;
+        Some((Arc::clone(self.names.get(class)?), confidence))
+    }
+
+    /// Learns the label of the frame just predicted. Fails, with the limit, if it is one class too many.
+    pub fn learn(&mut self, label: &Arc<str>) -> Result<(), usize> {
+        let class = self.names.iter().position(|name| name == label).unwrap_or(self.names.len());
+        if class == MAX_CLASSES {
+            return Err(MAX_CLASSES);
+        } else if class == self.names.len() {
+            self.names.push(Arc::clone(label));
+            self.stores.push(Store::default());
+        } else if self.last.is_some_and(|(last, _)| last == class) {
+            return Ok(());
+        }
+        self.last = Some((class, 0));
+        self.stores[class].offer(&self.features, &mut self.random);
+        for _ in 0..REHEARSALS {
+            let class = self.random.random_range(0..self.stores.len());
+            self.stores[class].recall(&mut self.features, &mut self.random);
+            self.classifier.learn(&self.features, class);
+        }
+        Ok(())
+    }
+
+    pub fn reset(&mut self) {
+        self.pool.reset();
+        self.last = None;
+    }
+}
+
+/// Where the beliefs of the nodes that tell classes apart lie among those of all nodes.
+fn sources(graph: &Graph) -> Vec<Range<usize>> {
+    let mut end = 0;
+    let nodes = graph.nodes().iter().filter_map(|node| {
+        end += node.model.states;
+        (node.view.is_pooled() || node.view == View::Motion).then_some(end - node.model.states..end)
+    });
+    nodes.collect()
+}
+
+impl Store {
+    /// The byte of a missing feature. The others run from 0 to 1 in the bytes below.
+    const MISSING: u8 = u8::MAX;
+    const ONE: f32 = 254.0;
+
+    fn offer(&mut self, features: &[f32], random: &mut Pcg32) {
+        self.offered = (self.offered.saturating_add(1)).min(KEPT as u32 * TURNOVER);
+        let mut place = self.examples.len();
+        if place < KEPT {
+            self.examples.push(vec![0; features.len()].into());
+        } else {
+            place = random.random_range(0..self.offered) as usize;
+        }
+        for (byte, feature) in self.examples.get_mut(place).into_iter().flatten().zip(features) {
+            *byte = if feature.is_nan() { Self::MISSING } else { (feature * Self::ONE + 0.5) as u8 };
+        }
+    }
+
+    fn recall(&self, features: &mut [f32], random: &mut Pcg32) {
+        let example = &self.examples[random.random_range(0..self.examples.len())];
+        for (feature, &byte) in features.iter_mut().zip(example) {
+            *feature = if byte == Self::MISSING { f32::NAN } else { f32::from(byte) / Self::ONE };
+        }
+    }
+}

@@ -1,0 +1,96 @@
+//! What kind of signal a channel is at present.
+
+use serde::{Deserialize, Serialize};
+
+use super::trend::{Stride, Trend};
+use crate::model::ln;
+
+/// How many values fix a channel's centre and unit.
+const SAMPLE: usize = 64;
+/// Motion and jitter below these, in the channel's unit, count as none.
+const FLOORS: [f32; 2] = [0.1, 0.01];
+/// How many observations motion and jitter are averaged over.
+const SPAN: f32 = 8.0;
+
+/// A channel's smoothed level, and the mean logarithms of its slope and of its jitter from value to value.
+///
+/// The centre and unit are fixed once and for all, since a running scale would move the data from under the states.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Character {
+    sample: Vec<f64>,
+    centre: Option<f64>,
+    /// One over the unit, or zero while the channel has never varied.
+    scale: f64,
+    stride: Stride,
+    recent: Option<Recent>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+struct Recent {
+    last: f64,
+    trend: Trend,
+    jitter: f64,
+    logarithms: [f32; 2],
+    observations: f32,
+}
+
+impl Character {
+    pub const DIMENSIONS: usize = 3;
+
+    #[inline]
+    pub fn see(&mut self, value: f64) {
+        let Some(centre) = self.centre.filter(|_| self.sample.is_empty()) else { return };
+        let value = (value - centre) * self.scale;
+        if value.is_nan() {
+            return;
+        }
+        let value = value.clamp(-1e6, 1e6);
+        let first =
+            || Recent { last: value, trend: Trend::at(value), jitter: 0.0, logarithms: [0.0; 2], observations: 0.0 };
+        let recent = self.recent.get_or_insert_with(first);
+        // A lone spike hardly gets through this limit, while a step widens it within a few values.
+        let limit = 4.0 + 8.0 * recent.jitter;
+        let step = (value - recent.last).clamp(-limit, limit);
+        recent.last += step;
+        recent.jitter += (step.abs() + 1e-12 - recent.jitter) / 4.0;
+        recent.trend.follow(recent.last);
+        self.stride.hear();
+    }
+
+    /// Ends a frame, and writes an observation if one is due.
+    #[inline]
+    pub fn look(&mut self, observation: &mut [f32]) -> bool {
+        let (true, Some(recent)) = (self.stride.tick(), &mut self.recent) else { return false };
+        recent.observations = (recent.observations + 1.0).min(SPAN);
+        let sizes = [2.0 * recent.trend.slope().abs(), recent.jitter];
+        for ((mean, size), floor) in recent.logarithms.iter_mut().zip(sizes).zip(FLOORS) {
+            *mean += (ln(size as f32 + floor) - *mean) / recent.observations;
+        }
+        observation.copy_from_slice(&[0.5 * recent.trend.level() as f32, recent.logarithms[0], recent.logarithms[1]]);
+        true
+    }
+
+    #[inline]
+    pub fn learn(&mut self, value: f64) {
+        if self.scale == 0.0 && value.is_finite() && (self.centre != Some(value) || !self.sample.is_empty()) {
+            self.sample.push(value);
+            if self.sample.len() >= SAMPLE {
+                self.anchor();
+            }
+        }
+    }
+
+    fn anchor(&mut self) {
+        let mut sample = std::mem::take(&mut self.sample);
+        sample.sort_by(f64::total_cmp);
+        let (centre, quarter) = (*self.centre.get_or_insert(sample[SAMPLE / 2]), SAMPLE / 4);
+        let middle = (sample[3 * quarter] - sample[quarter]) / 1.35;
+        // A switch or a counter of rare events has no spread in the middle.
+        let reach = (sample[SAMPLE - 1] - centre).max(centre - sample[0]) / 8.0;
+        self.scale = [middle, reach].into_iter().map(f64::recip).find(|scale| scale.is_normal()).unwrap_or(0.0);
+    }
+
+    pub fn reset(&mut self) {
+        (self.recent, self.stride) = (None, Stride::default());
+    }
+}

@@ -1,0 +1,212 @@
+//! What each node sees of its inputs.
+
+mod character;
+mod motion;
+mod pool;
+mod trend;
+
+use serde::{Deserialize, Serialize};
+
+use super::{NodeSpec, pixels};
+use character::Character;
+use motion::Motion;
+pub(crate) use pool::{Pool, sum_over};
+
+/// How a node's inputs become its observation.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum View {
+    /// Each channel's value, centred and scaled by its own history.
+    Raw,
+    /// Brightness, in bytes.
+    Pixels,
+    /// The pattern in a patch of bytes, whatever its brightness and contrast.
+    Contrast,
+    /// The children's beliefs side by side.
+    Beliefs,
+    /// The view of a sensor's own leaf.
+    Level,
+    /// One channel's smoothed level, and how much it moves and jitters.
+    Character,
+    /// Where one channel stands in its range, or which of two runs ahead. Only the classifier reads such a leaf.
+    Motion,
+    /// How often each child was in each state since the stream last changed.
+    Pooled,
+}
+
+impl View {
+    pub(super) fn reads_channels(self) -> bool {
+        !matches!(self, Self::Beliefs | Self::Pooled)
+    }
+
+    /// Whether the view can be of so many channels or children.
+    pub(super) fn takes(self, inputs: usize) -> bool {
+        match self {
+            Self::Character => inputs == 1,
+            Self::Motion => inputs <= 2,
+            _ => true,
+        }
+    }
+
+    /// Whether the node's surprise counts towards the score. That of a node that skips frames does not.
+    pub(crate) fn is_scored(self) -> bool {
+        !matches!(self, Self::Character | Self::Motion | Self::Pooled)
+    }
+
+    /// Whether the node's states are worth averaging over time. A pooling parent only advises its other children.
+    pub(crate) fn is_pooled(self) -> bool {
+        !matches!(self, Self::Level | Self::Motion)
+    }
+
+    /// The length of the observation made from `inputs` channel values or belief entries.
+    pub(super) fn dimensions(self, inputs: usize) -> usize {
+        match self {
+            Self::Character => Character::DIMENSIONS,
+            Self::Motion => 1,
+            _ => inputs,
+        }
+    }
+
+    /// How many of a leaf's `channels`, from the first, it forecasts.
+    pub(super) fn forecasts(self, channels: usize) -> usize {
+        if matches!(self, Self::Raw | Self::Level) { channels } else { 0 }
+    }
+}
+
+/// A [`View`] with what it remembers. NaN is a missing value, on the way in and on the way out.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) enum Viewer {
+    Scaled(Vec<Scale>),
+    Pixels,
+    Contrast,
+    Beliefs,
+    Character(Box<Character>),
+    Motion(Box<Motion>),
+    Pooled(Box<Pool>),
+}
+
+impl Viewer {
+    /// The viewer of `spec`, which is one of `nodes`.
+    pub fn new(spec: &NodeSpec, nodes: &[NodeSpec]) -> Self {
+        let inputs = spec.channels.len();
+        match spec.view {
+            View::Raw | View::Level => Self::Scaled(vec![Scale::default(); inputs]),
+            View::Pixels => Self::Pixels,
+            View::Contrast => Self::Contrast,
+            View::Beliefs => Self::Beliefs,
+            View::Character => Self::Character(Box::default()),
+            View::Motion => Self::Motion(Box::new(Motion::new(inputs))),
+            View::Pooled => {
+                let children = || spec.children.iter().map(|&child| &nodes[child]);
+                // To pool at length what was pooled already would only delay it.
+                let blocks = if children().all(|child| child.view == View::Pooled) { 1 } else { Pool::STEADY };
+                Self::Pooled(Box::new(Pool::new(
+                    children().map(|child| spec.observes(child)).filter(|&states| states > 0),
+                    blocks,
+                )))
+            }
+        }
+    }
+
+    /// Whether a viewer that was loaded can stand in for `fresh`.
+    pub fn fits(&self, fresh: &Self) -> bool {
+        match (self, fresh) {
+            (Self::Scaled(loaded), Self::Scaled(fresh)) => loaded.len() == fresh.len(),
+            (Self::Motion(loaded), Self::Motion(fresh)) => loaded.fits(fresh),
+            (Self::Pooled(loaded), Self::Pooled(fresh)) => loaded.fits(fresh),
+            _ => std::mem::discriminant(self) == std::mem::discriminant(fresh),
+        }
+    }
+
+    /// Makes a leaf's observation from the values of its channels.
+    pub fn see(&mut self, values: &[f64], observation: &mut [f32]) {
+        match self {
+            Self::Scaled(scales) => {
+                for ((seen, scale), &value) in observation.iter_mut().zip(scales).zip(values) {
+                    *seen = scale.standardise(value);
+                }
+            }
+            Self::Character(character) => character.see(values[0]),
+            Self::Motion(motion) => motion.see(values),
+            Self::Pixels | Self::Beliefs | Self::Pooled(_) => pixels::brightness(values, observation),
+            Self::Contrast => pixels::contrast(values, observation),
+        }
+    }
+
+    /// Makes the part of a parent's observation that comes from the child whose states are `entries` of all inputs.
+    pub fn see_child(&mut self, entries: std::ops::Range<usize>, belief: Option<&[f32]>, observation: &mut [f32]) {
+        match (self, belief) {
+            (Self::Pooled(pool), Some(belief)) => pool.add(entries, belief),
+            (Self::Pooled(_), None) => {}
+            (_, Some(belief)) => observation[entries].copy_from_slice(belief),
+            (_, None) => observation[entries].fill(f32::NAN),
+        }
+    }
+
+    /// Ends a frame whose inputs were all seen. Returns how much its observation is worth learning, or `None` if there
+    /// is no new one and the node is to keep its belief.
+    #[inline]
+    pub fn look(&mut self, observation: &mut [f32]) -> Option<f32> {
+        match self {
+            Self::Character(character) => character.look(observation).then_some(1.0),
+            Self::Motion(motion) => motion.look(observation).then_some(1.0),
+            Self::Pooled(pool) => pool.tick().then(|| {
+                pool.read(observation);
+                f32::from(pool.is_settled())
+            }),
+            _ => Some(1.0),
+        }
+    }
+
+    /// Learns from the values just seen.
+    pub fn learn(&mut self, values: &[f64], _weight: f32) {
+        match self {
+            Self::Scaled(scales) => scales.iter_mut().zip(values).for_each(|(scale, &value)| scale.learn(value)),
+            Self::Character(character) => character.learn(values[0]),
+            _ => {}
+        }
+    }
+
+    /// The value of a leaf's `channel`th channel that an observation stands for.
+    pub fn value(&self, channel: usize, mut observation: impl FnMut(usize) -> f32) -> f64 {
+        let seen = f64::from(observation(channel));
+        match self {
+            Self::Scaled(scales) => scales[channel].mean + seen * scales[channel].variance.sqrt(),
+            _ => seen / f64::from(pixels::PER_LEVEL),
+        }
+    }
+
+    /// Clears windows and pooling.
+    pub fn reset(&mut self) {
+        match self {
+            Self::Character(character) => character.reset(),
+            Self::Motion(motion) => motion.reset(),
+            Self::Pooled(pool) => pool.reset(),
+            _ => {}
+        }
+    }
+}
+
+/// The running mean and variance of one channel.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Scale {
+    count: f64,
+    mean: f64,
+    variance: f64,
+}
+
+impl Scale {
+    fn standardise(&self, value: f64) -> f32 {
+        let offset = if self.count == 0.0 { value * 0.0 } else { value - self.mean };
+        (offset / self.variance.sqrt().max(f64::MIN_POSITIVE)).clamp(-30.0, 30.0) as f32
+    }
+
+    fn learn(&mut self, value: f64) {
+        if value.abs() < 1e150 {
+            self.count = (self.count + 1.0).min(10_000.0);
+            let offset = value - self.mean;
+            self.mean += offset / self.count;
+            self.variance += (offset * (value - self.mean) - self.variance) / self.count;
+        }
+    }
+}

@@ -1,15 +1,17 @@
 //! Transitions counted under one parent's advice, in bounded memory.
 //!
 //! A context is a pair of the node's state and the advice. Each has a slot of one-byte counts. When contexts
-//! outnumber slots, they share them, and the more frequent holds its slot against the rarer.
+//! outnumber slots they share them, and the more frequent holds its slot against the rarer.
 
 use fearless_simd::{f32x16, prelude::*};
 use serde::{Deserialize, Serialize};
 
-use super::State;
-use super::lanes::{Block, LANES, keep, within};
+use super::lanes::{Block, LANES, Size, flat, for_each_above, keep, within};
 use super::table::Transition;
+use super::{Shape, State};
 
+/// Advice is not looked up for a state less probable than this.
+const ADVISED: f32 = 1.0 / 16.0;
 /// How many frames the table that ignores advice counts for in each context.
 const BACK_OFF: f32 = 4.0;
 /// How fast trust follows the evidence.
@@ -21,7 +23,7 @@ const GOLDEN: u32 = 0x9e37_79b9;
 
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 struct Slot {
-    context: u32,
+    advice: State,
     /// The sum of the counts.
     total: u16,
     /// By how many visits the context leads its rivals for the slot.
@@ -30,128 +32,145 @@ struct Slot {
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct Contexts {
-    states: usize,
+    slots: Box<[Slot]>,
+    /// A count per state for each slot, and padding for the last vector.
+    counts: Box<[u8]>,
     /// Whether contexts outnumber slots.
     shared: bool,
-    slots: Box<[Slot]>,
-    /// `states` counts per slot, and padding for the last vector.
-    counts: Box<[u8]>,
+    /// This parent's share of the prior.
+    share: f32,
     /// How far the counts are believed. It climbs the gradient of the likelihood, so useless advice is ignored.
     trust: f32,
+    /// The gradient since `trust` last moved, not yet added up across states.
+    slope: Block,
     /// Decides which fractions of a count round up.
     dither: u32,
 }
 
 impl Contexts {
-    pub fn new(states: usize, advice: usize, most: usize) -> Self {
-        let slots = (states * advice).clamp(1, most);
+    /// Room for about `most` contexts, for a parent of `advice` states.
+    pub fn new(shape: &Shape, advice: usize, most: usize) -> Self {
+        let slots = (shape.states * advice).min(most).max(shape.states);
         Self {
-            states,
-            shared: states * advice > most,
             slots: vec![Slot::default(); slots].into(),
-            counts: vec![0; slots * states + LANES].into(),
+            counts: vec![0; slots * shape.states + LANES].into(),
+            shared: shape.states * advice > slots,
+            share: 1.0 / shape.advice.len() as f32,
             trust: 0.25,
+            slope: Block([0.0; LANES]),
             dither: 0,
         }
     }
 
     pub fn same_shape(&self, other: &Self) -> bool {
-        let shape = |it: &Self| (it.states, it.shared, it.slots.len(), it.counts.len());
+        let shape = |it: &Self| (it.shared, it.slots.len(), it.counts.len());
         shape(self) == shape(other)
     }
 
-    /// A context's number and its slot.
+    /// The slot of a context. Those of one advice are consecutive, so a slot's advice also tells its state.
     #[inline(always)]
-    fn locate(&self, state: usize, advice: State) -> (u32, usize) {
-        let context = usize::from(advice) * self.states + state;
-        let scattered = (u64::from((context as u32).wrapping_mul(GOLDEN)) * self.slots.len() as u64) >> 32;
-        (context as u32, if self.shared { scattered as usize } else { context.min(self.slots.len() - 1) })
+    fn locate(&self, size: Size, state: usize, advice: State) -> usize {
+        let len = self.slots.len();
+        let first = if self.shared {
+            ((u64::from(GOLDEN.wrapping_mul(advice.into())) * len as u64) >> 32) as usize
+        } else {
+            (usize::from(advice) * size.states).min(len - 1)
+        };
+        (first + state).min((first + state).wrapping_sub(len))
     }
 
-    /// One block of a slot's counts.
-    #[inline(always)]
-    fn counts<S: Simd>(&self, simd: S, slot: usize, block: usize) -> f32x16<S> {
-        let bytes = &self.counts[slot * self.states + block * LANES..][..LANES];
-        let mut counts = [0.0; LANES];
-        for lane in 0..LANES {
-            counts[lane] = f32::from(bytes[lane]);
-        }
-        keep(within(simd, block, self.states), f32x16::load_array(simd, counts))
-    }
-
-    /// Adds to `prior` the difference that `advice` makes to `mass` of belief in `state`, whose plain row is `row`.
+    /// Adds to `prior` the difference that `advice` makes to the `rows` of the states that `belief` holds likely.
     #[inline(always)]
     pub fn correct<S: Simd>(
         &self,
         simd: S,
-        state: usize,
+        size: Size,
+        rows: &[Block],
+        belief: &[Block],
         advice: State,
-        row: &[Block],
-        mass: f32,
         prior: &mut [Block],
     ) {
-        let (context, slot) = self.locate(state, advice);
-        let total = f32::from(self.slots[slot].total);
-        let mass = mass * f32::from(self.slots[slot].context == context);
-        let scale = mass * self.trust / (total + BACK_OFF);
-        for (block, (prior, row)) in prior.iter_mut().zip(row).enumerate() {
-            prior.set(prior.get(simd) + (self.counts(simd, slot, block) - row.get(simd) * total) * scale);
-        }
+        for_each_above(
+            simd,
+            size,
+            belief,
+            ADVISED,
+            #[inline(always)]
+            |state| {
+                let slot = self.locate(size, state, advice);
+                let counts = &self.counts[slot * size.states..][..size.blocks * LANES];
+                let row = &rows[state * size.blocks..][..size.blocks];
+                let total = f32::from(self.slots[slot].total);
+                let trust = std::hint::select_unpredictable(self.slots[slot].advice == advice, self.trust, 0.0);
+                let scale = flat(belief)[state] * self.share * trust / (total + BACK_OFF);
+                for (block, prior) in prior.iter_mut().enumerate() {
+                    let excess = widen(simd, size, counts, block) - row[block].get(simd) * total;
+                    prior.set(prior.get(simd) + excess * scale);
+                }
+            },
+        );
     }
 
+    /// Counts a transition, and adjusts trust by how it compares with `row`, which ignores advice.
     #[inline(always)]
-    pub fn learn<S: Simd>(&mut self, simd: S, advice: State, row: &[Block], seen: Transition) {
+    pub fn learn<S: Simd>(&mut self, simd: S, size: Size, advice: State, row: &[Block], seen: Transition) {
         self.dither = self.dither.wrapping_add(GOLDEN);
         let threshold = (self.dither >> 8) as f32 / (1 << 24) as f32;
-        let (context, slot) = self.locate(seen.from, advice);
-        if self.slots[slot].context != context {
-            return self.challenge(slot, context, seen.weight > threshold);
-        }
-        let total = f32::from(self.slots[slot].total);
-        let (mut slope, mut added, mut full) = (f32x16::splat(simd, 0.0), 0, false);
-        for (block, row) in row.iter().enumerate() {
-            let (counts, belief) = (self.counts(simd, slot, block), seen.belief[block].get(simd));
-            let evidence = belief / seen.prior[block].get(simd).max(f32::MIN_POSITIVE);
-            slope += (counts - row.get(simd) * total) * evidence;
-            full |= counts.simd_ge(254.0).any_true();
-            let shares = *(belief * seen.weight);
-            let bytes = &mut self.counts[slot * self.states + block * LANES..][..LANES];
-            for lane in 0..LANES {
-                bytes[lane] = bytes[lane].wrapping_add(u8::from(shares[lane] > threshold));
+        let slot = self.locate(size, seen.from, advice);
+        let counts = &mut self.counts[slot * size.states..][..size.blocks * LANES];
+        let slot = &mut self.slots[slot];
+        if slot.advice != advice {
+            slot.lead = slot.lead.saturating_sub(u8::from(seen.weight > threshold));
+            if slot.lead == 0 {
+                *slot = Slot { advice, total: 0, lead: 4 };
+                counts[..size.states].fill(0);
             }
-            added += (belief * seen.weight).simd_gt(threshold).to_bitmask().count_ones() as u16;
+            return;
         }
-        let slope = (slope.reduce_sum() / (total + BACK_OFF)).clamp(-8.0, 8.0);
-        self.trust = (self.trust + TRUST_RATE * seen.weight * slope).clamp(0.0, MOST_TRUST);
-        let held = &mut self.slots[slot];
-        held.total = held.total.saturating_add(added);
-        held.lead = held.lead.saturating_add(1);
-        if full || held.total > u16::MAX / 2 {
-            self.halve(slot);
-        }
-    }
 
-    /// Wears down the slot's holder, and takes over once its lead is gone.
-    #[inline(always)]
-    fn challenge(&mut self, slot: usize, context: u32, counted: bool) {
-        let held = &mut self.slots[slot];
-        if held.lead > 0 {
-            held.lead -= u8::from(counted);
-        } else {
-            *held = Slot { context, total: 0, lead: 4 };
-            self.counts[slot * self.states..][..self.states].fill(0);
+        let total = f32::from(slot.total);
+        let (mut slope, mut full) = (f32x16::splat(simd, -0.0), slot.total > u16::MAX / 2);
+        for (block, row) in row.iter().enumerate() {
+            let (counted, belief) = (widen(simd, size, counts, block), seen.belief[block].get(simd));
+            slope += (counted - row.get(simd) * total) * (belief / seen.prior[block].get(simd).max(f32::MIN_POSITIVE));
+            full |= counted.simd_ge(254.0).any_true();
+            let shares = belief * seen.weight;
+            for (count, &share) in counts[block * LANES..][..LANES].iter_mut().zip(shares.as_array()) {
+                *count = count.wrapping_add(u8::from(share > threshold));
+            }
+            slot.total = slot.total.wrapping_add(shares.simd_gt(threshold).to_bitmask().count_ones() as u16);
+        }
+        slot.lead = slot.lead.saturating_add(1);
+        let slope = self.slope.get(simd) + (slope * (seen.weight / (total + BACK_OFF))).min(8.0);
+        self.slope.set(slope);
+        if self.dither.is_multiple_of(8) {
+            self.trust = (self.trust + TRUST_RATE * slope.reduce_sum()).clamp(0.0, MOST_TRUST);
+            self.slope = Block([0.0; LANES]);
+        }
+        if full {
+            slot.total = halve(&mut counts[..size.states], self.dither);
         }
     }
+}
 
-    #[cold]
-    fn halve(&mut self, slot: usize) {
-        let mut total = 0u16;
-        for count in &mut self.counts[slot * self.states..][..self.states] {
-            // Odd counts round up and down by turns, so that rare transitions neither vanish nor linger.
-            self.dither = self.dither.wrapping_add(GOLDEN);
-            *count = count.saturating_add((self.dither >> 31) as u8) / 2;
-            total = total.saturating_add(u16::from(*count));
-        }
-        self.slots[slot].total = total;
+/// One block of a slot's counts.
+#[inline(always)]
+fn widen<S: Simd>(simd: S, size: Size, counts: &[u8], block: usize) -> f32x16<S> {
+    let mut wide = [0.0; LANES];
+    for (wide, &count) in wide.iter_mut().zip(&counts[block * LANES..][..LANES]) {
+        *wide = count.into();
     }
+    keep(within(simd, block, size.states), f32x16::load_array(simd, wide))
+}
+
+/// Halves `counts` and returns their sum. Odd ones round up or down by turns, so that rare transitions keep their share.
+#[cold]
+fn halve(counts: &mut [u8], mut dither: u32) -> u16 {
+    let mut total = 0_u16;
+    for count in counts {
+        dither = dither.wrapping_add(GOLDEN);
+        *count = count.saturating_add((dither >> 31) as u8) / 2;
+        total = total.saturating_add((*count).into());
+    }
+    total
 }

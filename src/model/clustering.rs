@@ -1,43 +1,49 @@
 //! Online clustering: which state learns from an observation, and how much.
+//!
+//! The likeliest state learns, unless the observation is novel to it or it is due to be split. Then a spare state
+//! starts there. When none is spare, two are merged to free one, but only if the new state is worth more than the
+//! merger costs. States thus spread over the data early on, and then keep their meaning.
 
-use fearless_simd::Simd;
+use fearless_simd::Level;
 use serde::{Deserialize, Serialize};
 
-use super::centroids::{Centroids, Pull};
-use super::lanes::{Block, position};
+use super::centroids::{Centroids, Nearest, Pull};
+use super::math::ln;
 use super::{Settings, Shape};
 
-/// The variance of a state that a novel observation starts.
-const FIRST_VARIANCE: f32 = 0.1;
-/// How many frames a new state's first variance counts for.
+/// The variance of the first state. Later ones inherit that of their nearest.
+const FIRST_VARIANCE: f32 = 0.02;
+/// How many frames a new state counts for.
 const FIRST_COUNT: f32 = 2.0;
-/// A state that has won this many frames shares its ground with a spare one.
-const CROWDED: f32 = 128.0;
-/// A state that has not won this many frames is not yet established, and can starve.
-const ESTABLISHED: f32 = 16.0;
-/// For how many frames per state of the node such a state can go without winning.
-const PATIENCE: u64 = 32;
-
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
-struct Record {
-    /// The weight of the frames that the state has won; zero while it is spare.
-    count: f32,
-    /// When it last won one.
-    fed: u64,
-}
+/// How many frames a state counts for after it was split.
+const SPLIT_COUNT: f32 = 16.0;
+/// The winner is considered for a split once in this many frames for each state in use.
+const REVIEW: u32 = 32;
+/// The squared distance beyond which a loss grows only as its logarithm, so that outliers cannot force a merger.
+const REACH: f32 = 0.1;
+/// For about how many frames a debt is remembered.
+const DEBT_SPAN: f32 = 32.0;
 
 /// Winner-take-all learning of one Gaussian per state.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct Gaussians {
     pub centroids: Centroids,
-    records: Box<[Record]>,
-    /// A state that is free to take a new pattern.
-    spare: Option<usize>,
-    frames: u64,
+    /// The weight of the frames that each state has won.
+    counts: Box<[f32]>,
+    /// The states from this one on are spare.
+    used: usize,
+    /// What recent novel frames have lost for want of a state.
+    debt: f32,
+    /// The cost of the cheapest merger when it was last looked for.
+    cheapest: f32,
+    frames_since_novel: u32,
+    frames_since_search: u32,
+    frames_to_review: u32,
     floor: f32,
     /// How far below a state's peak the log-likelihood of a novel observation lies.
     novel: f32,
     memory: f32,
+    split: bool,
 }
 
 impl Gaussians {
@@ -45,73 +51,106 @@ impl Gaussians {
         let dimensions = shape.dimensions as f32;
         Self {
             centroids: Centroids::new(shape.states, shape.dimensions),
-            records: vec![Record::default(); shape.states].into(),
-            spare: Some(0),
-            frames: 0,
+            counts: vec![FIRST_COUNT; shape.states].into(),
+            used: 0,
+            debt: 0.0,
+            cheapest: 0.0,
+            frames_since_novel: 0,
+            frames_since_search: 0,
+            frames_to_review: 0,
             floor: settings.resolution * settings.resolution,
-            novel: 0.5 * (dimensions - 1.0 + settings.novelty * settings.novelty * dimensions.sqrt()),
-            memory: settings.memory,
+            novel: 0.5 * (dimensions + (settings.novelty * settings.novelty - 1.0) * dimensions.sqrt()),
+            split: settings.split,
+            memory: settings.memory.max(FIRST_COUNT + 1.0),
         }
     }
 
     pub fn same_shape(&self, other: &Self) -> bool {
         self.centroids.same_shape(&other.centroids)
-            && self.records.len() == other.records.len()
-            && other.spare.is_none_or(|state| state < self.records.len())
+            && self.counts.len() == other.counts.len()
+            && other.used <= self.counts.len()
     }
 
-    /// Learns an observation from its log-likelihoods, `scores`, of which `best` is the largest.
     #[inline(always)]
-    pub fn learn<S: Simd>(&mut self, simd: S, observation: &[f32], scores: &[Block], best: f32, weight: f32) {
-        let nearest = position(simd, scores, best).min(self.records.len() - 1);
-        let (state, pull) = match self.start(nearest, best, weight) {
-            Some(started) => started,
-            None => (nearest, self.average(nearest, weight)),
-        };
-        self.centroids.pull(simd, state, observation, pull);
-        self.frames = self.frames.wrapping_add(1);
-        self.records[state].fed = self.frames;
-        if self.frames.is_multiple_of(PATIENCE) {
-            self.find_spare();
+    pub fn learn(&mut self, level: Level, observation: &[f32], nearest: Nearest, weight: f32) {
+        let mut state = usize::from(nearest.state);
+        let depth = weight * (self.centroids.peak(state) - nearest.fit);
+        self.frames_since_novel = self.frames_since_novel.saturating_add(1);
+        self.frames_since_search = self.frames_since_search.saturating_add(1);
+        self.frames_to_review = self.frames_to_review.saturating_sub(1);
+
+        if state >= self.used || depth > self.novel {
+            // By likelihood, the widest state would get every outlier and grow wider still.
+            let distance;
+            (state, distance) = self.centroids.closest(level, observation, self.used);
+            let kept = 1.0 - std::mem::take(&mut self.frames_since_novel) as f32 / DEBT_SPAN;
+            self.debt = kept.max(0.0) * self.debt + weight * loss(distance);
+            if self.start(level, observation, state, self.debt) {
+                return;
+            }
+        } else if self.frames_to_review == 0 && self.split && depth > 0.1 * self.novel {
+            self.frames_to_review = REVIEW * self.used as u32;
+            let worth = 0.25 * self.counts[state] * loss(self.centroids.widest_variance(state));
+            if self.start(level, observation, state, worth) {
+                self.counts[state] = self.counts[state].min(SPLIT_COUNT);
+                return;
+            }
         }
+
+        let count = (self.counts[state] + weight).min(self.memory);
+        self.counts[state] = count;
+        let rate = weight / count;
+        let pull = Pull { mean: rate, retain: 1.0 - rate, spread: rate * (1.0 - rate), floor: self.floor };
+        self.centroids.pull(level, state, observation, pull);
     }
 
-    /// One more frame in the running mean and variance of `state`.
-    #[inline(always)]
-    fn average(&mut self, state: usize, weight: f32) -> Pull {
-        let count = &mut self.records[state].count;
-        *count = (count.max(FIRST_COUNT) + weight).min(self.memory.max(FIRST_COUNT + 1.0));
-        let rate = weight / *count;
-        Pull { mean: rate, retain: 1.0 - rate, spread: rate * (1.0 - rate), floor: self.floor }
-    }
-
-    /// Puts the spare state on the observation, if no state explains it or the nearest is crowded.
-    #[inline(always)]
-    fn start(&mut self, nearest: usize, best: f32, weight: f32) -> Option<(usize, Pull)> {
-        let spare = self.spare?;
-        let count = self.records[nearest].count;
-        let depth = self.centroids.peak(nearest) - best;
-        let retain = if count == 0.0 {
-            FIRST_VARIANCE
-        } else if weight * depth > self.novel {
-            1.0
-        } else if count > CROWDED && depth > 0.1 * self.novel {
-            self.records[nearest].count /= 2.0;
-            1.0
+    /// Starts a state at the observation, as wide as `parent`, if one can be had for what it is `worth`.
+    fn start(&mut self, level: Level, observation: &[f32], parent: usize, worth: f32) -> bool {
+        let retain = if self.used == 0 { FIRST_VARIANCE } else { 1.0 };
+        let state = if self.used < self.counts.len() {
+            self.used += 1;
+            self.used - 1
         } else {
-            return None;
+            let Some(freed) = self.merge(level, worth) else { return false };
+            freed
         };
-        self.centroids.copy(nearest, spare);
-        self.records[spare] = Record { count: FIRST_COUNT, fed: self.frames };
-        self.find_spare();
-        Some((spare, Pull { mean: 1.0, retain, spread: 0.0, floor: self.floor }))
+        self.centroids.copy(parent, state);
+        self.centroids.pull(level, state, observation, Pull { mean: 1.0, retain, spread: 0.0, floor: self.floor });
+        self.counts[state] = FIRST_COUNT;
+        self.debt = 0.0;
+        self.frames_to_review = REVIEW * self.used as u32;
+        true
     }
 
-    /// The first state that was never used, or that starved before it was established.
-    fn find_spare(&mut self) {
-        let patience = PATIENCE * self.records.len() as u64;
-        let starved = |record: &Record| record.count < ESTABLISHED && self.frames.wrapping_sub(record.fed) > patience;
-        let unused = self.records.iter().position(|record| record.count == 0.0);
-        self.spare = unused.or_else(|| self.records.iter().position(starved));
+    /// Merges the two states that lose least by it (Ward's criterion), if that is within `budget`, and frees one.
+    fn merge(&mut self, level: Level, budget: f32) -> Option<usize> {
+        // A search takes about as long as one frame for each state.
+        if budget <= self.cheapest || (self.frames_since_search as usize) < self.counts.len() {
+            return None;
+        }
+        self.frames_since_search = 0;
+        let (mut heavy, mut light) = (0, 0);
+        self.cheapest = f32::MAX;
+        for (first, second) in (0..self.counts.len()).flat_map(|second| (0..second).map(move |first| (first, second))) {
+            let (a, b) = (self.counts[first], self.counts[second]);
+            let cost = a * b / (a + b) * loss(self.centroids.separation(level, first, second));
+            if cost < self.cheapest {
+                self.cheapest = cost;
+                (heavy, light) = if a >= b { (first, second) } else { (second, first) };
+            }
+        }
+        if budget <= self.cheapest || heavy == light {
+            return None;
+        }
+        let count = self.counts[heavy] + self.counts[light];
+        self.centroids.merge(heavy, light, self.counts[light] / count);
+        self.counts[heavy] = count.min(self.memory);
+        self.cheapest = 0.0;
+        Some(light)
     }
+}
+
+/// What is lost by putting one frame at this squared distance from its state.
+fn loss(distance: f32) -> f32 {
+    ln(1.0 + distance / REACH)
 }

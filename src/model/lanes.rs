@@ -26,13 +26,78 @@ impl Block {
     pub fn set<S: Simd>(&mut self, values: f32x16<S>) {
         values.store_array(&mut self.0);
     }
+}
 
-    /// Sets one lane by writing them all: a vector load stalls behind a narrower store.
+/// The length of a belief, in states and in blocks.
+#[derive(Clone, Copy)]
+pub(super) struct Size {
+    pub states: usize,
+    pub blocks: usize,
+}
+
+impl Size {
     #[inline(always)]
-    pub fn set_lane<S: Simd>(&mut self, simd: S, lane: usize, value: f32) {
-        self.set(lane_numbers(simd).simd_eq(lane as f32).select(f32x16::splat(simd, value), self.get(simd)));
+    pub fn new(states: usize) -> Self {
+        Self { states, blocks: states.div_ceil(LANES) }
     }
 }
+
+/// Runs a kernel with the instructions of a level. SSE4.2 has nothing to add to SSE2 here, and is not compiled.
+#[cfg(target_arch = "x86_64")]
+macro_rules! with_simd {
+    ($level:expr, $simd:ident => $kernel:expr) => {
+        match $level {
+            fearless_simd::Level::Avx512($simd) => fearless_simd::Simd::vectorize(
+                $simd,
+                #[inline(always)]
+                || $kernel,
+            ),
+            fearless_simd::Level::Avx2($simd) => fearless_simd::Simd::vectorize(
+                $simd,
+                #[inline(always)]
+                || $kernel,
+            ),
+            level => $crate::model::lanes::with_sse2(
+                level,
+                #[inline(always)]
+                |$simd| $kernel,
+            ),
+        }
+    };
+}
+#[cfg(not(target_arch = "x86_64"))]
+pub(super) use fearless_simd::dispatch as with_simd;
+#[cfg(target_arch = "x86_64")]
+pub(super) use with_simd;
+
+/// Keeps the bulkiest copy of a kernel out of its caller.
+#[cfg(target_arch = "x86_64")]
+#[inline(never)]
+pub(super) fn with_sse2<R>(level: fearless_simd::Level, kernel: impl FnOnce(fearless_simd::Sse2) -> R) -> R {
+    kernel(level.as_sse2().expect("every x86-64 CPU has SSE2"))
+}
+
+/// Runs a kernel on a belief. In a release build the usual sizes get copies of their own, whose loops unroll.
+macro_rules! with_size {
+    ($level:expr, $states:expr, |$simd:ident, $size:ident| $kernel:expr) => {
+        match $states {
+            #[cfg(not(debug_assertions))]
+            16 => with_size!(@run $level, $simd, $size = Size::new(16), $kernel),
+            #[cfg(not(debug_assertions))]
+            32 => with_size!(@run $level, $simd, $size = Size::new(32), $kernel),
+            #[cfg(not(debug_assertions))]
+            states @ ..16 => with_size!(@run $level, $simd, $size = Size { states, blocks: 1 }, $kernel),
+            states => with_size!(@run $level, $simd, $size = Size::new(states), $kernel),
+        }
+    };
+    (@run $level:expr, $simd:ident, $size:ident = $value:expr, $kernel:expr) => {
+        $crate::model::lanes::with_simd!($level, $simd => {
+            let $size = $value;
+            $kernel
+        })
+    };
+}
+pub(super) use with_size;
 
 /// `len` copies of `value`, then `padding` up to the end of the last block.
 pub(super) fn filled(len: usize, value: f32, padding: f32) -> Box<[Block]> {
@@ -51,15 +116,16 @@ pub(super) fn flat_mut(blocks: &mut [Block]) -> &mut [f32] {
     bytemuck::cast_slice_mut(blocks)
 }
 
+/// `count` lanes from `first` on.
 #[inline(always)]
-pub(super) fn lane_numbers<S: Simd>(simd: S) -> f32x16<S> {
-    Block([0., 1., 2., 3., 4., 5., 6., 7., 8., 9., 10., 11., 12., 13., 14., 15.]).get(simd)
+pub(super) fn lanes<S: Simd>(simd: S, first: usize, count: usize) -> mask32x16<S> {
+    mask32x16::from_bitmask(simd, ((1 << count) - 1) << first)
 }
 
 /// The lanes of block number `block` that are among the first `len` numbers.
 #[inline(always)]
 pub(super) fn within<S: Simd>(simd: S, block: usize, len: usize) -> mask32x16<S> {
-    lane_numbers(simd).simd_lt(len as i32 as f32 - (block * LANES) as i32 as f32)
+    lanes(simd, 0, (len - block * LANES).min(LANES))
 }
 
 /// `values`, with zero where `mask` is clear.
@@ -77,15 +143,35 @@ pub(super) fn largest<S: Simd>(simd: S, blocks: &[Block]) -> f32 {
     most.reduce_max()
 }
 
+/// Visits the states whose mass is above `least`, in order.
+#[inline(always)]
+pub(super) fn for_each_above<S: Simd>(simd: S, size: Size, belief: &[Block], least: f32, mut visit: impl FnMut(usize)) {
+    for (group, blocks) in belief[..size.blocks].chunks(4).enumerate() {
+        let mut above = 0;
+        for (block, masses) in blocks.iter().enumerate() {
+            let mask = masses.get(simd).simd_gt(least) & within(simd, 4 * group + block, size.states);
+            above |= mask.to_bitmask() << (block * LANES);
+        }
+        while above != 0 {
+            visit(4 * LANES * group + above.trailing_zeros() as usize);
+            above &= above - 1;
+        }
+    }
+}
+
 /// The first index that holds `value`, or 0.
 #[inline(always)]
 pub(super) fn position<S: Simd>(simd: S, blocks: &[Block], value: f32) -> usize {
-    let mut first = 0;
-    for (index, block) in blocks.iter().enumerate().rev() {
-        let equal = block.get(simd).simd_eq(value).to_bitmask();
-        first = std::hint::select_unpredictable(equal != 0, index * LANES + equal.trailing_zeros() as usize, first);
+    for (group, blocks) in blocks.chunks(4).enumerate() {
+        let mut equal = 0;
+        for (index, block) in blocks.iter().enumerate() {
+            equal |= block.get(simd).simd_eq(value).to_bitmask() << (index * LANES);
+        }
+        if equal != 0 {
+            return 4 * LANES * group + equal.trailing_zeros() as usize;
+        }
     }
-    first
+    0
 }
 
 /// Adds up each run of `WIDTH` lanes, neighbours first.

@@ -28,6 +28,7 @@ mod traits;
 pub use error::ModelError;
 pub use math::{exp, ln};
 pub use node::{Node, Step};
+pub use parts::Shared;
 pub use settings::{Predictor, Settings, Shape};
 pub use traits::{Advice, Clustering, Transitions};
 

@@ -1,17 +1,20 @@
 //! The node and its update rule.
 
-use fearless_simd::{Level, dispatch, f32x16, prelude::*};
+use fearless_simd::{Level, f32x16, prelude::*};
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
-use super::centroids::IMPOSSIBLE;
+use super::centroids::{IMPOSSIBLE, Nearest};
 use super::clustering::Gaussians;
 use super::error::{decode, encode};
-use super::lanes::{Block, NEGLIGIBLE, filled, flat, keep, largest, position};
+use super::lanes::{Block, NEGLIGIBLE, Size, filled, flat, flat_mut, keep, position, with_simd, with_size};
 use super::math::{exp_of_depth, ln_in_range};
-use super::parts::{Dynamics, Likelihood};
+use super::parts::{Dynamics, Likelihood, Shared};
 use super::table::Transition;
 use super::{Clustering, MAX_STATES, ModelError, Settings, Shape, State, Transitions};
+
+/// In place of the state of a frame that was not observed.
+const UNSEEN: u32 = u32::MAX;
 
 /// What a node made of one frame.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -32,9 +35,11 @@ struct Frame {
     /// The vectors of [`Vectors`], end to end.
     blocks: Box<[Block]>,
     advice: SmallVec<[Option<State>; 4]>,
-    step: Step,
-    /// The step before. A transition is learned only between two observed frames.
-    before: Step,
+    nearest: Nearest,
+    /// The most probable state, or [`UNSEEN`]. An `Option` is written in halves, and stalls when read whole.
+    state: u32,
+    /// The same for the frame before. A transition is learned only between two observed frames.
+    before: u32,
 }
 
 struct Vectors<'a> {
@@ -48,13 +53,18 @@ impl Frame {
     fn new(states: usize, parents: usize) -> Self {
         let uniform = filled(states, 1.0 / states as f32, 0.0);
         let blocks = [&*uniform, &uniform, &filled(states, 0.0, IMPOSSIBLE), &uniform].concat().into();
-        Self { blocks, advice: SmallVec::from_elem(None, parents), step: Step::default(), before: Step::default() }
+        Self {
+            blocks,
+            advice: SmallVec::from_elem(None, parents),
+            nearest: Nearest::default(),
+            state: UNSEEN,
+            before: UNSEEN,
+        }
     }
 
     #[inline(always)]
-    fn vectors(blocks: &mut [Block]) -> Vectors<'_> {
-        let len = blocks.len() / 4;
-        let (belief, rest) = blocks.split_at_mut(len);
+    fn vectors(blocks: &mut [Block], Size { blocks: len, .. }: Size) -> Vectors<'_> {
+        let (belief, rest) = blocks[..4 * len].split_at_mut(len);
         let (prior, rest) = rest.split_at_mut(len);
         let (scores, rest) = rest.split_at_mut(len);
         Vectors { belief, prior, scores, previous: &mut rest[..len] }
@@ -109,6 +119,24 @@ impl Node {
         Self { dynamics: Dynamics::custom(transitions, self.states), ..self }
     }
 
+    /// The node's states as they are now, for other nodes to use, unless the clustering was replaced.
+    pub fn shared(&self) -> Option<Shared> {
+        match &self.likelihood {
+            Likelihood::Shared(shared) => Some(shared.clone()),
+            likelihood => Some(Shared(likelihood.centroids()?.clone().into())),
+        }
+    }
+
+    /// Uses another node's states. They are neither learned nor saved; transitions still are.
+    ///
+    /// # Panics
+    /// If they come from a node with another number of states or dimensions.
+    #[must_use]
+    pub fn with_shared(self, shared: Shared) -> Self {
+        assert!(shared.0.size() == (self.states, self.dimensions), "shared states of another shape");
+        Self { likelihood: Likelihood::Shared(shared), ..self }
+    }
+
     /// Updates the belief from one observation, in which a value that is not finite is missing, and from each
     /// parent's advice. Nothing is learned.
     ///
@@ -116,48 +144,48 @@ impl Node {
     /// If either slice has another length than the node's shape says.
     pub fn observe(&mut self, observation: &[f32], advice: &[Option<State>]) -> Step {
         assert!(observation.len() == self.dimensions && advice.len() == self.frame.advice.len(), "wrong frame size");
-        dispatch!(self.level, simd => self.update(simd, observation, advice));
-        self.frame.step
-    }
-
-    /// `b'(s') = Pr(o | s') * prior(s') / Z`
-    #[inline(always)]
-    fn update<S: Simd>(&mut self, simd: S, observation: &[f32], advice: &[Option<State>]) {
-        let Vectors { belief, prior, scores, previous } = Frame::vectors(&mut self.frame.blocks);
-        self.frame.before = self.frame.step;
         for (kept, advice) in self.frame.advice.iter_mut().zip(advice) {
-            *kept = *advice;
+            *kept = advice.map(|state| state.min(MAX_STATES as State));
         }
         let observed = observation.iter().any(|value| value.is_finite());
-        let mut fit = 0.0;
+        self.frame.nearest = Nearest::default();
         if observed {
-            self.likelihood.score(simd, observation, self.states, scores);
-            fit = largest(simd, scores);
+            let scores = Frame::vectors(&mut self.frame.blocks, Size::new(self.states)).scores;
+            self.frame.nearest = self.likelihood.score(self.level, observation, self.states, scores);
         }
-        self.dynamics.prior(simd, belief, advice, self.states, prior);
+        let (state, surprise) =
+            with_size!(self.level, self.states, |simd, size| self.update(simd, size, observed, advice));
+        self.frame.before = std::mem::replace(&mut self.frame.state, if observed { state.into() } else { UNSEEN });
+        if let Dynamics::Custom(custom, _) = &mut self.dynamics {
+            custom.remember(&flat(&self.frame.blocks)[..self.states]);
+        }
+        Step { surprise, observed, state, fit: self.frame.nearest.fit }
+    }
 
-        let mut sum = f32x16::splat(simd, 0.0);
-        for block in 0..belief.len() {
+    /// `b'(s') = Pr(o | s') * prior(s') / Z`. Returns the most probable state, and the surprise.
+    #[inline(always)]
+    fn update<S: Simd>(&mut self, simd: S, size: Size, observed: bool, advice: &[Option<State>]) -> (State, f32) {
+        let Vectors { belief, prior, scores, previous } = Frame::vectors(&mut self.frame.blocks, size);
+        self.dynamics.prior(simd, size, belief, advice, prior);
+
+        let (mut sum, mut top) = (f32x16::splat(simd, -0.0), f32x16::splat(simd, 0.0));
+        for block in 0..size.blocks {
             previous[block] = belief[block];
             let mut joint = prior[block].get(simd);
             if observed {
-                joint *= exp_of_depth(scores[block].get(simd) - fit);
+                joint *= exp_of_depth(scores[block].get(simd) - self.frame.nearest.fit);
             }
             belief[block].set(joint);
             sum += joint;
+            top = top.max(joint);
         }
         let z = sum.reduce_sum();
         for block in belief.iter_mut() {
-            let mass = block.get(simd) / z;
-            block.set(keep(mass.simd_gt(NEGLIGIBLE), mass));
+            let joint = block.get(simd);
+            block.set(keep(joint.simd_gt(z * NEGLIGIBLE), joint / z));
         }
-
-        let state = position(simd, belief, largest(simd, belief)).min(self.states - 1) as State;
-        let surprise = if observed { -(fit + ln_in_range(z)) } else { 0.0 };
-        self.frame.step = Step { surprise, observed, state, fit };
-        if let Dynamics::Custom(custom, _) = &mut self.dynamics {
-            custom.remember(&flat(belief)[..self.states]);
-        }
+        let state = position(simd, belief, top.reduce_max() / z).min(size.states - 1) as State;
+        (state, if observed { -(self.frame.nearest.fit + ln_in_range(z)) } else { 0.0 })
     }
 
     /// Learns the frame just observed, as `weight` (from 0 to 1) of a frame. An unobserved frame teaches nothing.
@@ -166,24 +194,22 @@ impl Node {
     /// If `observation` has another length than the node's shape says.
     pub fn learn(&mut self, observation: &[f32], weight: f32) {
         assert!(observation.len() == self.dimensions, "wrong frame size");
-        if self.frame.step.observed && weight > NEGLIGIBLE {
-            dispatch!(self.level, simd => self.teach(simd, observation, weight.min(1.0)));
+        if !(self.frame.state != UNSEEN && weight > NEGLIGIBLE) {
+            return;
         }
-    }
-
-    #[inline(always)]
-    fn teach<S: Simd>(&mut self, simd: S, observation: &[f32], weight: f32) {
-        let Frame { blocks, advice, step, before } = &mut self.frame;
-        let Vectors { belief, prior, scores, previous } = Frame::vectors(blocks);
+        let (Frame { blocks, advice, nearest, before, .. }, weight) = (&mut self.frame, weight.min(1.0));
         match &mut self.likelihood {
-            Likelihood::Gaussians(gaussians) => gaussians.learn(simd, observation, scores, step.fit, weight),
-            Likelihood::Custom(custom) => custom.learn(observation, &flat(belief)[..self.states], weight),
+            Likelihood::Gaussians(gaussians) => gaussians.learn(self.level, observation, *nearest, weight),
+            Likelihood::Shared(_) => {}
+            Likelihood::Custom(custom) => custom.learn(observation, &flat(blocks)[..self.states], weight),
         }
         match &mut self.dynamics {
-            Dynamics::Table(table) if before.observed => {
-                table.learn(simd, advice, Transition { from: before.state.into(), prior, belief, weight });
-            }
-            Dynamics::Custom(custom, _) if before.observed => {
+            Dynamics::Table(table) if *before != UNSEEN => with_size!(self.level, self.states, |simd, size| {
+                let Vectors { belief, prior, .. } = Frame::vectors(blocks, size);
+                table.learn(simd, size, advice, Transition { from: *before as usize, prior, belief, weight });
+            }),
+            Dynamics::Custom(custom, _) if *before != UNSEEN => {
+                let Vectors { belief, previous, .. } = Frame::vectors(blocks, Size::new(self.states));
                 custom.learn(&flat(previous)[..self.states], advice, &flat(belief)[..self.states], weight);
             }
             _ => {}
@@ -235,7 +261,7 @@ impl Node {
             self.forecast = filled(self.states, 0.0, 0.0);
         }
         let belief = &self.frame.blocks[..self.forecast.len()];
-        dispatch!(self.level, simd => self.dynamics.prior(simd, belief, advice, self.states, &mut self.forecast));
+        with_simd!(self.level, simd => self.dynamics.prior(simd, Size::new(self.states), belief, advice, &mut self.forecast));
         self.mean_under(&flat(&self.forecast)[..self.states], dimension)
     }
 
@@ -245,11 +271,11 @@ impl Node {
 
     /// Forgets the frames so far, and keeps what was learned from them.
     pub fn reset(&mut self) {
-        let Vectors { belief, prior, .. } = Frame::vectors(&mut self.frame.blocks);
+        let Vectors { belief, prior, .. } = Frame::vectors(&mut self.frame.blocks, Size::new(self.states));
         for vector in [belief, prior] {
-            super::lanes::flat_mut(vector)[..self.states].fill(1.0 / self.states as f32);
+            flat_mut(vector)[..self.states].fill(1.0 / self.states as f32);
         }
-        self.frame.step = Step::default();
+        self.frame.state = UNSEEN;
         if let Dynamics::Custom(custom, _) = &mut self.dynamics {
             custom.reset();
         }
@@ -266,7 +292,8 @@ impl Node {
         let (frame, likelihood, dynamics) = decode("node", bytes, |(frame, ..): &(Frame, Vec<u8>, Vec<u8>)| {
             frame.blocks.len() == self.frame.blocks.len()
                 && frame.advice.len() == self.frame.advice.len()
-                && usize::from(frame.step.state.max(frame.before.state)) < self.states
+                && usize::from(frame.nearest.state) < self.states
+                && [frame.state, frame.before].iter().all(|&state| state == UNSEEN || (state as usize) < self.states)
         })?;
         self.likelihood.load(&likelihood)?;
         self.dynamics.load(&dynamics)?;

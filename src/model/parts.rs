@@ -1,11 +1,13 @@
 //! A node's two learned terms. The defaults are inlined into its kernel; any other is called through its trait.
 
+use std::sync::Arc;
+
 use fearless_simd::{Level, Simd};
 
-use super::centroids::{Centroids, IMPOSSIBLE};
+use super::centroids::{Centroids, IMPOSSIBLE, Nearest};
 use super::clustering::Gaussians;
 use super::error::{decode, encode};
-use super::lanes::{Block, flat_mut};
+use super::lanes::{Block, Size, flat, flat_mut};
 use super::recurrent::Recurrent;
 use super::table::Table;
 use super::{Advice, Clustering, ModelError, Predictor, Settings, Shape, State, Transitions};
@@ -13,24 +15,32 @@ use super::{Advice, Clustering, ModelError, Predictor, Settings, Shape, State, T
 /// No state's prior is less, so that no observation is impossible.
 const LEAST_PRIOR: f32 = 1e-18;
 
+/// One node's states, frozen, for any number of nodes to read. Clones are cheap.
+#[derive(Clone, Debug)]
+pub struct Shared(pub(super) Arc<Centroids>);
+
 /// `Pr(o | s')`
 pub(super) enum Likelihood {
     Gaussians(Gaussians),
+    Shared(Shared),
     Custom(Box<dyn Clustering>),
 }
 
 impl Likelihood {
     #[inline(always)]
-    pub fn score<S: Simd>(&mut self, simd: S, observation: &[f32], states: usize, scores: &mut [Block]) {
-        match self {
-            Self::Gaussians(gaussians) => gaussians.centroids.score(simd, observation, scores),
-            Self::Custom(custom) => score_custom(custom.as_mut(), observation, &mut flat_mut(scores)[..states]),
-        }
+    pub fn score(&mut self, level: Level, observation: &[f32], states: usize, scores: &mut [Block]) -> Nearest {
+        let centroids = match self {
+            Self::Gaussians(gaussians) => &gaussians.centroids,
+            Self::Shared(shared) => &*shared.0,
+            Self::Custom(custom) => return score_custom(custom.as_mut(), observation, &mut flat_mut(scores)[..states]),
+        };
+        centroids.score(level, observation, scores)
     }
 
     pub fn centroids(&self) -> Option<&Centroids> {
         match self {
             Self::Gaussians(gaussians) => Some(&gaussians.centroids),
+            Self::Shared(shared) => Some(&shared.0),
             Self::Custom(_) => None,
         }
     }
@@ -38,6 +48,7 @@ impl Likelihood {
     pub fn mean(&self, state: State, dimension: usize) -> f32 {
         match self {
             Self::Gaussians(gaussians) => gaussians.centroids.mean(state.into(), dimension),
+            Self::Shared(shared) => shared.0.mean(state.into(), dimension),
             Self::Custom(custom) => custom.mean(state, dimension),
         }
     }
@@ -45,6 +56,7 @@ impl Likelihood {
     pub fn save(&self) -> Vec<u8> {
         match self {
             Self::Gaussians(gaussians) => encode(gaussians),
+            Self::Shared(_) => Vec::new(),
             Self::Custom(custom) => custom.save(),
         }
     }
@@ -52,17 +64,24 @@ impl Likelihood {
     pub fn load(&mut self, bytes: &[u8]) -> Result<(), ModelError> {
         match self {
             Self::Gaussians(ours) => *ours = decode("states", bytes, |saved| ours.same_shape(saved))?,
+            Self::Shared(_) => decode("states", bytes, |()| true)?,
             Self::Custom(custom) => custom.load(bytes)?,
         }
         Ok(())
     }
 }
 
-fn score_custom(custom: &mut dyn Clustering, observation: &[f32], scores: &mut [f32]) {
+#[inline(never)]
+fn score_custom(custom: &mut dyn Clustering, observation: &[f32], scores: &mut [f32]) -> Nearest {
     custom.score(observation, scores);
-    for score in scores {
+    let mut nearest = Nearest { state: 0, fit: IMPOSSIBLE };
+    for (state, score) in (0..).zip(scores) {
         *score = if score.is_nan() { IMPOSSIBLE } else { score.clamp(IMPOSSIBLE, -IMPOSSIBLE) };
+        if *score > nearest.fit {
+            nearest = Nearest { state, fit: *score };
+        }
     }
+    nearest
 }
 
 /// `Pr(s' | s, c)`
@@ -91,17 +110,16 @@ impl Dynamics {
     pub fn prior<S: Simd>(
         &mut self,
         simd: S,
+        size: Size,
         belief: &[Block],
         advice: &[Option<State>],
-        states: usize,
         prior: &mut [Block],
     ) {
         match self {
-            Self::Uniform => flat_mut(prior)[..states].fill(1.0 / states as f32),
-            Self::Table(table) => table.prior(simd, belief, advice, prior),
+            Self::Uniform => flat_mut(prior)[..size.states].fill(1.0 / size.states as f32),
+            Self::Table(table) => table.prior(simd, size, belief, advice, prior),
             Self::Custom(custom, one) => {
-                let belief = &super::lanes::flat(belief)[..states];
-                mean_prior(custom.as_mut(), belief, advice, one, &mut flat_mut(prior)[..states]);
+                mean_prior(custom.as_mut(), &flat(belief)[..size.states], advice, one, flat_mut(prior));
             }
         }
     }
@@ -124,6 +142,7 @@ impl Dynamics {
     }
 }
 
+#[inline(never)]
 fn mean_prior(
     custom: &mut dyn Transitions,
     belief: &[f32],

@@ -8,14 +8,14 @@
 //! A memory cell feeds back only into itself. Its derivatives by `G` and `W` can therefore be carried forward frame
 //! by frame (real-time recurrent learning), which gives the gradient over the whole past without storing any of it.
 
-use fearless_simd::{Level, dispatch, f32x16, prelude::*};
+use fearless_simd::{Level, f32x16, prelude::*};
 use rand::{Rng, SeedableRng};
 use rand_pcg::Pcg32;
 use serde::{Deserialize, Serialize};
 
 use super::centroids::IMPOSSIBLE;
 use super::error::{decode, encode};
-use super::lanes::{Block, LANES, filled, flat, flush, largest, within};
+use super::lanes::{Block, LANES, filled, flat, flush, largest, with_simd, within};
 use super::math::{exp_in_range, exp_of_depth};
 use super::{Advice, ModelError, Shape, State, Transitions};
 
@@ -186,7 +186,7 @@ impl Recurrent {
 
 impl Transitions for Recurrent {
     fn prior(&mut self, belief: &[f32], advice: Option<Advice>, prior: &mut [f32]) {
-        dispatch!(self.level, simd => {
+        with_simd!(self.level, simd => {
             let (gate, value) = self.gate_and_value(simd, &self.learned.latest);
             let memory = self.learned.memory.get(simd);
             self.forward(simd, belief, flush(memory + gate * (value - memory)), self.advice_row(advice));
@@ -195,7 +195,7 @@ impl Transitions for Recurrent {
     }
 
     fn remember(&mut self, belief: &[f32]) {
-        dispatch!(self.level, simd => self.advance(simd));
+        with_simd!(self.level, simd => self.advance(simd));
         self.learned.latest.copy_from_slice(belief);
     }
 
@@ -208,7 +208,7 @@ impl Transitions for Recurrent {
     fn learn(&mut self, before: &[f32], advice: &[Option<State>], after: &[f32], weight: f32) {
         let parents = Advice::each(advice);
         let weight = weight / parents.len() as f32;
-        dispatch!(self.level, simd => {
+        with_simd!(self.level, simd => {
             for advice in parents {
                 self.backward(simd, before, self.advice_row(advice), after, weight);
             }
@@ -296,7 +296,7 @@ mod tests {
         }
         let advice = Some(Advice { parent: 1, state: 2 });
         loss(&mut network, &beliefs, advice);
-        dispatch!(network.level, simd => network.backward(simd, &beliefs[8], network.advice_row(advice), &beliefs[9], 1.0));
+        with_simd!(network.level, simd => network.backward(simd, &beliefs[8], network.advice_row(advice), &beliefs[9], 1.0));
 
         let Layout { write, hidden, output, advice: advice_rows, .. } = network.layout;
         let starts = [0, write, hidden, output, advice_rows, network.slopes.len()];

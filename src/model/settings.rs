@@ -29,6 +29,8 @@ pub struct Settings {
     pub resolution: f32,
     /// How many standard deviations from the nearest state an observation must lie to start a new one.
     pub novelty: f32,
+    /// Whether wide states are split, so that every state is put to use. If not, only novelty starts a state.
+    pub split: bool,
     /// How many of its own latest frames a state averages over.
     pub memory: f32,
     /// How many pairs of state and advice the table counts for each parent. Unless set: 256 in a node of up to 16
@@ -43,6 +45,7 @@ impl Default for Settings {
             transitions: Predictor::Table,
             resolution: 0.05,
             novelty: 3.0,
+            split: true,
             memory: 1000.0,
             contexts: None,
         }
@@ -54,7 +57,7 @@ impl Settings {
     pub fn validate(&self) -> Result<(), ModelError> {
         let check = |name, valid: bool, allowed| valid.then_some(()).ok_or(ModelError::Setting { name, allowed });
         check("states", (1..=MAX_STATES).contains(&self.states), "from 1 to 1024")?;
-        check("resolution", (1e-4..=10.0).contains(&self.resolution), "from 0.0001 to 10")?;
+        check("resolution", (1e-4..=1.0).contains(&self.resolution), "from 0.0001 to 1")?;
         check("novelty", (0.0..=1e3).contains(&self.novelty), "from 0 to 1000")?;
         check("memory", (2.0..=1e6).contains(&self.memory), "from 2 to 1000000")?;
         check("contexts", self.contexts.is_none_or(|pairs| (1..=65_536).contains(&pairs)), "from 1 to 65536")

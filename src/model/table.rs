@@ -4,7 +4,7 @@ use fearless_simd::{f32x16, prelude::*};
 use serde::{Deserialize, Serialize};
 
 use super::advice::Contexts;
-use super::lanes::{Block, LANES, filled, flat, keep, within};
+use super::lanes::{Block, LANES, Size, filled, flat, for_each_above, keep, within};
 use super::{Settings, Shape, State};
 
 /// How many frames the uniform distribution that a row starts from counts for.
@@ -13,8 +13,8 @@ const FIRST_COUNT: f32 = 1.0;
 const MEMORY: f32 = 4096.0;
 /// No transition becomes less probable than this.
 const RAREST: f32 = 1e-7;
-/// A state less probable than this takes its row from the table that ignores advice.
-const ADVISED: f32 = 1.0 / 16.0;
+/// The most belief that a prior leaves out, in a node of over sixteen states, by skipping the least probable.
+const SKIPPED: f32 = 1e-3;
 
 /// What one frame showed.
 #[derive(Clone, Copy)]
@@ -41,7 +41,7 @@ impl Table {
         Self {
             rows: filled(shape.states, 1.0 / shape.states as f32, 0.0).repeat(shape.states).into(),
             counts: vec![FIRST_COUNT; shape.states].into(),
-            parents: shape.advice.iter().map(|&advice| Contexts::new(shape.states, advice, contexts)).collect(),
+            parents: shape.advice.iter().map(|&advice| Contexts::new(shape, advice, contexts)).collect(),
         }
     }
 
@@ -57,52 +57,56 @@ impl Table {
 
     /// Writes the mean of the priors under each parent's advice.
     #[inline(always)]
-    pub fn prior<S: Simd>(&self, simd: S, belief: &[Block], advice: &[Option<State>], prior: &mut [Block]) {
-        let blocks = prior.len();
-        let masses = &flat(belief)[..self.counts.len()];
-        for (block, prior) in prior.iter_mut().enumerate() {
-            let mut sums = [f32x16::splat(simd, 0.0); 4];
-            let (fours, rest) = masses.as_chunks::<4>();
-            for (masses, rows) in fours.iter().zip(self.rows.chunks_exact(4 * blocks)) {
-                for index in 0..4 {
-                    sums[index] += rows[index * blocks + block].get(simd) * masses[index];
+    pub fn prior<S: Simd>(&self, simd: S, size: Size, belief: &[Block], advice: &[Option<State>], prior: &mut [Block]) {
+        let Size { states, blocks } = size;
+        let (rows, masses, prior) = (&self.rows[..states * blocks], &flat(belief)[..states], &mut prior[..blocks]);
+        if let [prior] = prior {
+            // Sixteen rows cost less than one mispredicted branch.
+            let mut sums = [f32x16::splat(simd, -0.0); 4];
+            for four in 0..states / 4 {
+                for (index, sum) in sums.iter_mut().enumerate() {
+                    *sum += rows[4 * four + index].get(simd) * masses[4 * four + index];
                 }
             }
-            for (index, &mass) in rest.iter().enumerate() {
-                sums[0] += self.rows[(4 * fours.len() + index) * blocks + block].get(simd) * mass;
+            for state in states / 4 * 4..states {
+                sums[0] += rows[state].get(simd) * masses[state];
             }
             prior.set((sums[0] + sums[1]) + (sums[2] + sums[3]));
+        } else {
+            prior.fill(Block([0.0; LANES]));
+            for_each_above(
+                simd,
+                size,
+                belief,
+                SKIPPED / states as f32,
+                #[inline(always)]
+                |state| {
+                    for (prior, row) in prior.iter_mut().zip(&rows[state * blocks..][..blocks]) {
+                        prior.set(prior.get(simd) + row.get(simd) * masses[state]);
+                    }
+                },
+            );
         }
-        let share = 1.0 / self.parents.len() as i32 as f32;
         for (contexts, advice) in self.parents.iter().zip(advice) {
-            let Some(advice) = *advice else { continue };
-            for (block, masses) in belief.iter().enumerate() {
-                let mut likely = masses.get(simd).simd_ge(ADVISED).to_bitmask();
-                while likely != 0 {
-                    let lane = likely.trailing_zeros() as usize % LANES;
-                    likely &= likely - 1;
-                    let state = block * LANES + lane;
-                    let row = &self.rows[state * blocks..][..blocks];
-                    contexts.correct(simd, state, advice, row, masses.0[lane] * share, prior);
-                }
+            if let Some(advice) = *advice {
+                contexts.correct(simd, size, rows, belief, advice, prior);
             }
         }
     }
 
     #[inline(always)]
-    pub fn learn<S: Simd>(&mut self, simd: S, advice: &[Option<State>], seen: Transition) {
-        let row = &mut self.rows[seen.from * seen.belief.len()..][..seen.belief.len()];
+    pub fn learn<S: Simd>(&mut self, simd: S, size: Size, advice: &[Option<State>], seen: Transition) {
+        let row = &mut self.rows[seen.from * size.blocks..][..size.blocks];
         for (contexts, advice) in self.parents.iter_mut().zip(advice) {
             if let Some(advice) = *advice {
-                contexts.learn(simd, advice, row, seen);
+                contexts.learn(simd, size, advice, row, seen);
             }
         }
-        let states = self.counts.len();
         let count = &mut self.counts[seen.from];
         *count = (*count + seen.weight).min(MEMORY);
         let rate = seen.weight / *count;
         for (block, (row, belief)) in row.iter_mut().zip(seen.belief).enumerate() {
-            let least = keep(within(simd, block, states), f32x16::splat(simd, RAREST));
+            let least = keep(within(simd, block, size.states), f32x16::splat(simd, RAREST));
             row.set((row.get(simd) * (1.0 - rate) + belief.get(simd) * rate).max(least));
         }
     }

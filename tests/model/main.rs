@@ -1,0 +1,10 @@
+//! The node against independent answers.
+
+mod advice;
+mod allocation;
+mod equations;
+mod hidden_markov;
+mod recurrent;
+mod robustness;
+mod saving;
+mod support;

@@ -26,6 +26,8 @@ mod source;
 mod summit;
 mod unit;
 mod watch;
+#[allow(dead_code, unused_imports)]
+pub(crate) mod wire;
 
 pub use checkpoint::CheckpointError;
 pub use config::{Config, Overflow, Preset, Schedule};

@@ -1,0 +1,125 @@
+use std::sync::Arc;
+
+use rand::{Rng, SeedableRng};
+
+use super::*;
+use crate::runtime::message::Advice;
+use crate::runtime::summit::Summit;
+use crate::runtime::{Batch, Message, Network, Snapshot, Source, Unit};
+use crate::topology::{CustomNode, Frames};
+
+/// `a` has two parents, and only its link to `left` carries its summary.
+fn network() -> Network {
+    Network::sensors(["z", "x", "y"]).forecast().beliefs().custom([
+        CustomNode::leaf("a", ["x"]),
+        CustomNode::leaf("b", ["z", "y"]),
+        CustomNode::parent("left", ["a", "b"]),
+        CustomNode::parent("right", ["a"]),
+    ])
+}
+
+fn fed(plan: &Arc<Plan>, start: &Snapshot, frames: Frames) -> Batch {
+    let (mut batches, rows) = (Vec::new(), 1..frames.len());
+    Source::new(plan, start).feed(&Arc::new(frames), rows, 7, |batch| batches.push(batch));
+    batches.remove(0)
+}
+
+/// One message on every edge between tasks, from a real run.
+fn traffic(network: &Network) -> (Arc<Plan>, Arc<Snapshot>, Vec<(NodeId, Message)>) {
+    let (plan, start) = network.prepare().unwrap();
+    let feed = fed(&plan, &start, Frames::new(3, (0..63).map(|cell| f64::from(cell * cell % 11)).collect()));
+    let (mut batches, mut messages) = (Vec::<Arc<Batch>>::new(), Vec::new());
+    for (id, spec) in plan.graph.nodes().iter().enumerate() {
+        let mut unit = Unit::new(&plan, id, None).unwrap();
+        let mut out = Batch { stamps: (0..20).map(|frame| 1000 * (frame % 7)).collect(), ..Batch::default() };
+        for frame in 0..feed.len {
+            let input = |port: usize| Some((spec.children.get(port).map_or(&feed, |&child| &batches[child]), frame));
+            unit.step(&plan, input, &vec![None; plan.graph.parents(id).len()], &mut out);
+        }
+        let advice = Arc::new(Advice { first: 3, states: out.marks.iter().map(|mark| mark.state).collect() });
+        batches.push(Arc::new(out));
+        messages.extend(plan.above(id).map(|to| (to.node, Message::Up(to.port, Arc::clone(&batches[id])))));
+        messages.extend(plan.graph.children(id).map(|to| (to.node, Message::Down(to.port, Arc::clone(&advice)))));
+    }
+    (plan, start, messages)
+}
+
+fn encoded(plan: &Plan, to: NodeId, message: &Message) -> Vec<u8> {
+    let mut bytes = Vec::new();
+    encode(plan, to, message, &mut bytes);
+    bytes
+}
+
+#[test]
+fn a_message_comes_back_with_all_that_its_edge_carries() {
+    for top in [None, Some(2)] {
+        let (plan, _, messages) = traffic(&network().configure(|config| config.top = top));
+        for (to, message) in messages {
+            let bytes = encoded(&plan, to, &message);
+            assert_eq!(size(&plan, to, &message), bytes.len());
+            let mut rest = &bytes[..];
+            let Ok(Received::To(address, back)) = decode(&plan, &Cut::default(), &mut rest) else { panic!() };
+            assert_eq!((address, rest.len()), (to, 0));
+            match (&message, &back) {
+                (Message::Up(_, sent), Message::Up(_, back)) if plan.name(to) == "right" => {
+                    assert_eq!((&back.beliefs, back.summaries.len()), (&sent.beliefs, 0));
+                    // Mark, code and stamp take 4 bytes a frame, and each of the top states 5.
+                    assert!(top.is_none() || bytes.len() < 20 + 20 * (4 + 2 * 5));
+                }
+                _ => assert_eq!(format!("{back:?}"), format!("{message:?}")),
+            }
+        }
+    }
+}
+
+#[test]
+fn a_host_gets_only_the_columns_that_its_leaves_read() {
+    let (plan, start) = network().prepare().unwrap();
+    let leaf = plan.graph.nodes().iter().position(|node| node.name == "b").unwrap();
+    let (cut, mut narrow) = (Cut::new(&plan, [leaf]), network().prepare().unwrap().0);
+    cut.narrow(Arc::get_mut(&mut narrow).unwrap());
+    let cells = 0..9;
+    for (frames, value) in
+        [(Frames::new(3, cells.clone().map(f64::from).collect()), 8), (Frames::bytes(3, cells.collect()), 1)]
+    {
+        let (batch, mut bytes) = (fed(&plan, &start, frames), Vec::new());
+        encode_feed(&cut, &batch, &mut bytes);
+        assert_eq!((feed_size(&cut, &batch), bytes.len()), (11 + 4 * value, 11 + 4 * value));
+        let Ok(Received::Feed(back)) = decode(&narrow, &cut, &mut &bytes[..]) else { panic!() };
+        let columns: Vec<u32> = plan.graph.nodes()[leaf].channels.iter().map(|&c| narrow.columns[c]).collect();
+        let mut values = [0.0; 2];
+        back.feed.as_ref().unwrap().frames.gather(1, &columns, &mut values);
+        assert_eq!((back.len, values), (2, [6.0, 8.0]));
+    }
+}
+
+#[test]
+fn damaged_bytes_are_rejected_or_harmless() {
+    let (plan, start, messages) = traffic(&network());
+    let (mut random, mut rejected, mut used) = (rand_pcg::Pcg32::seed_from_u64(1), 0, 0);
+    for (to, message) in messages.iter().cycle().take(4000) {
+        let mut bytes = encoded(&plan, *to, message);
+        let cut_short = random.random_range(0..bytes.len());
+        assert!(decode(&plan, &Cut::default(), &mut &bytes[..cut_short]).is_err());
+        for reach in [16, bytes.len()] {
+            bytes[random.random_range(0..reach)] ^= random.random::<u8>() >> random.random_range(0..8);
+        }
+        match decode(&plan, &Cut::default(), &mut &bytes[..]) {
+            Ok(Received::To(to, Message::Up(port, batch))) => {
+                let input = |index| move |at: usize| (at == port as usize).then_some(index);
+                let entries = (0..batch.len).map(|index| input((&*batch, index)));
+                if to == plan.collector() {
+                    let mut summit = Summit::new(&plan, &start);
+                    entries.for_each(|input| drop(summit.step(0, input).unwrap().causes()));
+                } else {
+                    let mut unit = Unit::new(&plan, to, None).unwrap();
+                    entries.for_each(|input| unit.step(&plan, input, &[], &mut Batch::default()));
+                }
+                used += 1;
+            }
+            Ok(_) => {}
+            Err(Malformed) => rejected += 1,
+        }
+    }
+    assert!(rejected > 500 && used > 500, "{rejected} rejected, {used} used");
+}

@@ -36,7 +36,8 @@ struct Frame {
     blocks: Box<[Block]>,
     advice: SmallVec<[Option<State>; 4]>,
     nearest: Nearest,
-    /// The most probable state, or [`UNSEEN`]. An `Option` is written in halves, and stalls when read whole.
+    top: State,
+    /// `top` if the frame was observed, or else [`UNSEEN`]. An `Option` is written in halves, and stalls when read whole.
     state: u32,
     /// The same for the frame before. A transition is learned only between two observed frames.
     before: u32,
@@ -57,6 +58,7 @@ impl Frame {
             blocks,
             advice: SmallVec::from_elem(None, parents),
             nearest: Nearest::default(),
+            top: 0,
             state: UNSEEN,
             before: UNSEEN,
         }
@@ -155,6 +157,7 @@ impl Node {
         }
         let (state, surprise) =
             with_size!(self.level, self.states, |simd, size| self.update(simd, size, observed, advice));
+        self.frame.top = state;
         self.frame.before = std::mem::replace(&mut self.frame.state, if observed { state.into() } else { UNSEEN });
         if let Dynamics::Custom(custom, _) = &mut self.dynamics {
             custom.remember(&flat(&self.frame.blocks)[..self.states]);
@@ -225,7 +228,7 @@ impl Node {
     /// The most probable state, as of the latest frame.
     #[inline]
     pub fn state(&self) -> State {
-        self.frame.step.state
+        self.frame.top
     }
 
     /// The probability that each state had before the latest observation.
@@ -275,7 +278,7 @@ impl Node {
         for vector in [belief, prior] {
             flat_mut(vector)[..self.states].fill(1.0 / self.states as f32);
         }
-        self.frame.state = UNSEEN;
+        (self.frame.top, self.frame.state) = (0, UNSEEN);
         if let Dynamics::Custom(custom, _) = &mut self.dynamics {
             custom.reset();
         }
@@ -292,7 +295,7 @@ impl Node {
         let (frame, likelihood, dynamics) = decode("node", bytes, |(frame, ..): &(Frame, Vec<u8>, Vec<u8>)| {
             frame.blocks.len() == self.frame.blocks.len()
                 && frame.advice.len() == self.frame.advice.len()
-                && usize::from(frame.nearest.state) < self.states
+                && usize::from(frame.nearest.state.max(frame.top)) < self.states
                 && [frame.state, frame.before].iter().all(|&state| state == UNSEEN || (state as usize) < self.states)
         })?;
         self.likelihood.load(&likelihood)?;

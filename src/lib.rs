@@ -5,6 +5,7 @@ pub mod io;
 pub mod model;
 pub mod readout;
 mod runtime;
+pub mod sim;
 pub mod topology;
 
 pub use readout::AlarmSettings;

@@ -1,0 +1,122 @@
+//! The scenario file.
+
+mod parts;
+mod units;
+
+use std::collections::BTreeMap;
+use std::str::FromStr;
+use std::time::Duration;
+
+use serde::Deserialize;
+use toml::{Table, Value};
+
+pub(crate) use parts::{Distribution, Each, FaultSpec, HostSpec, LinkSpec};
+pub(crate) use units::{Rate, Span};
+
+use super::{Placement, ScenarioError};
+use crate::topology::Graph;
+use crate::{Config, Schedule};
+
+/// Where a network's nodes run, what joins those hosts, and what goes wrong when.
+///
+/// It parses from TOML, where an unknown key or unit is an error. Costs that it leaves out are zero.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Scenario {
+    pub(super) spec: Spec,
+    /// As written, so that any key can be changed.
+    table: Table,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(super) struct Spec {
+    pub seed: u64,
+    pub rate: Option<Rate>,
+    schedule: Option<Schedule>,
+    deadline: Option<Span>,
+    lag: Option<usize>,
+    pub top: Option<usize>,
+    batch: Option<usize>,
+    capacity: Option<usize>,
+    /// How often nodes save the state that they restart from.
+    pub checkpoint: Option<Span>,
+    pub hosts: BTreeMap<String, HostSpec>,
+    pub links: Vec<LinkSpec>,
+    pub faults: Vec<FaultSpec>,
+}
+
+impl FromStr for Scenario {
+    type Err = ScenarioError;
+
+    fn from_str(text: &str) -> Result<Self, ScenarioError> {
+        let syntax = |error: toml::de::Error| ScenarioError::Syntax(error.to_string().trim_end().into());
+        Self { spec: toml::from_str(text).map_err(syntax)?, table: text.parse().map_err(syntax)? }.validated()
+    }
+}
+
+impl Scenario {
+    /// A copy with one setting changed. `key` is a path such as `deadline`, `hosts.board.update` or `links.0.loss`, and
+    /// `links.loss` stands for every link. `value` is TOML, where a string needs no quotes, or `none` to leave the key out.
+    pub fn with(&self, key: &str, value: &str) -> Result<Self, ScenarioError> {
+        let refuse = |problem: String| ScenarioError::Setting { key: key.into(), problem };
+        let value = (value != "none").then(|| value.parse().unwrap_or_else(|_| Value::from(value)));
+        let mut root = Value::Table(self.table.clone());
+        assign(&mut root, key, value.as_ref()).map_err(refuse)?;
+        let read = |error: toml::de::Error| refuse(error.message().into());
+        Self { spec: root.clone().try_into().map_err(read)?, table: root.try_into().map_err(read)? }.validated()
+    }
+
+    /// The seed of the links' random streams. The model has a seed of its own.
+    pub fn seed(&self) -> u64 {
+        self.spec.seed
+    }
+
+    /// Writes the scenario's `schedule`, `deadline`, `lag`, `top`, `batch` and `capacity` over a network's.
+    pub fn configure(&self, config: &mut Config) {
+        let spec = &self.spec;
+        config.schedule = spec.schedule.unwrap_or(config.schedule);
+        config.deadline = spec.deadline.map(|deadline| Duration::from_nanos(deadline.0)).or(config.deadline);
+        config.lag = spec.lag.or(config.lag);
+        config.top = spec.top.or(config.top);
+        config.batch = spec.batch.or(config.batch);
+        config.capacity = spec.capacity.or(config.capacity);
+    }
+
+    /// Finds the host of each node and sensor of `graph`.
+    pub fn place(&self, graph: &Graph) -> Result<Placement, ScenarioError> {
+        Placement::new(&self.spec.hosts, graph)
+    }
+
+    fn validated(mut self) -> Result<Self, ScenarioError> {
+        let Spec { hosts, links, faults, checkpoint, .. } = &mut self.spec;
+        if *checkpoint == Some(Span(0)) {
+            return Err(ScenarioError::invalid("checkpoint", "must be above zero"));
+        }
+        let hosts = hosts.iter().map(|(name, host)| (format!("hosts.{name}"), host.problem()));
+        let links = links.iter().enumerate().map(|(index, link)| (format!("links.{index}"), link.problem()));
+        let faults = faults.iter().enumerate().map(|(index, fault)| (format!("faults.{index}"), fault.problem()));
+        let found = hosts.chain(links).chain(faults).find_map(|(place, problem)| Some((place, problem?)));
+        found.map_or(Ok(self), |(place, problem)| Err(ScenarioError::invalid(place, problem)))
+    }
+}
+
+/// Only the last step of `path` may be new, so that a mistyped host does not become another host.
+fn assign(within: &mut Value, path: &str, value: Option<&Value>) -> Result<(), String> {
+    let (step, rest) = path.split_once('.').map_or((path, None), |(step, rest)| (step, Some(rest)));
+    let missing = || format!("the scenario has no {step:?} there");
+    match (within, rest) {
+        (Value::Table(table), Some(rest)) => assign(table.get_mut(step).ok_or_else(missing)?, rest, value),
+        (Value::Table(table), None) => {
+            match value {
+                Some(value) => table.insert(step.into(), value.clone()),
+                None => Some(table.remove(step).ok_or_else(missing)?),
+            };
+            Ok(())
+        }
+        (Value::Array(entries), _) => match step.parse::<usize>().ok().zip(rest) {
+            Some((index, rest)) => assign(entries.get_mut(index).ok_or_else(missing)?, rest, value),
+            None => entries.iter_mut().try_for_each(|entry| assign(entry, path, value)),
+        },
+        _ => Err(missing()),
+    }
+}

@@ -1,0 +1,106 @@
+//! Quantities that are written with a unit, such as `"40ms"`.
+
+use serde::Deserialize;
+
+use crate::runtime::Nanos;
+
+/// A year. Sums of many such spans still fit the clock.
+const LONGEST: f64 = 366.0 * 86_400e9;
+
+/// Reads a number and one of `units`, each of which comes with its factor.
+fn quantity(text: &str, units: &[(&str, f64)]) -> Result<f64, String> {
+    let number = text.trim().trim_end_matches(|c: char| c.is_alphabetic() || c == '/');
+    let unit = &text.trim()[number.len()..];
+    let factor = units.iter().find(|(name, _)| *name == unit).map(|(_, factor)| factor);
+    match (number.trim().parse::<f64>(), factor) {
+        (Ok(number), Some(factor)) if (number * factor).is_finite() => Ok(number * factor),
+        _ => {
+            let names: Vec<&str> = units.iter().map(|(name, _)| *name).collect();
+            Err(format!("{text:?} is not a number followed by one of the units {}", names.join(", ")))
+        }
+    }
+}
+
+fn at_least(least: f64, text: &str, units: &[(&str, f64)]) -> Result<f64, String> {
+    Some(quantity(text, units)?).filter(|value| *value >= least).ok_or_else(|| format!("{text:?} is too small"))
+}
+
+/// Nanoseconds, forwards or backwards.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(try_from = "String")]
+pub(crate) struct Offset(pub i64);
+
+impl TryFrom<String> for Offset {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        let units = [("ns", 1.0), ("us", 1e3), ("µs", 1e3), ("ms", 1e6), ("s", 1e9), ("min", 60e9), ("h", 3600e9)];
+        match quantity(&text, &units)? {
+            nanos if nanos.abs() > LONGEST => Err(format!("{text:?} is over the limit of a year")),
+            nanos => Ok(Self(nanos.round() as i64)),
+        }
+    }
+}
+
+/// A length of time.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(try_from = "String")]
+pub(crate) struct Span(pub Nanos);
+
+impl TryFrom<String> for Span {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        Offset::try_from(text.clone())?.0.try_into().map(Self).map_err(|_| format!("{text:?} is negative"))
+    }
+}
+
+/// How often frames come.
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+#[serde(try_from = "String")]
+pub(crate) enum Rate {
+    Hertz(f64),
+    /// As fast as the network takes them.
+    Max,
+}
+
+impl TryFrom<String> for Rate {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        match text.as_str() {
+            "max" => Ok(Self::Max),
+            _ => at_least(1e-6, &text, &[("Hz", 1.0), ("kHz", 1e3), ("MHz", 1e6)]).map(Self::Hertz),
+        }
+    }
+}
+
+/// Bits per second.
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+#[serde(try_from = "String")]
+pub(crate) struct Bandwidth(pub f64);
+
+impl TryFrom<String> for Bandwidth {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        let bits = [("bit/s", 1.0), ("kbit/s", 1e3), ("Mbit/s", 1e6), ("Gbit/s", 1e9)];
+        at_least(1.0, &text, &[bits, [("B/s", 8.0), ("kB/s", 8e3), ("MB/s", 8e6), ("GB/s", 8e9)]].concat()).map(Self)
+    }
+}
+
+/// How much faster than true time a clock runs, in parts per billion.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(try_from = "String")]
+pub(crate) struct Drift(pub i64);
+
+impl TryFrom<String> for Drift {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        match quantity(&text, &[("ppb", 1.0), ("ppm", 1e3)])? {
+            parts if parts.abs() > 1e8 => Err(format!("{text:?} is over the limit of 100000ppm")),
+            parts => Ok(Self(parts.round() as i64)),
+        }
+    }
+}

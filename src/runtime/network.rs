@@ -28,6 +28,7 @@ pub struct Network {
     input: Channels,
     config: Config,
     origin: Option<Origin>,
+    shares: bool,
     keeping: Option<Keeping>,
     learners: Option<Learners>,
 }
@@ -53,7 +54,7 @@ impl Network {
 
     /// A network over either kind of input.
     pub fn new(input: Channels) -> Self {
-        Self { input, config: Config::default(), origin: None, keeping: None, learners: None }
+        Self { input, config: Config::default(), origin: None, shares: false, keeping: None, learners: None }
     }
 
     /// Replaces every setting, so it comes before the methods that change one.
@@ -134,6 +135,14 @@ impl Network {
         Self { origin: Some(Origin::Model(path.into())), ..self }
     }
 
+    /// Makes one more layer of the model that is restored or loaded share its states, starting from the leaves.
+    ///
+    /// Every node of the layer then reads one frozen set of states, the most varied among them, and learns its own
+    /// transitions. The layers above start afresh. A checkpoint keeps the sharing.
+    pub fn share_states(self) -> Self {
+        Self { shares: true, ..self }
+    }
+
     /// Writes a checkpoint at the end and, if `every` is given, on a timer.
     pub fn save(self, path: impl Into<PathBuf>, every: Option<Duration>) -> Self {
         Self { keeping: Some(Keeping { path: path.into(), every }), ..self }
@@ -191,16 +200,21 @@ impl Network {
                     graph,
                     stream: <_>::default(),
                     readout: Readout::default(),
+                    donors: <_>::default(),
                     nodes: Vec::new(),
                 }
             }
         };
+        if self.shares {
+            start.share_next_layer()?;
+        }
         config.freeze_layers.iter().try_for_each(|&layer| start.graph.check_layer(layer))?;
         if !start.readout.prepare(&start.graph, config.classify) {
             return Err(Error::Mismatch("its classifier was learned on other nodes".into()));
         }
         (config.classify, start.config) = (config.classify || start.readout.classifies(), config.of_model());
-        let plan = Plan::new(config, Arc::clone(&start.graph), input, self.learners.clone());
+        let mut plan = Plan::new(config, Arc::clone(&start.graph), input, self.learners.clone());
+        (plan.shared, plan.donors) = (start.donors.states(&start.graph)?, start.donors.clone());
         Ok((Arc::new(plan), Arc::new(start)))
     }
 

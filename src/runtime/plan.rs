@@ -3,8 +3,9 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::message::Widths;
+use super::sharing::Donors;
 use super::{Config, Error, Nanos, Schedule};
-use crate::model::{Node, Shape};
+use crate::model::{Node, Shape, Shared};
 use crate::readout::AlarmSettings;
 use crate::topology::{Channels, Edge, FrameError, Frames, Graph, Grid, NodeId, NodeSpec, Time, key};
 
@@ -31,6 +32,9 @@ pub(crate) struct Plan {
     pub lag: usize,
     pub batch: usize,
     pub learners: Option<Learners>,
+    /// The states of each layer that shares them, and where they come from.
+    pub shared: Vec<Shared>,
+    pub donors: Donors,
     column_by_key: HashMap<String, usize>,
     /// The detail of all nodes before each id.
     offsets: Vec<Widths>,
@@ -63,6 +67,8 @@ impl Plan {
             input,
             columns,
             learners,
+            shared: Vec::new(),
+            donors: Donors::default(),
             column_by_key,
             offsets,
         }

@@ -3,6 +3,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use super::sharing::Donors;
 use super::source::Stream;
 use super::{Config, Plan, config};
 use crate::model::State;
@@ -17,6 +18,7 @@ pub struct Snapshot {
     pub(crate) graph: Arc<Graph>,
     pub(crate) stream: Stream,
     pub(crate) readout: Readout,
+    pub(crate) donors: Donors,
     /// A node without an entry has learned nothing yet.
     pub(crate) nodes: Vec<Option<SavedNode>>,
 }
@@ -42,7 +44,14 @@ impl SavedNode {
 
 impl Snapshot {
     pub(crate) fn new(plan: &Plan, stream: Stream, readout: Readout, nodes: Vec<Option<SavedNode>>) -> Self {
-        Self { config: plan.config.of_model(), graph: Arc::clone(&plan.graph), stream, readout, nodes }
+        Self {
+            config: plan.config.of_model(),
+            graph: Arc::clone(&plan.graph),
+            donors: plan.donors.clone(),
+            stream,
+            readout,
+            nodes,
+        }
     }
 
     /// The number of frames seen, which is the row of the next.

@@ -3,8 +3,8 @@ use std::ops::Range;
 
 use super::message::{Entry, Mark, Widths};
 use super::snapshot::SavedNode;
-use super::{Batch, Error, Mode, Plan, Result};
-use crate::model::{Node, Shape, State, Step};
+use super::{Batch, Error, Mode, Plan, Result, sharing};
+use crate::model::{Node, State, Step};
 use crate::readout::{Evidence, Monitor, Summary};
 use crate::topology::{NodeId, Viewer};
 
@@ -38,14 +38,8 @@ struct Child {
 impl Unit {
     pub fn new(plan: &Plan, id: NodeId, saved: Option<&SavedNode>) -> Result<Self> {
         let (graph, spec) = (&plan.graph, &plan.graph.nodes()[id]);
-        let states = |node: NodeId| graph.nodes()[node].model.states;
-        let shape = Shape {
-            states: states(id),
-            dimensions: graph.dimensions(id),
-            advice: graph.parents(id).iter().map(|parent| states(parent.node)).collect(),
-            seed: plan.config.seed.unwrap_or(0) ^ (id as u64).wrapping_mul(0x9E37_79B9_7F4A_7C15),
-        };
-        let mut node = Node::new(&spec.model, &shape);
+        let shape = graph.shape(id, plan.config.seed.unwrap_or(0));
+        let mut node = sharing::fresh(spec, &shape, plan.shared.get(graph.layer(id)));
         if let Some(learners) = &plan.learners {
             node = learners(spec, &shape, node);
         }

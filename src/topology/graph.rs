@@ -4,7 +4,7 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 
 use super::{Channels, TopologyError, View};
-use crate::model::Settings;
+use crate::model::{Settings, Shape};
 
 /// The most nodes that a network can have.
 pub const MAX_NODES: usize = 1_000_000;
@@ -168,6 +168,16 @@ impl Graph {
     /// The length of a node's observation.
     pub fn dimensions(&self, node: NodeId) -> usize {
         dimensions(&self.nodes[node], &self.nodes)
+    }
+
+    /// A node's sizes, and its own seed in a network that has `seed`.
+    pub(crate) fn shape(&self, node: NodeId, seed: u64) -> Shape {
+        Shape {
+            states: self.nodes[node].model.states,
+            dimensions: self.dimensions(node),
+            advice: self.parents(node).iter().map(|parent| self.nodes[parent.node].model.states).collect(),
+            seed: seed ^ (node as u64).wrapping_mul(0x9E37_79B9_7F4A_7C15),
+        }
     }
 
     pub(crate) fn parents(&self, node: NodeId) -> &[Edge] {

@@ -5,8 +5,12 @@ use std::ops::Range;
 use super::frames::Values;
 use super::{Frames, Grid};
 
-/// The standardised units in one step of brightness. An image that uses the whole range has a spread of about 1.
-pub(super) const PER_LEVEL: f32 = 4.0 / 255.0;
+impl Grid {
+    /// The brightest byte in standardised units. An image that uses the whole range has a spread of about 1.
+    pub(crate) const WHITE: f32 = 4.0;
+}
+
+pub(super) const PER_LEVEL: f32 = Grid::WHITE / 255.0;
 /// A patch with less variance than this, in standardised units, is not stretched to full contrast: it is mostly noise.
 const FLAT: f32 = 0.25;
 

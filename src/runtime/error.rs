@@ -27,6 +27,14 @@ pub enum Error {
     Panicked { node: String, row: u64, message: String },
     #[error("a message from {from} to {to} was lost at row {row}")]
     Lost { from: String, to: String, row: u64 },
+    #[error("NATS server {address}: {problem}")]
+    Server { address: String, problem: String },
+    #[error("no worker answered for {}; start `destin worker` with each name as its --host", hosts.join(", "))]
+    NoWorker { hosts: Vec<String> },
+    #[error("host {host} has fallen silent: its worker has stopped or cannot reach the server")]
+    Silent { host: String },
+    #[error("host {host}: {problem}")]
+    Host { host: String, problem: String },
     #[error("a network needs a tokio runtime to run on; without one, use `Network::spawn_blocking`")]
     NoRuntime,
     #[error("cannot start the network's thread: {0}")]

@@ -30,10 +30,14 @@ pub struct Counters {
     pub checkpoints: u64,
     /// Checkpoints that could not be written.
     pub failed_checkpoints: u64,
+    /// On several machines, packets that did not arrive. The exact schedule sends them again.
+    pub lost_packets: u64,
+    /// On several machines, packets that were malformed, too large or from another release.
+    pub rejected_packets: u64,
 }
 
 #[derive(Default)]
-pub(super) struct Count(AtomicU64);
+pub(crate) struct Count(AtomicU64);
 
 impl Count {
     pub fn add(&self, amount: usize) {
@@ -49,7 +53,7 @@ impl Count {
 
 /// The live side of [`Counters`].
 #[derive(Default)]
-pub(super) struct Tally {
+pub(crate) struct Tally {
     pub frames: Count,
     pub dropped_frames: Count,
     pub results: Count,
@@ -62,6 +66,8 @@ pub(super) struct Tally {
     pub restarts: Count,
     pub checkpoints: Count,
     pub failed_checkpoints: Count,
+    pub lost_packets: Count,
+    pub rejected_packets: Count,
     /// Commands that changed the network's state.
     pub orders: Count,
 }
@@ -81,6 +87,8 @@ impl Tally {
             restarts: self.restarts.get(),
             checkpoints: self.checkpoints.get(),
             failed_checkpoints: self.failed_checkpoints.get(),
+            lost_packets: self.lost_packets.get(),
+            rejected_packets: self.rejected_packets.get(),
         }
     }
 }

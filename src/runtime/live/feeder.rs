@@ -7,7 +7,7 @@ use tokio::time::{Instant, timeout_at};
 
 use super::links::Links;
 use super::shared::Shared;
-use crate::runtime::{Batch, Command, Message, Snapshot, Source};
+use crate::runtime::{Command, Snapshot, Source};
 use crate::topology::{Assembler, Frames, Reading, Time};
 
 /// The clock takes over from the readings' own times only after this much silence, so that a producer that catches up on
@@ -118,20 +118,13 @@ impl Feeder {
     }
 
     fn feed(&mut self, frames: &Arc<Frames>, rows: Range<usize>) {
-        self.source.feed(frames, rows, self.links.now(), |batch| broadcast(&self.shared, &self.links, batch));
+        self.source.feed(frames, rows, self.links.now(), |batch| self.links.broadcast(batch));
     }
 
     async fn command(&mut self, command: &Command) {
         if let Ok(permit) = self.shared.commands.acquire().await {
             permit.forget();
-            broadcast(&self.shared, &self.links, self.source.command(command, self.links.now()));
+            self.links.broadcast(self.source.command(command, self.links.now()));
         }
-    }
-}
-
-fn broadcast(shared: &Shared, links: &Links, batch: Batch) {
-    let batch = Arc::new(batch);
-    for edge in shared.plan.fed() {
-        links.send(edge.node, Message::Up(edge.port, Arc::clone(&batch)));
     }
 }

@@ -1,43 +1,105 @@
 use std::sync::Arc;
+use std::sync::atomic::{AtomicI64, Ordering};
 use std::time::Duration;
 
+use tokio::sync::Semaphore;
 use tokio::sync::mpsc::{self, error::TrySendError};
 use tokio::time::Instant;
 
 use super::shared::Shared;
 use crate::runtime::source::COMMANDS_IN_FLIGHT;
-use crate::runtime::{Message, Nanos, Note, Port};
+use crate::runtime::{Batch, Message, Nanos, Note, Port};
 use crate::topology::NodeId;
 
-/// The inbox of every task, and the run's clock.
-pub(super) struct Links {
-    inboxes: Vec<mpsc::Sender<Message>>,
+/// What this process's tasks send to those of others. A batch from the source comes once, under the source's address.
+pub(crate) type Uplink = mpsc::Receiver<(NodeId, Message)>;
+
+/// The way to every task, and the run's clock.
+pub(crate) struct Links {
+    /// `None` for a task in another process.
+    inboxes: Vec<Option<mpsc::Sender<Message>>>,
+    uplink: Option<mpsc::Sender<(NodeId, Message)>>,
     origin: Instant,
-    shared: Arc<Shared>,
+    /// How far the run's clock is ahead of this process's.
+    offset: AtomicI64,
+    pub shared: Arc<Shared>,
 }
 
 impl Links {
-    /// Returns a port for each node and, last, the collector's.
-    pub fn new(shared: &Arc<Shared>) -> (Arc<Self>, Vec<LivePort>) {
-        let (inboxes, receivers): (Vec<_>, Vec<_>) =
-            (0..=shared.plan.collector()).map(|address| mpsc::channel(inbox_size(shared, address))).unzip();
-        let links = Arc::new(Self { inboxes, origin: Instant::now(), shared: Arc::clone(shared) });
-        let port = |(address, inbox)| LivePort { address, inbox, links: Arc::clone(&links) };
-        let ports = receivers.into_iter().enumerate().map(port).collect();
-        (links, ports)
+    /// Returns a port for each address that `is_here`, in order, and an uplink if any is not.
+    pub fn new(shared: Arc<Shared>, is_here: impl Fn(NodeId) -> bool) -> (Arc<Self>, Vec<LivePort>, Option<Uplink>) {
+        let (mut inboxes, mut receivers, mut elsewhere) = (Vec::new(), Vec::new(), 0_usize);
+        for address in 0..=shared.plan.collector() {
+            let size = inbox_size(&shared, address);
+            let (sender, receiver) = is_here(address).then(|| mpsc::channel(size)).unzip();
+            elsewhere = elsewhere.saturating_add(if sender.is_none() { size } else { 0 });
+            inboxes.push(sender);
+            receivers.extend(receiver.map(|receiver| (address, receiver)));
+        }
+        let (uplink, outgoing) = (elsewhere > 0).then(|| mpsc::channel(elsewhere.min(Semaphore::MAX_PERMITS))).unzip();
+        let links = Arc::new(Self { inboxes, uplink, origin: Instant::now(), offset: AtomicI64::new(0), shared });
+        let port = |(address, inbox)| {
+            let holds_advice =
+                links.shared.plan.below(address).all(|below| links.inboxes.get(below).is_none_or(Option::is_some));
+            LivePort { address, inbox, holds_advice, links: Arc::clone(&links) }
+        };
+        let ports = receivers.into_iter().map(port).collect();
+        (links, ports, outgoing)
     }
 
     /// An inbox is closed only when its task has ended, and full only under the free schedule, for a task that has
     /// fallen behind by more than the network's capacity.
     pub fn send(&self, to: NodeId, message: Message) {
-        if let Err(TrySendError::Full(Message::Up(_, batch))) = self.inboxes[to].try_send(message) {
+        let Some(inbox) = &self.inboxes[to] else { return self.send_away(to, message) };
+        if let Err(TrySendError::Full(Message::Up(_, batch))) = inbox.try_send(message) {
             self.shared.tally.late_frames.add(batch.len);
+        }
+    }
+
+    #[cold]
+    fn send_away(&self, to: NodeId, message: Message) {
+        if let Some(uplink) = &self.uplink
+            && let Err(TrySendError::Full((_, Message::Up(_, batch)))) = uplink.try_send((to, message))
+        {
+            self.shared.tally.late_frames.add(batch.len);
+        }
+    }
+
+    /// Hands a batch from the source to all who are fed, wherever they are.
+    pub fn broadcast(&self, batch: Batch) {
+        let batch = Arc::new(batch);
+        self.feed(&batch);
+        self.send_away(self.shared.plan.source(), Message::Up(0, batch));
+    }
+
+    /// Hands a batch from the source to those who are fed in this process.
+    pub fn feed(&self, batch: &Arc<Batch>) {
+        for edge in self.shared.plan.fed().filter(|edge| self.inboxes[edge.node].is_some()) {
+            self.send(edge.node, Message::Up(edge.port, Arc::clone(batch)));
         }
     }
 
     /// Only the free schedule has a use for the time, and reading it costs as much as an update.
     pub fn now(&self) -> Nanos {
-        if self.shared.plan.is_free() { self.origin.elapsed().as_nanos() as Nanos } else { 0 }
+        if self.shared.plan.is_free() { self.time() } else { 0 }
+    }
+
+    /// The run's clock, under either schedule.
+    pub fn time(&self) -> Nanos {
+        (self.origin.elapsed().as_nanos() as Nanos).saturating_add_signed(self.offset.load(Ordering::Relaxed))
+    }
+
+    /// Sets the clock so that it read `time` at `instant`.
+    #[cfg(feature = "nats")]
+    pub fn set_time(&self, instant: Instant, time: Nanos) {
+        let since = |later: Instant, earlier| later.duration_since(earlier).as_nanos() as i64;
+        let own = since(instant, self.origin) - since(self.origin, instant);
+        self.offset.store((time as i64).saturating_sub(own), Ordering::Relaxed);
+    }
+
+    fn instant(&self, time: Nanos) -> Option<Instant> {
+        let offset = self.offset.load(Ordering::Relaxed);
+        self.origin.checked_add(Duration::from_nanos(time.saturating_add_signed(offset.saturating_neg())))
     }
 }
 
@@ -48,15 +110,16 @@ fn inbox_size(shared: &Shared, address: NodeId) -> usize {
     (plan.below(address).count() + others) * (3 * shared.capacity + plan.lag + 2 * COMMANDS_IN_FLIGHT)
 }
 
-pub(super) struct LivePort {
-    address: NodeId,
+pub(crate) struct LivePort {
+    pub address: NodeId,
+    holds_advice: bool,
     inbox: mpsc::Receiver<Message>,
     links: Arc<Links>,
 }
 
 impl Port for LivePort {
     async fn receive(&mut self, until: Option<Nanos>) -> Option<Message> {
-        match until.and_then(|until| self.links.origin.checked_add(Duration::from_nanos(until))) {
+        match until.and_then(|until| self.links.instant(until)) {
             // Boxed, or every task would carry a timer that the exact schedule never uses.
             Some(deadline) => Box::pin(tokio::time::timeout_at(deadline, self.inbox.recv())).await.ok()?,
             None => self.inbox.recv().await,
@@ -76,7 +139,7 @@ impl Port for LivePort {
     }
 
     fn holds_advice(&self) -> bool {
-        true
+        self.holds_advice
     }
 
     #[inline]

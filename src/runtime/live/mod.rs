@@ -21,17 +21,44 @@ pub use control::Control;
 pub use counters::Counters;
 pub use input::Input;
 pub(crate) use keeper::Keeping;
+pub(crate) use links::{Links, LivePort, Uplink};
 pub use output::Output;
+pub(crate) use shared::Shared;
 
 use super::collector::{self, Collector};
 use super::node::{self, Actor};
 use super::{Error, Plan, Result, Snapshot, Source, checkpoint};
+use crate::topology::NodeId;
 use feeder::Feeder;
-use links::Links;
 use outlet::Outlet;
-use shared::Shared;
 
-type Handles = (Input, Output, Control);
+pub(crate) type Handles = (Input, Output, Control);
+
+/// The part of a network that runs in this process, before its tasks start.
+pub(crate) struct Site {
+    pub links: Arc<Links>,
+    nodes: Vec<(Actor, LivePort)>,
+    top: Option<LivePort>,
+}
+
+impl Site {
+    /// Makes an `actor` of each node that `is_here`. The other addresses are reached through the uplink.
+    pub fn new(
+        plan: &Arc<Plan>,
+        is_here: impl Fn(NodeId) -> bool,
+        actor: impl Fn(NodeId) -> Result<Actor>,
+    ) -> Result<(Self, Option<Uplink>)> {
+        let (links, mut ports, uplink) = Links::new(Arc::new(Shared::new(Arc::clone(plan))), is_here);
+        let top = ports.pop_if(|port| port.address == plan.collector());
+        let nodes = ports.into_iter().map(|port| Ok((actor(port.address)?, port))).collect::<Result<_>>()?;
+        Ok((Self { links, nodes, top }, uplink))
+    }
+
+    /// Starts a task for each node.
+    pub fn spawn(self) -> JoinSet<()> {
+        self.nodes.into_iter().map(|(actor, port)| node::run(actor, port)).collect()
+    }
+}
 
 /// Starts every task. The one returned ends after all the others.
 pub(crate) fn spawn(
@@ -40,16 +67,22 @@ pub(crate) fn spawn(
     start: Arc<Snapshot>,
     keeping: Option<Keeping>,
 ) -> Result<(Handles, JoinHandle<()>)> {
-    keeping.iter().try_for_each(|keeping| checkpoint::check_writable(&keeping.path))?;
     let _context = runtime.enter();
-    let shared = Arc::new(Shared::new(Arc::clone(&plan)));
-    let (links, mut ports) = Links::new(&shared);
-    let top = ports.pop().ok_or(Error::Stopped)?;
+    let (site, _) = Site::new(&plan, |_| true, |id| Actor::new(&plan, id, &start))?;
+    launch(site, start, keeping, async {})
+}
 
-    let mut tasks = JoinSet::new();
-    for (id, port) in ports.into_iter().enumerate() {
-        tasks.spawn(node::run(Actor::new(&plan, id, &start)?, port));
-    }
+/// Starts the tasks of the site that has the source and the collector. `farewell` is awaited once they have stopped.
+pub(crate) fn launch(
+    mut site: Site,
+    start: Arc<Snapshot>,
+    keeping: Option<Keeping>,
+    farewell: impl Future<Output = ()> + Send + 'static,
+) -> Result<(Handles, JoinHandle<()>)> {
+    keeping.iter().try_for_each(|keeping| checkpoint::check_writable(&keeping.path))?;
+    let (links, top) = (Arc::clone(&site.links), site.top.take().ok_or(Error::Stopped)?);
+    let (shared, plan) = (Arc::clone(&links.shared), Arc::clone(&links.shared.plan));
+    let mut tasks = site.spawn();
     let (requests, queue) = mpsc::channel(shared.capacity);
     let (finish, finished) = watch::channel(());
     let control = Control::new(Arc::clone(&shared), requests.downgrade(), finished);
@@ -71,6 +104,7 @@ pub(crate) fn spawn(
         if let Some(keeper) = keeper {
             ending = ending.and(keeper.await.unwrap_or(Err(Error::Stopped)));
         }
+        farewell.await;
         shared.end(ending);
         drop((outlet, finish));
     });

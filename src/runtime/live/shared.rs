@@ -8,7 +8,7 @@ use crate::runtime::source::COMMANDS_IN_FLIGHT;
 use crate::runtime::{Error, Overflow, Plan, Result};
 
 /// What the handles of one network have in common. No node reads or writes any of it but for counting.
-pub(super) struct Shared {
+pub(crate) struct Shared {
     pub plan: Arc<Plan>,
     pub capacity: usize,
     /// A permit for each frame that may still enter. Together with `commands`, it bounds every link.

@@ -1,0 +1,51 @@
+//! `destin inspect`: what a checkpoint holds.
+
+use std::io::Write;
+use std::path::PathBuf;
+
+use destin::Snapshot;
+use destin::topology::Channels;
+
+use crate::console::{count, list, printable};
+use crate::failure::{Failure, Result};
+use crate::output::spell;
+
+/// Check and describe a saved model
+#[derive(clap::Args)]
+#[command(
+    after_help = "Example:\n  destin run pump.csv --save pump.destin > results.csv\n  destin inspect pump.destin"
+)]
+pub struct Inspect {
+    /// A file written by `destin run --save`, or by a program that embeds a network
+    checkpoint: PathBuf,
+}
+
+impl Inspect {
+    pub fn execute(self) -> Result<()> {
+        let snapshot = Snapshot::load(&self.checkpoint).map_err(Failure::usage)?;
+        let (graph, config) = (snapshot.graph(), snapshot.config());
+        let channels = match graph.channels() {
+            Channels::Named(names) => names.join(", "),
+            Channels::Pixels { width, height, depth } => format!("{width} x {height} pixels of depth {depth}"),
+        };
+        let mut facts = vec![
+            ("size".into(), indicatif::HumanBytes(self.checkpoint.metadata()?.len()).to_string()),
+            ("rows".into(), snapshot.rows().to_string()),
+            ("last time".into(), list(snapshot.time().map(spell))),
+            ("channels".into(), channels),
+            ("paused".into(), list(snapshot.paused())),
+            ("classes".into(), list(snapshot.classes())),
+            ("frozen".into(), if snapshot.is_frozen() { "yes" } else { "no" }.into()),
+            ("seed".into(), list(config.seed)),
+            ("lag".into(), list(config.lag)),
+        ];
+        for layer in 0..graph.layers() {
+            let nodes = graph.nodes().iter().enumerate().filter(|&(id, _)| graph.layer(id) == layer);
+            let (nodes, states) =
+                nodes.fold((0, 0), |(nodes, states), (_, node)| (nodes + 1, states + node.model.states as u64));
+            facts.push((format!("layer {layer}"), format!("{} with {}", count(nodes, "node"), count(states, "state"))));
+        }
+        let mut out = std::io::stdout().lock();
+        Ok(facts.iter().try_for_each(|(name, fact)| writeln!(out, "{:<11}{}", format!("{name}:"), printable(fact)))?)
+    }
+}

@@ -1,0 +1,33 @@
+//! The `destin` command. Each subcommand has a module of its name; the other modules are what they share.
+
+mod console;
+mod demo;
+mod failure;
+mod input;
+mod inspect;
+mod network;
+mod output;
+mod paths;
+mod run;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+/// Finds anomalies, regimes and forecasts in sensor streams, learning as it goes.
+#[derive(Parser)]
+#[command(name = "destin", version, after_help = "Examples:\n  destin demo\n  destin run pump.csv > results.csv")]
+enum Command {
+    Demo(demo::Demo),
+    Run(Box<run::Run>),
+    Inspect(inspect::Inspect),
+}
+
+fn main() -> ExitCode {
+    let ending = match Command::parse() {
+        Command::Demo(command) => command.execute(),
+        Command::Run(command) => command.execute(),
+        Command::Inspect(command) => command.execute(),
+    };
+    ending.map_or_else(failure::Failure::report, |()| ExitCode::SUCCESS)
+}

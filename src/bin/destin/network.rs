@@ -1,0 +1,100 @@
+//! The one place where options become a network.
+
+use std::fs::File;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use destin::topology::Channels;
+use destin::{Config, Network, Overflow, Snapshot};
+
+use crate::console::{list, say};
+use crate::failure::{Failure, Result};
+
+const MAX_SETTINGS_FILE: u64 = 16 << 20;
+
+/// What the network is, and what it reports.
+#[derive(clap::Args)]
+#[command(next_help_heading = "Network")]
+pub struct NetworkArgs {
+    /// Settings in TOML; the other options override them
+    #[arg(long, value_name = "FILE")]
+    pub config: Option<PathBuf>,
+    /// Start from a saved model, and go on learning
+    #[arg(long, value_name = "FILE")]
+    pub load: Option<PathBuf>,
+    /// Learn only from the rows before row N; 0 only infers
+    #[arg(long, value_name = "N")]
+    freeze_after: Option<u64>,
+    /// Seeds every node
+    #[arg(long, value_name = "N")]
+    seed: Option<u64>,
+    /// Add each channel's expected value in the next row
+    #[arg(long)]
+    forecast: bool,
+    /// Add every node's belief
+    #[arg(long)]
+    beliefs: bool,
+}
+
+impl NetworkArgs {
+    /// Reads and checks the files, before any input is waited for. `classify` is whether the input has labels.
+    pub fn recipe(&self, classify: bool) -> Result<Recipe> {
+        let parse = |path: &PathBuf| {
+            read_settings(path)?.parse().map_err(|error| Failure::Usage(format!("{}: {error}", path.display())))
+        };
+        let mut config: Config = self.config.as_ref().map(parse).transpose()?.unwrap_or_default();
+        if config.overflow != Overflow::Wait {
+            return Err(Failure::usage("`overflow` is for programs that embed a network; the command drops no row"));
+        }
+        config.seed = self.seed.or(config.seed);
+        config.freeze_after = self.freeze_after.or(config.freeze_after);
+        config.forecast |= self.forecast;
+        config.beliefs |= self.beliefs;
+        config.classify |= classify;
+        let known = match &self.load {
+            Some(path) => Snapshot::load(path).map_err(Failure::usage)?.graph().channels().names().to_vec(),
+            None => Vec::new(),
+        };
+        Ok(Recipe { config, known, model: self.load.clone() })
+    }
+}
+
+/// A network that lacks only its channels.
+pub struct Recipe {
+    pub config: Config,
+    /// The channels of the model that it starts from.
+    pub known: Vec<String>,
+    model: Option<PathBuf>,
+}
+
+impl Recipe {
+    pub fn build(&self, channels: &Channels) -> Network {
+        let network = Network::new(channels.clone()).config(self.config.clone());
+        let Some(model) = &self.model else { return network };
+        for (what, these, those) in
+            [("absent:  ", &self.known[..], channels.names()), ("new:     ", channels.names(), &self.known)]
+        {
+            let those: std::collections::BTreeSet<_> = those.iter().map(|name| name.to_lowercase()).collect();
+            let others: Vec<_> = these.iter().filter(|name| !those.contains(&name.to_lowercase())).collect();
+            if !others.is_empty() {
+                say(format_args!("{what} {} (compared with the saved model)", list(others)));
+            }
+        }
+        network.load(model)
+    }
+}
+
+/// The text of a TOML file that the user names.
+pub fn read_settings(path: &Path) -> Result<String> {
+    let mut text = String::new();
+    let read = File::open(path).and_then(|file| {
+        encoding_rs_io::DecodeReaderBytes::new(file).take(MAX_SETTINGS_FILE + 1).read_to_string(&mut text)
+    });
+    match read {
+        Ok(length) if length as u64 <= MAX_SETTINGS_FILE => Ok(text),
+        Ok(_) => {
+            Err(Failure::Usage(format!("{} is over the limit of {} MiB", path.display(), MAX_SETTINGS_FILE >> 20)))
+        }
+        Err(error) => Err(Failure::Usage(format!("cannot read {}: {error}", path.display()))),
+    }
+}

@@ -1,0 +1,47 @@
+//! Keeps a command from writing over what it reads.
+
+use std::path::{Path, PathBuf};
+
+use same_file::Handle;
+
+use crate::failure::{Failure, Result};
+
+/// A file that a command uses, under the name that the user knows it by. `-` is standard input or output.
+pub type Named<'a> = (&'a str, Option<&'a Path>);
+
+#[derive(PartialEq)]
+enum Identity {
+    Existing(Handle),
+    Future(PathBuf),
+}
+
+/// `None` for what can be shared, such as a terminal or `/dev/null`.
+fn identify(path: &Path, standard: fn() -> std::io::Result<Handle>) -> Option<Identity> {
+    if path == Path::new("-") {
+        let is_file = |handle: &Handle| handle.as_file().metadata().is_ok_and(|metadata| metadata.is_file());
+        standard().ok().filter(is_file).map(Identity::Existing)
+    } else if path.exists() {
+        path.is_file().then(|| Handle::from_path(path).ok().map(Identity::Existing))?
+    } else {
+        let path = std::path::absolute(path).ok()?;
+        Some(Identity::Future(path.parent()?.canonicalize().ok()?.join(path.file_name()?)))
+    }
+}
+
+/// Whether two paths lead to one file, which need not exist yet.
+pub fn is_same(one: &Path, other: &Path) -> bool {
+    identify(one, Handle::stdin).is_some_and(|one| Some(one) == identify(other, Handle::stdin))
+}
+
+/// Refuses a file to be written that is also read, or written twice, under whatever name or link.
+pub fn check_distinct(read: &[Named], written: &[Named]) -> Result<()> {
+    let mut taken: Vec<_> =
+        read.iter().filter_map(|&(name, path)| Some((name, identify(path?, Handle::stdin)?))).collect();
+    for (name, identity) in written.iter().filter_map(|&(name, path)| Some((name, identify(path?, Handle::stdout)?))) {
+        if let Some((other, _)) = taken.iter().find(|(_, other)| *other == identity) {
+            return Err(Failure::Usage(format!("{name} and {other} are the same file, which would be overwritten")));
+        }
+        taken.push((name, identity));
+    }
+    Ok(())
+}

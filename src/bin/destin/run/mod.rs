@@ -1,0 +1,133 @@
+//! `destin run`: a stream through a live network.
+
+mod broker;
+mod pump;
+mod signals;
+mod status;
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use destin::{Network, Snapshot};
+use tokio::runtime::{Builder, Runtime};
+
+use crate::console::say;
+use crate::failure::{Failure, Result};
+use crate::input::InputArgs;
+use crate::network::NetworkArgs;
+use crate::output::{Extras, Format, OutputArgs, Table};
+use crate::paths;
+use pump::Pump;
+use status::Status;
+
+const EXAMPLES: &str = "\
+Examples:
+  destin run pump.csv > results.csv
+  tail -n +1 -f pump.csv | destin run - --forecast --format jsonl
+  destin run labelled.csv --label activity --save model.destin
+  destin run new.csv --load model.destin --freeze-after 0
+  destin run 'mqtt://localhost/plant/#' --publish results/pump --load pump.destin --save pump.destin";
+
+/// Score a stream of sensor readings, one result for each row
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Run {
+    #[command(flatten)]
+    input: InputArgs,
+    /// Gather the readings into one row for each span of this length, such as 1s or 5min
+    #[arg(long, value_name = "TIME", value_parser = humantime_serde::re::humantime::parse_duration)]
+    period: Option<Duration>,
+    #[command(flatten)]
+    network: NetworkArgs,
+    /// Threads for the network [default: 1, or more for a network large enough to gain]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
+    threads: Option<u16>,
+    #[command(flatten)]
+    output: OutputArgs,
+    /// Save the model on a timer, at the end, and on SIGINT or SIGTERM
+    #[arg(long, value_name = "FILE")]
+    save: Option<PathBuf>,
+    /// The timer for --save
+    #[arg(long, value_name = "TIME", default_value = "5min", requires = "save")]
+    #[arg(value_parser = humantime_serde::re::humantime::parse_duration)]
+    save_every: Duration,
+    /// Also send each result as JSON to this topic of the input's MQTT broker
+    #[arg(long, value_name = "TOPIC")]
+    publish: Option<String>,
+}
+
+impl Run {
+    pub fn execute(mut self) -> Result<()> {
+        self.check_files()?;
+        let mut recipe = self.network.recipe(self.input.label.is_some())?;
+        let readings = &mut recipe.config.readings;
+        let from_broker = broker::is_address(&self.input.path);
+        readings.period = self.period.or(readings.period);
+        readings.historic |= !from_broker;
+        let by_period = readings.period.is_some();
+        if by_period && self.input.label.is_some() {
+            return Err(Failure::usage("a label belongs to a row, so --label does not go with a period"));
+        }
+
+        let options = destin::io::Options { keep_times_apart: by_period, ..self.input.options(&recipe.known) };
+        let (input, publisher) = match (from_broker, self.publish.take()) {
+            (true, topic) => broker::open(&self.input.path, topic, &options)?,
+            (false, None) => (self.input.open(&options)?, None),
+            (false, Some(_)) => return Err(Failure::usage("--publish needs an mqtt:// input")),
+        };
+        let mut network = recipe.build(&input.channels);
+        if let Some(path) = &self.save {
+            network = network.save(path, Some(self.save_every));
+        }
+
+        self.runtime(&network)?.block_on(async {
+            let (feed, results, control) = network.spawn()?;
+            let sink = self.output.create()?;
+            let extras = Extras {
+                time: input.has_time,
+                label: control.classifies(),
+                stale: from_broker || by_period,
+                ..Extras::of(&recipe.config, &input.channels, control.graph())
+            };
+            let pump = Pump {
+                publisher: publisher.map(|publisher| (publisher, Table::new(Format::Jsonl, extras.clone()))),
+                table: Table::new(self.output.format(), extras),
+                status: Status::new(input.length, self.output.path()),
+                by_period,
+            };
+            pump.run(input, (feed, results, control), sink).await
+        })
+    }
+
+    /// Every path that the run reads or writes is listed here.
+    fn check_files(&mut self) -> Result<()> {
+        let (load, save) = (self.network.load.as_deref(), self.save.as_deref());
+        let resumes = load.zip(save).is_some_and(|(load, save)| paths::is_same(load, save));
+        let read = [
+            ("the input", Some(&*self.input.path)),
+            ("--config", self.network.config.as_deref()),
+            ("--load", load.filter(|_| !resumes)),
+        ];
+        paths::check_distinct(&read, &[("the output", Some(self.output.path())), ("--save", save)])?;
+        match save {
+            // A service is started with the same words the first time as every other time.
+            Some(path) if resumes && !path.exists() => {
+                say(format_args!("{} does not exist yet, so the model starts from nothing", path.display()));
+                self.network.load = None;
+            }
+            Some(path) if !resumes && path.metadata().is_ok_and(|file| file.len() > 0) => {
+                Snapshot::load(path).map_err(|error| Failure::Usage(format!("--save will not overwrite {error}")))?;
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn runtime(&self, network: &Network) -> Result<Runtime> {
+        let available = std::thread::available_parallelism().map_or(1, usize::from);
+        Ok(match self.threads.map_or_else(|| network.useful_threads(available), usize::from) {
+            1 => Builder::new_current_thread().enable_all().build()?,
+            threads => Builder::new_multi_thread().worker_threads(threads).enable_all().build()?,
+        })
+    }
+}

@@ -1,0 +1,94 @@
+//! What a run tells the user on standard error: progress, warnings and a closing summary.
+
+use std::cell::{Cell, RefCell};
+use std::collections::BTreeMap;
+use std::fmt::Display;
+use std::io::IsTerminal;
+use std::path::Path;
+
+use destin::{Counters, Outcome};
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+
+use crate::console::{count, list, say};
+use crate::input::Chunk;
+
+/// A channel that comes and goes is reported again only after so many good rows.
+const ROWS_BETWEEN_WARNINGS: u64 = 1000;
+
+pub struct Status {
+    bar: ProgressBar,
+    missing: Cell<u64>,
+    unpublished: Cell<u64>,
+    failed_checkpoints: Cell<u64>,
+    /// The last row at which each channel was stale.
+    stale: RefCell<BTreeMap<String, u64>>,
+}
+
+impl Status {
+    /// `length` is the input's, if it has one. No bar is drawn across results that go to the terminal.
+    pub fn new(length: Option<u64>, output: &Path) -> Self {
+        let (bar, template) = match length {
+            _ if output == Path::new("-") && std::io::stdout().is_terminal() => (ProgressBar::hidden(), ""),
+            Some(length) => (ProgressBar::new(length), "{wide_bar} {percent:>3}%  {msg}  {eta} left"),
+            None => (ProgressBar::no_length(), "{spinner} {msg}  {elapsed}"),
+        };
+        let style = ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_bar());
+        Self {
+            bar: bar.with_style(style).with_finish(ProgressFinish::AndClear),
+            missing: Cell::new(0),
+            unpublished: Cell::new(0),
+            failed_checkpoints: Cell::new(0),
+            stale: RefCell::default(),
+        }
+    }
+
+    fn warn(&self, warning: impl Display) {
+        self.bar.suspend(|| say(format_args!("warning: {warning}")));
+    }
+
+    pub fn saw_chunk(&self, chunk: &Chunk) {
+        self.missing.set(self.missing.get() + chunk.missing);
+        self.bar.set_position(chunk.position);
+        chunk.notes.iter().for_each(|note| self.warn(note));
+    }
+
+    pub fn saw_results(&self, results: &[Outcome], counters: &Counters) {
+        if !self.bar.is_hidden() {
+            self.bar.set_message(format!("{}, {}", count(counters.results, "row"), count(counters.alarms, "alarm")));
+        }
+        if self.failed_checkpoints.replace(counters.failed_checkpoints) < counters.failed_checkpoints {
+            self.warn("a checkpoint could not be written; the next one will be tried on time");
+        }
+        let mut stale = self.stale.borrow_mut();
+        for result in results {
+            let is_news = |channel: &&str| match stale.get_mut(*channel) {
+                Some(last) => result.row - std::mem::replace(last, result.row) > ROWS_BETWEEN_WARNINGS,
+                None => stale.insert(channel.to_string(), result.row).is_none(),
+            };
+            let news: Vec<_> = result.stale().filter(is_news).collect();
+            if !news.is_empty() {
+                self.warn(format_args!("row {}: stale, with no value for too long: {}", result.row, list(news)));
+            }
+        }
+    }
+
+    pub fn saw_unpublished(&self) {
+        if self.unpublished.replace(self.unpublished.get() + 1) == 0 {
+            self.warn("the broker is too far behind, so some results are not published");
+        }
+    }
+
+    pub fn finish(self, counters: &Counters) {
+        self.bar.finish_and_clear();
+        let always = [(counters.results, "row"), (counters.alarms, "alarm"), (self.missing.get(), "missing value")];
+        let if_any = [
+            (self.stale.borrow().len() as u64, "stale channel"),
+            (counters.late_readings, "late reading"),
+            (counters.incomplete, "incomplete result"),
+            (self.unpublished.get(), "unpublished result"),
+        ];
+        let counts = always.into_iter().chain(if_any.into_iter().filter(|&(number, _)| number > 0));
+        let seconds = self.bar.elapsed().as_secs_f64();
+        say(format_args!("summary:  {} in {seconds:.1} s", list(counts.map(|(number, noun)| count(number, noun)))));
+    }
+}

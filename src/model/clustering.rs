@@ -19,7 +19,7 @@ const FIRST_COUNT: f32 = 2.0;
 const SPLIT_COUNT: f32 = 16.0;
 /// The winner is considered for a split once in this many frames for each state in use.
 const REVIEW: u32 = 32;
-/// The squared distance beyond which a loss grows only as its logarithm, so that outliers cannot force a merger.
+/// The squared distance per dimension beyond which a loss grows only as its logarithm, to blunt outliers.
 const REACH: f32 = 0.1;
 /// For about how many frames a debt is remembered.
 const DEBT_SPAN: f32 = 32.0;
@@ -37,7 +37,8 @@ pub(super) struct Gaussians {
     /// The cost of the cheapest merger when it was last looked for.
     cheapest: f32,
     frames_since_novel: u32,
-    frames_since_search: u32,
+    /// Frames earned towards searches for a merger, each of which takes about as long as one frame per state.
+    credit: u32,
     frames_to_review: u32,
     floor: f32,
     /// How far below a state's peak the log-likelihood of a novel observation lies.
@@ -56,7 +57,7 @@ impl Gaussians {
             debt: 0.0,
             cheapest: 0.0,
             frames_since_novel: 0,
-            frames_since_search: 0,
+            credit: (8 * shape.states * shape.states) as u32,
             frames_to_review: 0,
             floor: settings.resolution * settings.resolution,
             novel: 0.5 * (dimensions + (settings.novelty * settings.novelty - 1.0) * dimensions.sqrt()),
@@ -76,7 +77,7 @@ impl Gaussians {
         let mut state = usize::from(nearest.state);
         let depth = weight * (self.centroids.peak(state) - nearest.fit);
         self.frames_since_novel = self.frames_since_novel.saturating_add(1);
-        self.frames_since_search = self.frames_since_search.saturating_add(1);
+        self.credit = self.credit.saturating_add(1);
         self.frames_to_review = self.frames_to_review.saturating_sub(1);
 
         if state >= self.used || depth > self.novel {
@@ -84,13 +85,13 @@ impl Gaussians {
             let distance;
             (state, distance) = self.centroids.closest(level, observation, self.used);
             let kept = 1.0 - std::mem::take(&mut self.frames_since_novel) as f32 / DEBT_SPAN;
-            self.debt = kept.max(0.0) * self.debt + weight * loss(distance);
+            self.debt = kept.max(0.0) * self.debt + weight * self.loss(distance);
             if self.start(level, observation, state, self.debt) {
                 return;
             }
         } else if self.frames_to_review == 0 && self.split && depth > 0.1 * self.novel {
             self.frames_to_review = REVIEW * self.used as u32;
-            let worth = 0.25 * self.counts[state] * loss(self.centroids.widest_variance(state));
+            let worth = 0.25 * self.counts[state] * self.loss(self.centroids.widest_variance(state));
             if self.start(level, observation, state, worth) {
                 self.counts[state] = self.counts[state].min(SPLIT_COUNT);
                 return;
@@ -124,16 +125,15 @@ impl Gaussians {
 
     /// Merges the two states that lose least by it (Ward's criterion), if that is within `budget`, and frees one.
     fn merge(&mut self, level: Level, budget: f32) -> Option<usize> {
-        // A search takes about as long as one frame for each state.
-        if budget <= self.cheapest || (self.frames_since_search as usize) < self.counts.len() {
+        if budget <= self.cheapest {
             return None;
         }
-        self.frames_since_search = 0;
+        self.credit = self.credit.checked_sub(self.counts.len() as u32)?;
         let (mut heavy, mut light) = (0, 0);
         self.cheapest = f32::MAX;
         for (first, second) in (0..self.counts.len()).flat_map(|second| (0..second).map(move |first| (first, second))) {
             let (a, b) = (self.counts[first], self.counts[second]);
-            let cost = a * b / (a + b) * loss(self.centroids.separation(level, first, second));
+            let cost = a * b / (a + b) * self.loss(self.centroids.separation(level, first, second));
             if cost < self.cheapest {
                 self.cheapest = cost;
                 (heavy, light) = if a >= b { (first, second) } else { (second, first) };
@@ -148,9 +148,9 @@ impl Gaussians {
         self.cheapest = 0.0;
         Some(light)
     }
-}
 
-/// What is lost by putting one frame at this squared distance from its state.
-fn loss(distance: f32) -> f32 {
-    ln(1.0 + distance / REACH)
+    /// What is lost by putting one frame at this squared distance from its state.
+    fn loss(&self, distance: f32) -> f32 {
+        ln(1.0 + distance / (REACH * self.centroids.size().1 as f32))
+    }
 }

@@ -2,6 +2,7 @@
 
 mod advice;
 mod allocation;
+mod clusters;
 mod equations;
 mod hidden_markov;
 mod recurrent;

@@ -108,7 +108,7 @@ fn shared_states_score_alike_stay_frozen_and_are_not_saved() {
     for (observation, advice) in &stream[300..] {
         assert_eq!(step(&mut first, observation, advice).fit, donor.observe(observation, advice).fit);
     }
-    assert_ne!(first.transitions(0), second.transitions(0));
+    assert!((0..20).any(|state| first.transitions(state) != second.transitions(state)));
     assert!(first.save().len() + 20 * 25 * 8 < donor.save().len());
     second.load(&first.save()).unwrap();
     assert_eq!(run(&mut second, &stream), run(&mut first, &stream));

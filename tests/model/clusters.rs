@@ -1,0 +1,37 @@
+//! States find the clusters that are there, and stay on them.
+
+use destin::model::{Node, Settings, State};
+use rand::Rng;
+
+use crate::support::{normal, seeded, shape, step};
+
+/// Streams as many clusters as there are states, in runs of about five frames. Returns how many of the clusters have
+/// a state of their own halfway through, and the same one at the end.
+fn clusters_kept(states: usize, dimensions: usize, seed: u64) -> usize {
+    let random = &mut seeded(seed);
+    let centres: Vec<Vec<f32>> = (0..states).map(|_| (0..dimensions).map(|_| normal(random)).collect()).collect();
+    let mut node = Node::new(&Settings::default(), &shape(states, dimensions, &[]));
+    let mut cluster = 0;
+    let [halfway, end] = [(); 2].map(|()| {
+        for _ in 0..250 * states {
+            cluster = if random.random_bool(0.2) { random.random_range(0..states) } else { cluster };
+            let observation: Vec<f32> = centres[cluster].iter().map(|mean| mean + 0.3 * normal(random)).collect();
+            step(&mut node, &observation, &[]);
+        }
+        let owner = |centre: &Vec<f32>| {
+            node.reset();
+            node.observe(centre, &[]).state
+        };
+        centres.iter().map(owner).collect::<Vec<State>>()
+    });
+    let alone = |state: &State| halfway.iter().filter(|&other| other == state).count() == 1;
+    halfway.iter().zip(&end).filter(|&(early, late)| alone(early) && early == late).count()
+}
+
+#[test]
+fn nearly_every_cluster_gets_a_state_and_keeps_it() {
+    for (states, dimensions) in [(4, 8), (16, 8), (32, 16), (32, 128)] {
+        let kept: usize = (0..3).map(|seed| clusters_kept(states, dimensions, seed)).sum();
+        assert!(kept * 10 >= 3 * states * 9, "{kept} of 3 x {states} in {dimensions} dimensions");
+    }
+}

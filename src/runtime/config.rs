@@ -8,7 +8,6 @@ use crate::readout::AlarmSettings;
 use crate::topology::{CustomNode, Grid, Layers, Readings};
 
 const DEFAULT_LAG: usize = 32;
-const MAX_LAG: usize = 1024;
 const MAX_CAPACITY: usize = 1 << 20;
 
 /// A named set of defaults.
@@ -108,6 +107,8 @@ impl FromStr for Config {
 }
 
 impl Config {
+    pub(crate) const MAX_LAG: usize = 1024;
+
     pub(crate) fn is_classic(&self) -> bool {
         self.preset == Some(Preset::Classic)
     }
@@ -118,8 +119,8 @@ impl Config {
 
     pub(crate) fn validate(&self) -> Result<()> {
         let ranges = [
-            ("lag", self.lag, MAX_LAG),
-            ("batch", self.batch, MAX_LAG),
+            ("lag", self.lag, Self::MAX_LAG),
+            ("batch", self.batch, Self::MAX_LAG),
             ("top", self.top, crate::model::MAX_STATES),
             ("episode", self.episode, u32::MAX as usize),
             ("capacity", self.capacity, MAX_CAPACITY),

@@ -1,10 +1,35 @@
 //! A deterministic simulator of a network that is spread over hosts and links.
+//!
+//! A [`Simulation`] runs the same node tasks as [`Network::spawn`](crate::Network::spawn) does, with the same arithmetic,
+//! on a clock of virtual nanoseconds. A [`Scenario`] says where the nodes are and what their work and messages cost.
+//!
+//! - Each direction between two hosts delivers in the order of sending. Within a host, messages take no time.
+//! - All that arrives at an instant is delivered before any task runs at that instant.
+//! - A node computes every frame that is ready, takes its turn on a core for that long, and then sends.
+//! - Each link draws from a random stream of its own.
 
+mod agenda;
+mod delay;
+mod engine;
 mod error;
+mod host;
+mod link;
+mod measure;
 mod placement;
+mod port;
+mod quality;
+mod report;
 mod scenario;
 mod selector;
+mod sensors;
+mod simulation;
+mod site;
+mod tally;
+mod world;
 
 pub use error::ScenarioError;
 pub use placement::Placement;
+pub use quality::Quality;
+pub use report::{AdviceAge, Behind, Bottleneck, HostReport, Limit, LinkReport, Percentiles, Report, Stall};
 pub use scenario::Scenario;
+pub use simulation::{Run, Simulation};

@@ -14,8 +14,12 @@ pub(crate) struct Cut {
 impl Cut {
     /// The columns that any of `nodes` reads.
     pub fn new(plan: &Plan, nodes: impl IntoIterator<Item = NodeId>) -> Self {
-        let channels = nodes.into_iter().flat_map(|node| &plan.graph.nodes()[node].channels);
-        let mut columns: Vec<usize> = channels.map(|&channel| plan.columns[channel] as usize).collect();
+        Self::of_channels(plan, nodes.into_iter().flat_map(|node| &plan.graph.nodes()[node].channels).copied())
+    }
+
+    /// The columns of some of the graph's channels.
+    pub fn of_channels(plan: &Plan, channels: impl IntoIterator<Item = usize>) -> Self {
+        let mut columns: Vec<usize> = channels.into_iter().map(|channel| plan.columns[channel] as usize).collect();
         columns.retain(|&column| column < plan.input.count());
         columns.sort_unstable();
         columns.dedup();

@@ -1,0 +1,108 @@
+use std::ops::Range;
+
+use rand::{Rng, SeedableRng};
+use rand_pcg::Pcg64Mcg;
+
+use super::delay::Delay;
+use super::scenario::LinkSpec;
+use crate::runtime::Nanos;
+
+/// One direction between two hosts: a queue, a wire that sends one message at a time, and a delay.
+///
+/// Faults are known beforehand, so the fate of a message is settled as it is sent.
+pub(super) struct Link {
+    pub from: usize,
+    pub to: usize,
+    delay: Delay,
+    loss: f64,
+    nanos_per_byte: f64,
+    buffer: Nanos,
+    random: Pcg64Mcg,
+    /// A message is lost if it is on its way at any of these times.
+    pub partitions: Vec<Range<Nanos>>,
+    /// A message is lost if it has not left its host by one of these times.
+    pub sender_down: Vec<Range<Nanos>>,
+    /// A message is lost if it arrives at one of these times.
+    pub receiver_down: Vec<Range<Nanos>>,
+    free_at: Nanos,
+    last_arrival: Nanos,
+    pub traffic: Traffic,
+}
+
+/// Totals since the start.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Traffic {
+    pub messages: u64,
+    pub bytes: u64,
+    pub lost: u64,
+    /// The time that the wire would need for all messages.
+    pub asked: u128,
+    pub queued: u128,
+    pub longest_queue: Nanos,
+    /// The delays of the messages that arrived, without their time in the queue.
+    pub flown: u128,
+}
+
+impl Link {
+    /// The random stream follows from the seed and the link's `name` alone.
+    pub fn new((from, to): (usize, usize), spec: &LinkSpec, delay: Delay, seed: u64, name: &str) -> Self {
+        let fnv = |hash: u64, byte: u8| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01B3);
+        let stream = seed.to_le_bytes().into_iter().chain(name.bytes()).fold(0xCBF2_9CE4_8422_2325, fnv);
+        Self {
+            from,
+            to,
+            delay,
+            loss: spec.loss,
+            nanos_per_byte: spec.bandwidth.map_or(0.0, |bits_per_second| 8e9 / bits_per_second.0),
+            buffer: spec.buffer.map_or(Nanos::MAX, |buffer| buffer.0),
+            random: Pcg64Mcg::seed_from_u64(stream),
+            partitions: Vec::new(),
+            sender_down: Vec::new(),
+            receiver_down: Vec::new(),
+            free_at: 0,
+            last_arrival: 0,
+            traffic: Traffic::default(),
+        }
+    }
+
+    /// When a message that is sent `now` arrives, if it does. It never overtakes an earlier one.
+    #[inline]
+    pub fn transmit(&mut self, now: Nanos, bytes: usize) -> Option<Nanos> {
+        self.traffic.messages += 1;
+        self.traffic.bytes += bytes as u64;
+        let arrival = self.carry(now, bytes);
+        self.traffic.lost += u64::from(arrival.is_none());
+        arrival
+    }
+
+    #[inline]
+    fn carry(&mut self, now: Nanos, bytes: usize) -> Option<Nanos> {
+        // Drawn for every message, so that a change to the loss or to a fault leaves later delays as they were.
+        let (delay, chance) = (self.delay.draw(&mut self.random), self.random.random::<f64>());
+        let wait = self.free_at.saturating_sub(now);
+        let duration = (bytes as f64 * self.nanos_per_byte + 0.5) as Nanos;
+        self.traffic.asked += u128::from(duration);
+        let departure = (now + wait).saturating_add(duration);
+        let arrival = departure.saturating_add(delay).max(self.last_arrival);
+        if wait > self.buffer || overlaps(&self.sender_down, now, departure) {
+            return None;
+        }
+        self.free_at = departure;
+        self.traffic.queued += u128::from(wait);
+        self.traffic.longest_queue = self.traffic.longest_queue.max(wait);
+        if chance < self.loss
+            || overlaps(&self.partitions, now + wait, arrival)
+            || overlaps(&self.receiver_down, arrival, arrival)
+        {
+            return None;
+        }
+        self.last_arrival = arrival;
+        self.traffic.flown += u128::from(arrival - now - wait);
+        Some(arrival)
+    }
+}
+
+#[inline]
+fn overlaps(windows: &[Range<Nanos>], first: Nanos, last: Nanos) -> bool {
+    windows.iter().any(|window| window.start <= last && first < window.end)
+}

@@ -1,0 +1,79 @@
+use std::cell::RefCell;
+use std::future::poll_fn;
+use std::task::Poll;
+
+use super::host::Clock;
+use super::site::route;
+use super::world::{NEVER, World};
+use crate::runtime::{Message, Nanos, Note, Port};
+use crate::topology::NodeId;
+
+/// A task's hold on the simulated world. The world knows what each task waits for, so no waker is used.
+pub(super) struct SimPort<'a> {
+    world: &'a RefCell<World>,
+    address: NodeId,
+    host: usize,
+    clock: Clock,
+    routes: Box<[(u32, u32)]>,
+    /// When the message last received reached the inbox.
+    pub arrival: Nanos,
+    /// How long the last work waited for a core.
+    pub core_wait: Nanos,
+}
+
+impl<'a> SimPort<'a> {
+    pub fn new(world: &'a RefCell<World>, address: NodeId) -> Self {
+        let World { site, plan, .. } = &*world.borrow();
+        let (host, routes) = (site.host(plan, address), site.routes.get(address).cloned().unwrap_or_default());
+        Self { world, address, host, clock: site.hosts[host].clock, routes, arrival: 0, core_wait: 0 }
+    }
+
+    /// True time, whatever the host's clock says.
+    pub fn time(&self) -> Nanos {
+        self.world.borrow().now
+    }
+}
+
+impl Port for SimPort<'_> {
+    #[inline]
+    fn receive(&mut self, until: Option<Nanos>) -> impl Future<Output = Option<Message>> {
+        let until = until.map_or(NEVER, |until| self.clock.when(until));
+        poll_fn(move |_| match self.try_receive() {
+            None if self.time() < until => {
+                self.world.borrow_mut().listen(self.address, until);
+                Poll::Pending
+            }
+            message => Poll::Ready(message),
+        })
+    }
+
+    #[inline]
+    fn try_receive(&mut self) -> Option<Message> {
+        let (arrival, message) = self.world.borrow_mut().receive(self.address)?;
+        self.arrival = arrival;
+        Some(message)
+    }
+
+    #[inline]
+    fn send(&mut self, to: NodeId, message: Message) {
+        self.world.borrow_mut().send(self.address, to, route(&self.routes, to), message);
+    }
+
+    #[inline]
+    fn now(&self) -> Nanos {
+        self.clock.read(self.time())
+    }
+
+    #[inline]
+    fn work(&mut self, updates: usize) -> impl Future<Output = ()> {
+        let booked = self.world.borrow_mut().work(self.address, self.host, updates);
+        self.core_wait = booked.start - self.time();
+        poll_fn(move |_| if self.time() < booked.end { Poll::Pending } else { Poll::Ready(()) })
+    }
+
+    #[inline]
+    fn note(&mut self, note: Note<'_>) {
+        let World { tally, plan, .. } = &mut *self.world.borrow_mut();
+        tally.note(note, plan.is_free());
+    }
+}

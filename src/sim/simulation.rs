@@ -1,0 +1,102 @@
+use std::sync::Arc;
+
+use super::measure::measure;
+use super::{Quality, Report, Scenario, ScenarioError, engine};
+use crate::{Config, Frames, Network, Outcome, Schedule};
+
+/// A network and its input, to be run under any number of scenarios.
+///
+/// A run is a plain computation on the caller's thread. It needs no tokio runtime, and works inside one.
+///
+/// ```
+/// use destin::sim::{Scenario, Simulation};
+/// use destin::{Frames, Network};
+///
+/// let scenario: Scenario = r#"
+///     rate = "50Hz"
+///     hosts.board = { nodes = ["leaves"] }
+///     hosts.cloud = { nodes = ["rest"] }
+///     links = [{ between = ["board", "cloud"], latency = "40ms" }]
+/// "#.parse()?;
+/// let frames = Frames::new(2, (0..1000).map(|step| f64::from(step % 7)).collect());
+/// let run = Simulation::new(Network::sensors(["flow", "pressure"]), [frames]).assess(&scenario)?;
+/// assert_eq!(run.report.latency_ns.p99, 40_000_000);
+/// # Ok::<(), destin::sim::ScenarioError>(())
+/// ```
+pub struct Simulation {
+    network: Network,
+    input: Vec<Arc<Frames>>,
+    /// The undisturbed results at the lag that was last assessed.
+    reference: Option<(usize, Vec<Outcome>)>,
+}
+
+/// One simulated run.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Run {
+    /// The result of each frame, in order.
+    pub results: Vec<Outcome>,
+    /// For each result, the time since its frame was measured.
+    pub latencies_ns: Vec<u64>,
+    /// What the run cost.
+    pub report: Report,
+}
+
+impl Simulation {
+    /// The blocks of `input` follow one another.
+    pub fn new(network: Network, input: impl IntoIterator<Item = Frames>) -> Self {
+        Self { network, input: input.into_iter().map(Arc::new).collect(), reference: None }
+    }
+
+    /// Runs the network once. The same scenario always gives the same run.
+    pub fn run(&self, scenario: &Scenario) -> Result<Run, ScenarioError> {
+        let (plan, start) = self.network.clone().configure(|config| scenario.configure(config)).prepare()?;
+        Ok(measure(scenario, engine::run(scenario, &plan, &start, &self.input)?))
+    }
+
+    /// Like [`run`](Self::run), with the findings that take further runs: the [`Quality`] of the answers and, where the
+    /// exact schedule falls behind, the smallest lag that does not.
+    ///
+    /// The reference for quality is the exact schedule at the same lag, without the scenario's `top`.
+    pub fn assess(&mut self, scenario: &Scenario) -> Result<Run, ScenarioError> {
+        let mut run = self.run(scenario)?;
+        let lag = run.report.lag;
+        run.report.quality = Some(Quality::of(&run.results, self.reference(lag)?));
+        if let Some(behind) = &mut run.report.behind {
+            behind.smallest_lag = self.smallest_lag(scenario, lag)?;
+        }
+        Ok(run)
+    }
+
+    fn reference(&mut self, lag: usize) -> Result<&[Outcome], ScenarioError> {
+        let known = match self.reference.take().filter(|(known, _)| *known == lag) {
+            Some(known) => known,
+            None => {
+                let network = self.network.clone().lag(lag).configure(|config| config.schedule = Schedule::Exact);
+                let (mut network, mut results) = (network.sequential()?, Vec::new());
+                for frames in &self.input {
+                    results.extend(network.process(Frames::clone(frames))?);
+                }
+                (lag, results)
+            }
+        };
+        Ok(&self.reference.insert(known).1)
+    }
+
+    /// Bisects between a lag that is too small and the greatest. A saved model, whose lag is fixed, has no other.
+    fn smallest_lag(&self, scenario: &Scenario, mut too_small: usize) -> Result<Option<usize>, ScenarioError> {
+        let keeps_up = |lag: usize| match self.run(&scenario.with("lag", &lag.to_string())?) {
+            Err(ScenarioError::Network(crate::Error::Mismatch(_))) => Ok(false),
+            run => run.map(|Run { report, .. }| report.behind.is_none() && report.stalled.is_none()),
+        };
+        let mut enough = Config::MAX_LAG;
+        if !keeps_up(enough)? {
+            return Ok(None);
+        }
+        while enough - too_small > 1 {
+            let lag = too_small.midpoint(enough);
+            *if keeps_up(lag)? { &mut enough } else { &mut too_small } = lag;
+        }
+        Ok(Some(enough))
+    }
+}

@@ -1,0 +1,56 @@
+use crate::runtime::{Nanos, Note};
+use crate::topology::NodeId;
+
+/// What the tasks have done so far.
+#[derive(Debug, Default)]
+pub(super) struct Tally {
+    pub messages: u64,
+    /// Frames that a task computed without one of its inputs.
+    pub missed: u64,
+    pub late: u64,
+    pub shed: u64,
+    pub restarts: u64,
+    pub advised: u64,
+    /// The sum and the greatest of the ages of the advice used, in frames.
+    pub advice_age: u64,
+    pub oldest_advice: u64,
+    /// The first thing that went wrong, which is what stops the exact schedule.
+    pub mishap: Option<(Nanos, Mishap)>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Mishap {
+    Lost { link: usize, from: NodeId, to: NodeId, frame: u64 },
+    Crashed { host: usize },
+}
+
+impl Tally {
+    pub fn note_mishap(&mut self, now: Nanos, mishap: Mishap) {
+        self.mishap.get_or_insert((now, mishap));
+    }
+
+    #[inline]
+    pub fn note(&mut self, note: Note<'_>, free: bool) {
+        match note {
+            Note::Computing { count, inputs, advisers } => {
+                let (count, frame) = (count as u64, inputs.frame());
+                if free && (0..inputs.ports()).any(|port| inputs.entry(port, 0).is_none()) {
+                    self.missed += count;
+                }
+                // Under the free schedule, one piece of advice serves all these frames and ages as it does.
+                let ageing = if free { count - 1 } else { 0 };
+                for (given, _) in advisers.into_iter().flat_map(|advisers| advisers.upcoming()).flatten() {
+                    let age = frame.saturating_sub(given);
+                    self.advised += count;
+                    self.advice_age += age * count + ageing * count / 2;
+                    self.oldest_advice = self.oldest_advice.max(age + ageing);
+                }
+            }
+            Note::Late { count, .. } => self.late += count as u64,
+            Note::Shed { .. } => self.shed += 1,
+            Note::Restarted { .. } => self.restarts += 1,
+            #[allow(unreachable_patterns)]
+            _ => {}
+        }
+    }
+}

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use destin::io::{Block, Columns, Decimal, Options, Reader, Texts};
+use destin::io::{Block, Columns, Decimal, Image, Options, Reader, Texts};
 use destin::topology::Channels;
 use destin::{Frames, Time};
 
@@ -15,7 +15,7 @@ use crate::failure::Result;
 #[derive(clap::Args)]
 #[command(next_help_heading = "Input")]
 pub struct InputArgs {
-    /// A CSV or JSON Lines file, gzipped or not; `-` for standard input; or mqtt://HOST/TOPIC
+    /// A CSV, JSON Lines, Y4M or .npy file, gzipped or not; `-` for standard input; or mqtt://HOST/TOPIC
     #[arg(value_name = "INPUT", help_heading = "Arguments")]
     pub path: PathBuf,
     /// Leave out these columns
@@ -62,6 +62,8 @@ impl InputArgs {
 /// An open input.
 pub struct Input {
     pub channels: Channels,
+    /// Whether the frames are images whose values have no known range.
+    pub has_raw_pixels: bool,
     /// Whether chunks have stamps.
     pub has_time: bool,
     /// A file's length in bytes. Anything else may never end.
@@ -86,23 +88,25 @@ pub struct Chunk {
 impl Input {
     /// Also tells the user what was made of the columns.
     pub fn of_rows(mut reader: Reader) -> Self {
-        let Columns { time, channels, label, ignored, .. } = reader.columns().clone();
+        let Columns { time, channels, label, ignored, image } = reader.columns().clone();
         say(format_args!("time:     {}", list(&time)));
-        say(format_args!("channels: {}", list(&channels)));
+        let channels = image.map_or(Channels::Named(channels), Image::channels);
+        say(format_args!("channels: {}", if image.is_some() { channels.to_string() } else { list(channels.names()) }));
         label.inspect(|label| say(format_args!("label:    {label}")));
         say(format_args!("ignored:  {}", list(ignored.iter().map(|(name, reason)| format!("{name} ({reason})")))));
-        let (width, length) = (channels.len(), reader.progress().map(|(_, length)| length));
+        let (width, length) = (channels.count(), reader.progress().map(|(_, length)| length));
         let chunks = std::iter::from_fn(move || {
             let block = reader.read().transpose()?;
             let position = reader.progress().map_or(0, |(position, _)| position);
             Some(block.map(|block| Chunk::new(block, width, position)).map_err(Into::into))
         });
-        Self { channels: Channels::Named(channels), has_time: time.is_some(), length, chunks: Box::new(chunks) }
+        let has_raw_pixels = image.is_some_and(|image| !image.is_bytes);
+        Self { channels, has_raw_pixels, has_time: time.is_some(), length, chunks: Box::new(chunks) }
     }
 }
 
 impl Chunk {
-    fn new(Block { values, times, stamps, labels, notes, .. }: Block, width: usize, position: u64) -> Self {
+    fn new(Block { values, bytes, times, stamps, labels, notes, .. }: Block, width: usize, position: u64) -> Self {
         let missing = values.iter().filter(|value| value.is_nan()).count() as u64;
         // Labels come in runs, which share one allocation.
         let mut last: Option<Arc<str>> = None;
@@ -112,7 +116,8 @@ impl Chunk {
             }
             last.clone()
         });
-        let frames = Frames::new(width, values).times(times.into_iter().map(Time)).labels(labels);
+        let frames = if bytes.is_empty() { Frames::new(width, values) } else { Frames::bytes(width, bytes) };
+        let frames = frames.times(times.into_iter().map(Time)).labels(labels);
         Self { frames, stamps, missing, position, notes }
     }
 }

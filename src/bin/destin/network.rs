@@ -4,11 +4,12 @@ use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use destin::topology::Channels;
+use destin::topology::View;
 use destin::{Config, Network, Overflow, Snapshot};
 
 use crate::console::{list, say};
 use crate::failure::{Failure, Result};
+use crate::input::Input;
 
 const MAX_SETTINGS_FILE: u64 = 16 << 20;
 
@@ -22,6 +23,9 @@ pub struct NetworkArgs {
     /// Start from a saved model, and go on learning
     #[arg(long, value_name = "FILE")]
     pub load: Option<PathBuf>,
+    /// Make one more layer of that model share its states, from the leaves up
+    #[arg(long, requires = "load")]
+    share_states: bool,
     /// Learn only from the rows before row N; 0 only infers
     #[arg(long, value_name = "N")]
     freeze_after: Option<u64>,
@@ -55,7 +59,7 @@ impl NetworkArgs {
             Some(path) => Snapshot::load(path).map_err(Failure::usage)?.graph().channels().names().to_vec(),
             None => Vec::new(),
         };
-        Ok(Recipe { config, known, model: self.load.clone() })
+        Ok(Recipe { config, known, model: self.load.clone(), shares: self.share_states })
     }
 }
 
@@ -65,22 +69,27 @@ pub struct Recipe {
     /// The channels of the model that it starts from.
     pub known: Vec<String>,
     model: Option<PathBuf>,
+    shares: bool,
 }
 
 impl Recipe {
-    pub fn build(&self, channels: &Channels) -> Network {
-        let network = Network::new(channels.clone()).config(self.config.clone());
+    pub fn build(&self, input: &Input) -> Network {
+        let (channels, mut config) = (&input.channels, self.config.clone());
+        if input.has_raw_pixels && (self.model.is_none() || config.grid.is_some()) {
+            config.grid.get_or_insert_default().view.get_or_insert(View::Raw);
+        }
+        let network = Network::new(channels.clone()).config(config);
         let Some(model) = &self.model else { return network };
-        for (what, these, those) in
-            [("absent:  ", &self.known[..], channels.names()), ("new:     ", channels.names(), &self.known)]
-        {
+        // A model of images has no names to compare.
+        let names = if self.known.is_empty() { &[] } else { channels.names() };
+        for (what, these, those) in [("absent:  ", &self.known[..], names), ("new:     ", names, &self.known)] {
             let those: std::collections::BTreeSet<_> = those.iter().map(|name| name.to_lowercase()).collect();
             let others: Vec<_> = these.iter().filter(|name| !those.contains(&name.to_lowercase())).collect();
             if !others.is_empty() {
                 say(format_args!("{what} {} (compared with the saved model)", list(others)));
             }
         }
-        network.load(model)
+        if self.shares { network.load(model).share_states() } else { network.load(model) }
     }
 }
 

@@ -136,7 +136,7 @@ impl Table {
         }
         if line.leads.len() > 0 {
             result.forecast().iter().for_each(|&value| line.number(value));
-            result.beliefs().iter().for_each(|&value| line.number(value));
+            result.beliefs().iter().take(line.leads.len()).for_each(|&value| line.number(value));
         }
         while line.leads.len() > 0 {
             line.text(None);

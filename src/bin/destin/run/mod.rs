@@ -1,6 +1,7 @@
 //! `destin run`: a stream through a live network.
 
 mod broker;
+mod export;
 mod pump;
 mod signals;
 mod status;
@@ -17,6 +18,7 @@ use crate::input::InputArgs;
 use crate::network::NetworkArgs;
 use crate::output::{Extras, Format, OutputArgs, Table};
 use crate::paths;
+use export::ExportArgs;
 use pump::Pump;
 use status::Status;
 
@@ -26,6 +28,7 @@ Examples:
   tail -n +1 -f pump.csv | destin run - --forecast --format jsonl
   destin run labelled.csv --label activity --save model.destin
   destin run new.csv --load model.destin --freeze-after 0
+  ffmpeg -i gate.mp4 -f yuv4mpegpipe - | destin run -
   destin run 'mqtt://localhost/plant/#' --publish results/pump --load pump.destin --save pump.destin";
 
 /// Score a stream of sensor readings, one result for each row
@@ -54,6 +57,8 @@ pub struct Run {
     /// Also send each result as JSON to this topic of the input's MQTT broker
     #[arg(long, value_name = "TOPIC")]
     publish: Option<String>,
+    #[command(flatten)]
+    export: ExportArgs,
 }
 
 impl Run {
@@ -75,7 +80,10 @@ impl Run {
             (false, None) => (self.input.open(&options)?, None),
             (false, Some(_)) => return Err(Failure::usage("--publish needs an mqtt:// input")),
         };
-        let mut network = recipe.build(&input.channels);
+        if by_period && input.channels.names().is_empty() {
+            return Err(Failure::usage("a period gathers readings, and does not go with images"));
+        }
+        let mut network = recipe.build(&input).configure(|config| config.beliefs |= self.export.is_wanted());
         if let Some(path) = &self.save {
             network = network.save(path, Some(self.save_every));
         }
@@ -93,6 +101,7 @@ impl Run {
                 publisher: publisher.map(|publisher| (publisher, Table::new(Format::Jsonl, extras.clone()))),
                 table: Table::new(self.output.format(), extras),
                 status: Status::new(input.length, self.output.path()),
+                export: self.export.create(control.graph())?.into(),
                 by_period,
             };
             pump.run(input, (feed, results, control), sink).await
@@ -108,7 +117,8 @@ impl Run {
             ("--config", self.network.config.as_deref()),
             ("--load", load.filter(|_| !resumes)),
         ];
-        paths::check_distinct(&read, &[("the output", Some(self.output.path())), ("--save", save)])?;
+        let written = [("the output", Some(self.output.path())), ("--save", save)];
+        paths::check_distinct(&read, &[&written[..], &self.export.paths()].concat())?;
         match save {
             // A service is started with the same words the first time as every other time.
             Some(path) if resumes && !path.exists() => {

@@ -11,6 +11,7 @@ use destin::{Control, Frames, Output};
 use tokio::sync::{Notify, mpsc};
 
 use super::broker::Publisher;
+use super::export::Export;
 use super::signals;
 use super::status::Status;
 use crate::failure::{Failure, Result};
@@ -26,6 +27,7 @@ pub struct Pump {
     pub table: Table,
     pub publisher: Option<(Publisher, Table)>,
     pub status: Status,
+    pub export: RefCell<Export>,
     /// Whether the network makes its own rows out of the input's values.
     pub by_period: bool,
 }
@@ -115,6 +117,7 @@ impl Pump {
                 return Ok(());
             }
             self.status.saw_results(&results, &control.counters());
+            self.export.borrow_mut().write(&results)?;
             let mut stamps = stamps.borrow_mut();
             for result in results.drain(..) {
                 let stamp = stamps.next();

@@ -7,10 +7,11 @@ pub mod readout;
 mod runtime;
 pub mod sim;
 pub mod topology;
+pub mod trace;
 
 pub use readout::AlarmSettings;
 pub use runtime::{
     Cause, CheckpointError, Config, Control, Counters, Error, Input, Network, Outcome, Output, Overflow, Preset,
-    Result, Schedule, Sequential, Snapshot, blocking,
+    Replay, Result, Schedule, Sequential, Snapshot, blocking,
 };
 pub use topology::{Frames, Time};

@@ -94,6 +94,7 @@ impl Collector {
                 Next::Wait(until) => return Ok(until),
                 Next::Mode(mode, _) => {
                     self.summit.apply(self.mode, mode);
+                    port.note(Note::Applied { from: self.mode, to: mode });
                     if mode.snapshots != self.mode.snapshots {
                         self.drafts.add_readout(mode.snapshots, &self.summit.readout, port.now());
                     }
@@ -112,6 +113,7 @@ impl Collector {
                         Ok::<(), Error>(())
                     });
                     self.inputs.advance(count);
+                    port.note(Note::Concluded { results: &results });
                     deliver(Delivery::Results(results));
                     stepped?;
                 }

@@ -2,6 +2,7 @@ use std::path::PathBuf;
 
 use super::CheckpointError;
 use crate::topology::{FrameError, TopologyError};
+use crate::trace::FileError;
 
 /// The result of any call on a network.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -19,6 +20,8 @@ pub enum Error {
     Frame(#[from] FrameError),
     #[error("checkpoint {}: {cause}", path.display())]
     Checkpoint { path: PathBuf, cause: CheckpointError },
+    #[error(transparent)]
+    File(#[from] FileError),
     #[error("the saved model does not fit this network: {0}")]
     Mismatch(String),
     #[error("the label of row {row} is one class too many: the limit is {limit}")]

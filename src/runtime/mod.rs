@@ -3,7 +3,7 @@
 //! A [`Source`] numbers frames and turns commands into changes of [`Mode`]. Each node runs [`node::run`] around its
 //! [`Unit`], and [`collector::run`] turns what the roots send into results. Both await nothing but a [`Port`], so the
 //! same code runs on tokio (`live`), in the simulator and on remote workers. [`Sequential`] steps the same units in a
-//! plain loop.
+//! plain loop. An [`Observer`] watches the ports for traces and recordings, and [`Replay`] runs a recording again.
 
 mod advice;
 mod checkpoint;
@@ -17,10 +17,14 @@ pub(crate) mod live;
 mod message;
 mod network;
 pub(crate) mod node;
+mod observe;
 mod outcome;
 mod pictures;
 mod plan;
 mod port;
+mod recording;
+mod reenact;
+mod replay;
 mod sequential;
 mod sharing;
 mod snapshot;
@@ -37,10 +41,12 @@ pub use error::{Error, Result};
 pub use live::{Control, Counters, Input, Output, blocking};
 pub use network::Network;
 pub use outcome::{Cause, Outcome};
+pub use replay::Replay;
 pub use sequential::Sequential;
 pub use snapshot::Snapshot;
 
 pub(crate) use message::{Batch, Message, Mode};
+pub(crate) use observe::{Observer, Stage, Timed};
 pub(crate) use plan::Plan;
 pub(crate) use port::{Nanos, Note, Port};
 pub(crate) use source::{Command, Source};

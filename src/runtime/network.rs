@@ -4,11 +4,13 @@ use std::time::Duration;
 
 use super::grow::{fit_grid, grow};
 use super::live::{self, Keeping};
+use super::observe::Records;
 use super::plan::Learners;
 use super::{Config, Control, Error, Input, Output, Overflow, Plan, Result, Schedule, Sequential, Snapshot, blocking};
 use crate::model::{Node, Shape};
 use crate::readout::{AlarmSettings, Readout};
 use crate::topology::{Channels, CustomNode, NodeSpec};
+use crate::trace::Capture;
 
 /// Describes a network, and starts it.
 ///
@@ -30,6 +32,7 @@ pub struct Network {
     origin: Option<Origin>,
     shares: bool,
     keeping: Option<Keeping>,
+    records: Records,
     learners: Option<Learners>,
 }
 
@@ -54,7 +57,8 @@ impl Network {
 
     /// A network over either kind of input.
     pub fn new(input: Channels) -> Self {
-        Self { input, config: Config::default(), origin: None, shares: false, keeping: None, learners: None }
+        let (config, records) = (Config::default(), Records::default());
+        Self { input, config, origin: None, shares: false, keeping: None, records, learners: None }
     }
 
     /// Replaces every setting, so it comes before the methods that change one.
@@ -154,6 +158,18 @@ impl Network {
         Self { origin: Some(Origin::Resume(path.clone())), ..self }.save(path, Some(every))
     }
 
+    /// Writes a [trace](crate::trace) of the messages and updates of a live or simulated run. It changes no result.
+    pub fn trace(mut self, capture: impl Into<Capture>) -> Self {
+        self.records.trace = Some(capture.into());
+        self
+    }
+
+    /// Writes a recording of a live or simulated run, from which a [`Replay`](super::Replay) gives the same results.
+    pub fn record(mut self, path: impl Into<PathBuf>) -> Self {
+        self.records.recording = Some(path.into());
+        self
+    }
+
     /// Starts one task per node on the present tokio runtime.
     pub fn spawn(self) -> Result<(Input, Output, Control)> {
         let runtime = tokio::runtime::Handle::try_current().map_err(|_| Error::NoRuntime)?;
@@ -167,7 +183,7 @@ impl Network {
         blocking::spawn(plan, start, self.keeping)
     }
 
-    /// The same nodes in a plain loop, which keeps no checkpoints by itself.
+    /// The same nodes in a plain loop, which writes no checkpoint, trace or recording by itself.
     pub fn sequential(self) -> Result<Sequential> {
         let (plan, start) = self.prepare()?;
         Sequential::new(plan, &start)
@@ -215,6 +231,7 @@ impl Network {
         (config.classify, start.config) = (config.classify || start.readout.classifies(), config.of_model());
         let mut plan = Plan::new(config, Arc::clone(&start.graph), input, self.learners.clone());
         (plan.shared, plan.donors) = (start.donors.states(&start.graph)?, start.donors.clone());
+        plan.records = self.records.clone();
         Ok((Arc::new(plan), Arc::new(start)))
     }
 

@@ -16,6 +16,9 @@ use crate::topology::NodeId;
 ///
 /// It returns when the stream has ended or the node has failed.
 pub(crate) async fn run(mut actor: Actor, mut port: impl Port) {
+    if actor.mode.is_none() {
+        port.note(Note::Restored { unit: &actor.unit, mode: Mode::default() });
+    }
     let mut message = None;
     loop {
         while let Some(message) = message.take().or_else(|| port.try_receive()) {
@@ -161,6 +164,7 @@ impl Actor {
     fn apply(&mut self, mode: Mode, port: &mut impl Port) {
         let before = self.mode.replace(mode).unwrap_or(mode);
         self.unit.apply(&self.plan, before, mode);
+        port.note(Note::Applied { from: before, to: mode });
         if mode.snapshots != before.snapshots {
             let part = self.unit.save();
             self.fallback = self.plan.is_free().then(|| Box::new(part.clone()));
@@ -202,6 +206,7 @@ impl Actor {
         self.unit = unit;
         self.unit.reset(&self.plan);
         self.unit.apply(&self.plan, mode, mode);
+        port.note(Note::Restored { unit: &self.unit, mode });
         if self.unsent {
             self.inputs.advance((row + 1).saturating_sub(self.inputs.frame()) as usize);
         }

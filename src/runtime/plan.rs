@@ -3,6 +3,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::message::Widths;
+use super::observe::Records;
 use super::sharing::Donors;
 use super::{Config, Error, Nanos, Schedule};
 use crate::model::{Node, Shape, Shared};
@@ -35,6 +36,7 @@ pub(crate) struct Plan {
     /// The states of each layer that shares them, and where they come from.
     pub shared: Vec<Shared>,
     pub donors: Donors,
+    pub records: Records,
     column_by_key: HashMap<String, usize>,
     /// The detail of all nodes before each id.
     offsets: Vec<Widths>,
@@ -69,6 +71,7 @@ impl Plan {
             learners,
             shared: Vec::new(),
             donors: Donors::default(),
+            records: Records::default(),
             column_by_key,
             offsets,
         }

@@ -1,6 +1,6 @@
-use super::Message;
 use super::advice::Advisers;
 use super::gather::Gather;
+use super::{Message, Mode, Outcome, Unit};
 use crate::topology::NodeId;
 
 /// Nanoseconds on a run's clock.
@@ -46,4 +46,10 @@ pub(crate) enum Note<'a> {
     Shed { frame: u64 },
     /// It panicked at a frame, and went back to its last snapshot.
     Restarted { frame: u64, message: &'a str },
+    /// It carries on from this state, after a panic or a crash.
+    Restored { unit: &'a Unit, mode: Mode },
+    /// It carried out the commands between two modes.
+    Applied { from: Mode, to: Mode },
+    /// The collector has made results of the frames that it was computing.
+    Concluded { results: &'a [Outcome] },
 }

@@ -39,13 +39,14 @@ impl Sequential {
         self.plan.check(&frames)?;
         let (mut batches, mut results) = (Vec::new(), Vec::with_capacity(frames.len()));
         self.source.feed(&frames, 0..frames.len(), 0, |batch| batches.push(batch));
-        for batch in &batches {
-            self.apply(batch.mode);
-            for index in 0..batch.len {
-                results.push(self.step(batch, index)?);
-            }
-        }
+        batches.iter().try_for_each(|batch| self.compute(batch, &mut results))?;
         Ok(results)
+    }
+
+    /// Computes one of a source's batches.
+    pub(super) fn compute(&mut self, batch: &Batch, results: &mut impl Extend<Outcome>) -> Result<()> {
+        self.apply(batch.mode);
+        (0..batch.len).try_for_each(|index| self.step(batch, index).map(|result| results.extend([result])))
     }
 
     /// Stops learning.

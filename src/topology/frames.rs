@@ -132,6 +132,16 @@ impl Frames {
         }
     }
 
+    /// A copy of some rows.
+    pub(crate) fn slice(&self, rows: Range<usize>) -> Self {
+        let cells = rows.start * self.width..rows.end * self.width;
+        let values = match &self.values {
+            Values::Floats(values) => Values::Floats(values[cells].to_vec()),
+            Values::Bytes(values) => Values::Bytes(values[cells].to_vec()),
+        };
+        self.rows_with(rows, self.width, values)
+    }
+
     /// A copy of some rows in which the `hidden` columns are missing.
     pub(crate) fn without(&self, rows: Range<usize>, hidden: impl Iterator<Item = usize>) -> Self {
         let cells = rows.start * self.width..rows.end * self.width;

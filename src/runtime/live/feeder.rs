@@ -7,7 +7,7 @@ use tokio::time::{Instant, timeout_at};
 
 use super::links::Links;
 use super::shared::Shared;
-use crate::runtime::{Command, Snapshot, Source};
+use crate::runtime::{Batch, Command, Observer, Snapshot, Source};
 use crate::topology::{Assembler, Frames, Reading, Time};
 
 /// The clock takes over from the readings' own times only after this much silence, so that a producer that catches up on
@@ -35,27 +35,29 @@ pub(super) struct Feeder {
     /// When the readings stopped coming, and the time that they had reached.
     silent_since: Option<(Instant, i64)>,
     links: Arc<Links>,
+    observer: Observer,
     waiters: mpsc::Sender<Waiter>,
     saves: bool,
 }
 
 impl Feeder {
     pub fn new(
-        shared: &Arc<Shared>,
         source: Source,
         links: Arc<Links>,
+        observer: Observer,
         waiters: mpsc::Sender<Waiter>,
         saves: bool,
     ) -> Self {
-        let plan = &shared.plan;
+        let (shared, plan) = (Arc::clone(&links.shared), &links.shared.plan);
         let assembler = Assembler::new(&plan.config.readings, plan.input.count(), source.stream().pace.last());
-        Self { shared: Arc::clone(shared), source, assembler, silent_since: None, links, waiters, saves }
+        Self { shared, source, assembler, silent_since: None, links, observer, waiters, saves }
     }
 
     /// Serves requests until every input is dropped or the network is told to end, and then those already queued.
     pub async fn run(mut self, mut queue: mpsc::Receiver<Request>) {
         let mut heard = false;
         loop {
+            self.observer.room().await;
             let request = match self.alarm_clock(heard && queue.is_empty()) {
                 Some(deadline) => timeout_at(deadline, queue.recv()).await,
                 None => Ok(queue.recv().await),
@@ -118,13 +120,21 @@ impl Feeder {
     }
 
     fn feed(&mut self, frames: &Arc<Frames>, rows: Range<usize>) {
-        self.source.feed(frames, rows, self.links.now(), |batch| self.links.broadcast(batch));
+        self.source.feed(frames, rows, self.links.now(), |batch| broadcast(&self.links, &self.observer, batch));
     }
 
     async fn command(&mut self, command: &Command) {
         if let Ok(permit) = self.shared.commands.acquire().await {
             permit.forget();
-            self.links.broadcast(self.source.command(command, self.links.now()));
+            broadcast(&self.links, &self.observer, self.source.command(command, self.links.now()));
         }
     }
+}
+
+fn broadcast(links: &Links, observer: &Observer, batch: Batch) {
+    if observer.is_on() {
+        let time = links.time();
+        observer.fed(&batch, time, time);
+    }
+    links.broadcast(batch);
 }

@@ -8,7 +8,7 @@ use tokio::time::Instant;
 
 use super::shared::Shared;
 use crate::runtime::source::COMMANDS_IN_FLIGHT;
-use crate::runtime::{Batch, Message, Nanos, Note, Port};
+use crate::runtime::{Batch, Message, Nanos, Note, Port, Timed};
 use crate::topology::NodeId;
 
 /// What this process's tasks send to those of others. A batch from the source comes once, under the source's address.
@@ -117,6 +117,12 @@ pub(crate) struct LivePort {
     links: Arc<Links>,
 }
 
+impl Timed for LivePort {
+    fn time(&self) -> Nanos {
+        self.links.time()
+    }
+}
+
 impl Port for LivePort {
     async fn receive(&mut self, until: Option<Nanos>) -> Option<Message> {
         match until.and_then(|until| self.links.instant(until)) {
@@ -146,7 +152,7 @@ impl Port for LivePort {
     fn note(&mut self, note: Note<'_>) {
         let Shared { tally, plan, .. } = &*self.links.shared;
         match note {
-            Note::Computing { .. } => {}
+            Note::Computing { .. } | Note::Restored { .. } | Note::Applied { .. } | Note::Concluded { .. } => {}
             Note::Late { count, .. } => tally.late_frames.add(count),
             Note::Shed { .. } => tally.late_frames.add(1),
             Note::Restarted { frame, message } => {

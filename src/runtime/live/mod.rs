@@ -16,6 +16,7 @@ use std::sync::Arc;
 use tokio::runtime::Handle;
 use tokio::sync::{mpsc, oneshot, watch};
 use tokio::task::{JoinHandle, JoinSet};
+use tracing::Instrument;
 
 pub use control::Control;
 pub use counters::Counters;
@@ -26,8 +27,8 @@ pub use output::Output;
 pub(crate) use shared::Shared;
 
 use super::collector::{self, Collector};
-use super::node::{self, Actor};
-use super::{Error, Plan, Result, Snapshot, Source, checkpoint};
+use super::node::Actor;
+use super::{Error, Observer, Plan, Result, Snapshot, Source, Stage, checkpoint};
 use crate::topology::NodeId;
 use feeder::Feeder;
 use outlet::Outlet;
@@ -55,8 +56,8 @@ impl Site {
     }
 
     /// Starts a task for each node.
-    pub fn spawn(self) -> JoinSet<()> {
-        self.nodes.into_iter().map(|(actor, port)| node::run(actor, port)).collect()
+    pub fn spawn(self, observer: &Observer) -> JoinSet<()> {
+        self.nodes.into_iter().map(|(actor, port)| observer.node(port.address, actor, port)).collect()
     }
 }
 
@@ -69,12 +70,14 @@ pub(crate) fn spawn(
 ) -> Result<(Handles, JoinHandle<()>)> {
     let _context = runtime.enter();
     let (site, _) = Site::new(&plan, |_| true, |id| Actor::new(&plan, id, &start))?;
-    launch(site, start, keeping, async {})
+    let observer = Observer::start(&plan, &start, Stage::default())?;
+    launch(site, observer, start, keeping, async {})
 }
 
 /// Starts the tasks of the site that has the source and the collector. `farewell` is awaited once they have stopped.
 pub(crate) fn launch(
     mut site: Site,
+    observer: Observer,
     start: Arc<Snapshot>,
     keeping: Option<Keeping>,
     farewell: impl Future<Output = ()> + Send + 'static,
@@ -82,14 +85,15 @@ pub(crate) fn launch(
     keeping.iter().try_for_each(|keeping| checkpoint::check_writable(&keeping.path))?;
     let (links, top) = (Arc::clone(&site.links), site.top.take().ok_or(Error::Stopped)?);
     let (shared, plan) = (Arc::clone(&links.shared), Arc::clone(&links.shared.plan));
-    let mut tasks = site.spawn();
+    let mut tasks = site.spawn(&observer);
     let (requests, queue) = mpsc::channel(shared.capacity);
     let (finish, finished) = watch::channel(());
     let control = Control::new(Arc::clone(&shared), requests.downgrade(), finished);
     let (mut outlet, output, waiters) = Outlet::new(&shared, requests.downgrade());
-    tasks.spawn(Feeder::new(&shared, Source::new(&plan, &start), links, waiters, keeping.is_some()).run(queue));
+    let feeder = Feeder::new(Source::new(&plan, &start), links, observer.clone(), waiters, keeping.is_some());
+    tasks.spawn(feeder.run(queue).instrument(observer.span()));
 
-    let collector = Collector::new(&plan, &start);
+    let (collector, top) = (Collector::new(&plan, &start), observer.port(plan.collector(), top));
     let input = Input::new(Arc::clone(&shared), requests);
     let (last, receive_last) = oneshot::channel();
     let keeper = keeping.map(|keeping| tokio::spawn(keeping.run(control.clone(), receive_last)));
@@ -105,7 +109,7 @@ pub(crate) fn launch(
             ending = ending.and(keeper.await.unwrap_or(Err(Error::Stopped)));
         }
         farewell.await;
-        shared.end(ending);
+        shared.end(observer.close(ending).await);
         drop((outlet, finish));
     });
     Ok(((input, output, control), supervisor))

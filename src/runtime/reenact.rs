@@ -1,0 +1,103 @@
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+use super::recording::{Decision, fingerprint};
+use super::summit::Summit;
+use super::{Batch, Mode, Outcome, Plan, Snapshot, Unit};
+use crate::model::State;
+use crate::topology::{Edge, NodeId};
+use crate::trace::Problem;
+
+/// The units of a free run in a plain loop, in which a recording says who goes next and by what.
+pub(super) struct Reenactment {
+    plan: Arc<Plan>,
+    units: Vec<Unit>,
+    summit: Summit,
+    /// For each port of each task, what was sent to it from the batch last used on.
+    links: Vec<Vec<VecDeque<Arc<Batch>>>>,
+}
+
+impl Reenactment {
+    pub fn new(plan: &Arc<Plan>, start: &Snapshot) -> super::Result<Self> {
+        let ports = |address| plan.below(address).map(|_| VecDeque::new()).collect();
+        Ok(Self {
+            units: (0..plan.collector()).map(|id| Unit::new(plan, id, start.node(id))).collect::<Result<_, _>>()?,
+            summit: Summit::new(plan, start),
+            links: (0..=plan.collector()).map(ports).collect(),
+            plan: Arc::clone(plan),
+        })
+    }
+
+    pub fn feed(&mut self, batch: Batch) {
+        send(&mut self.links, self.plan.fed(), batch);
+    }
+
+    /// Carries out a task's decision. A step of the output gives a result.
+    pub fn follow(&mut self, decision: Decision) -> Result<Option<Outcome>, Problem> {
+        let (plan, output) = (&self.plan, self.units.len());
+        match decision {
+            Decision::Step { task, frame, inputs, advice } if self.fits(task as usize, inputs.len(), &advice) => {
+                return self.step(task as usize, frame, &inputs, &advice);
+            }
+            Decision::Apply { task, from, to } if task as usize == output => self.summit.apply(from, to),
+            Decision::Apply { task, from, to } if (task as usize) < output => {
+                self.units[task as usize].apply(plan, from, to)
+            }
+            Decision::Restore { task, mode, saved } if (task as usize) < output => {
+                let mut unit = Unit::new(plan, task as usize, Some(&saved)).map_err(|_| Problem::Damaged)?;
+                unit.apply(plan, mode, mode);
+                self.units[task as usize] = unit;
+            }
+            _ => return Err(Problem::Damaged),
+        }
+        Ok(None)
+    }
+
+    fn fits(&self, address: NodeId, inputs: usize, advice: &[Option<State>]) -> bool {
+        let graph = &self.plan.graph;
+        let parents = if address < self.units.len() { graph.parents(address) } else { &[] };
+        let exists = |(state, parent): (&Option<State>, &Edge)| {
+            state.is_none_or(|state| usize::from(state) < graph.nodes()[parent.node].model.states)
+        };
+        self.links.get(address).is_some_and(|ports| ports.len() == inputs)
+            && advice.len() == parents.len()
+            && advice.iter().zip(parents).all(exists)
+    }
+
+    fn step(
+        &mut self,
+        address: NodeId,
+        frame: u64,
+        inputs: &[Option<u32>],
+        advice: &[Option<State>],
+    ) -> Result<Option<Outcome>, Problem> {
+        let (plan, ports) = (&self.plan, &mut self.links[address]);
+        let index = |batch: &Batch| frame.checked_sub(batch.first).filter(|&index| index < batch.len as u64);
+        for ((link, from), used) in ports.iter_mut().zip(plan.below(address)).zip(inputs) {
+            let Some(used) = *used else { continue };
+            let is_used = |batch: &Arc<Batch>| {
+                index(batch).is_some_and(|index| fingerprint(plan, from, (batch, index as usize)) == used)
+            };
+            let diverged = || Problem::Diverged { node: plan.name(from).into(), row: frame };
+            // Links keep their order, so whatever was sent earlier will never be used.
+            link.drain(..link.iter().position(is_used).ok_or_else(diverged)?);
+        }
+        let input = |port: usize| {
+            let batch = inputs[port].and(ports[port].front())?;
+            Some((&**batch, index(batch)? as usize))
+        };
+        let Some(unit) = self.units.get_mut(address) else {
+            return self.summit.step(frame, input).map(Some).map_err(|_| Problem::Damaged);
+        };
+        let mut out = Batch::default();
+        out.reopen(frame, Mode::default(), 0);
+        unit.step(plan, input, advice, &mut out);
+        send(&mut self.links, plan.above(address), out);
+        Ok(None)
+    }
+}
+
+fn send(links: &mut [Vec<VecDeque<Arc<Batch>>>], edges: impl Iterator<Item = Edge>, batch: Batch) {
+    let batch = Arc::new(batch);
+    edges.for_each(|edge| links[edge.node][edge.port as usize].push_back(Arc::clone(&batch)));
+}

@@ -1,0 +1,235 @@
+//! Writes Perfetto's own format: protobuf packets of track descriptors and track events.
+
+use std::fs::File;
+use std::io::{self, BufWriter, Write};
+use std::ops::RangeBounds;
+use std::path::Path;
+
+use serde::Serialize;
+
+use super::file::Append;
+use super::matching::Matcher;
+use super::{Event, Fate, FileError, Header, Integrity, Kind, Passage, Problem, TaskId, Trace};
+
+/// Field numbers and enumerations, from `perfetto_trace.proto`.
+mod proto {
+    pub const PACKET: u64 = 1;
+    pub mod packet {
+        pub const TIMESTAMP: u64 = 8;
+        pub const SEQUENCE: u64 = 10;
+        pub const EVENT: u64 = 11;
+        pub const TRACK: u64 = 60;
+    }
+    pub mod track {
+        pub const UUID: u64 = 1;
+        pub const NAME: u64 = 2;
+        pub const PARENT: u64 = 5;
+        pub const COUNTER: u64 = 8;
+        pub const CHILD_ORDERING: u64 = 11;
+        pub const RANK: u64 = 12;
+        pub const BY_RANK: u64 = 3;
+    }
+    pub mod event {
+        pub const ANNOTATION: u64 = 4;
+        pub const TYPE: u64 = 9;
+        pub const TRACK: u64 = 11;
+        pub const CATEGORY: u64 = 22;
+        pub const NAME: u64 = 23;
+        pub const VALUE: u64 = 44;
+        pub const FLOW: u64 = 47;
+        pub const FLOW_END: u64 = 48;
+        pub const BEGIN: u64 = 1;
+        pub const END: u64 = 2;
+        pub const INSTANT: u64 = 3;
+        pub const COUNTER: u64 = 4;
+    }
+    pub mod annotation {
+        pub const NUMBER: u64 = 3;
+        pub const TEXT: u64 = 6;
+        pub const NAME: u64 = 10;
+    }
+}
+
+const NETWORK_TRACK: u64 = 1;
+const SCORE_TRACK: u64 = 2;
+
+fn track_of(task: TaskId) -> u64 {
+    u64::from(task) + 3
+}
+
+/// What an export holds.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Exported {
+    /// Updates, sends, receives, alarms and incidents.
+    pub slices: u64,
+    /// Arrows from a send to its receive.
+    pub flows: u64,
+    /// How far the trace can be trusted.
+    pub integrity: Integrity,
+}
+
+impl Trace {
+    /// Writes a file for <https://ui.perfetto.dev> with a track per task and an arrow per message, of all that concerns
+    /// `frames`.
+    pub fn perfetto(self, path: impl AsRef<Path>, frames: impl RangeBounds<u64>) -> Result<Exported, FileError> {
+        let failed = |error: io::Error| Problem::from(error).at(path.as_ref());
+        let file = BufWriter::with_capacity(1 << 16, File::create(&path).map_err(failed)?);
+        let mut export = Export { header: &self.header, file, out: Message::default(), counts: Exported::default() };
+        let (mut matcher, mut written) = (Matcher::new(&self.header), Ok(()));
+        export.tracks();
+        let integrity = self.events.read(|event| {
+            let mut concerned = event.frame..event.frame + u64::from(event.count.max(1));
+            if matches!(event.kind, Kind::Gap { .. }) || concerned.any(|frame| frames.contains(&frame)) {
+                matcher.see(event, &mut |passage| export.passage(passage));
+                export.event(event);
+                written = std::mem::replace(&mut written, Ok(())).and(export.flush());
+            }
+        })?;
+        matcher.finish(&integrity, &mut |passage| export.passage(passage));
+        written.and(export.flush()).and(export.file.flush()).map_err(failed)?;
+        Ok(Exported { integrity, ..export.counts })
+    }
+}
+
+struct Export<'a> {
+    header: &'a Header,
+    file: BufWriter<File>,
+    out: Message,
+    counts: Exported,
+}
+
+impl Export<'_> {
+    /// The score on top, and then the tasks from the output down to the input, so that beliefs do go up.
+    fn tracks(&mut self) {
+        use proto::track::*;
+        let mut track = |uuid, name: &str, more: &dyn Fn(&mut Message) -> &mut Message| {
+            self.out.packet(proto::packet::TRACK, None, |track| more(track.number(UUID, uuid).text(NAME, name)));
+        };
+        let title = if self.header.simulated { "destin (virtual time)" } else { "destin" };
+        track(NETWORK_TRACK, title, &|track| track.number(CHILD_ORDERING, BY_RANK));
+        track(SCORE_TRACK, "score", &|track| track.number(PARENT, NETWORK_TRACK).text(COUNTER, ""));
+        for (id, task) in (0..).zip(&self.header.tasks) {
+            let name = task.host.as_ref().map_or(task.name.clone(), |host| format!("{} on {host}", task.name));
+            let rank = task.layer.map_or(if id == self.header.output() { 1 } else { 101 }, |layer| 100 - layer.min(98));
+            track(track_of(id), &name, &|track| track.number(PARENT, NETWORK_TRACK).number(RANK, rank.into()));
+        }
+    }
+
+    fn event(&mut self, event: &Event) {
+        use proto::event::*;
+        let Event { time, task, frame, count, kind } = *event;
+        let slice = Slice { name: kind.name(), category: "incident", task, frame, count, peer: kind.peer() };
+        match kind {
+            Kind::Update { waited, took } if task != self.header.input() => {
+                self.slice(time + waited, BEGIN, Slice { category: "update", ..slice }, None);
+                self.out.event(time + waited + took, END, track_of(task), |end| end);
+            }
+            Kind::Result { score, alarm, .. } => {
+                if score.is_finite() {
+                    self.out.event(time, COUNTER, SCORE_TRACK, |point| point.fixed(VALUE, f64::from(score).to_bits()));
+                }
+                if alarm {
+                    self.slice(time, INSTANT, Slice { name: "alarm", category: "alarm", ..slice }, None);
+                }
+            }
+            Kind::Missed { .. } | Kind::Late { .. } | Kind::Shed | Kind::Restart | Kind::Crash => {
+                self.slice(time, INSTANT, slice, None)
+            }
+            _ => {}
+        }
+    }
+
+    /// Both ends are written together, since an arrow is drawn only if its start comes first among equal times.
+    fn passage(&mut self, Passage { from, to, cargo, frame, count, sent, fate }: Passage) {
+        use proto::event::*;
+        let send = Slice { name: cargo.name(), category: "send", task: from, frame, count, peer: Some(to) };
+        match fate {
+            Fate::Received { taken, .. } => {
+                self.counts.flows += 1;
+                self.slice(sent, INSTANT, send, Some(FLOW));
+                let receive = Slice { category: "receive", task: to, peer: Some(from), ..send };
+                self.slice(taken, INSTANT, receive, Some(FLOW_END));
+            }
+            Fate::Lost => self.slice(sent, INSTANT, Slice { name: "lost", ..send }, None),
+            Fate::Unknown => self.slice(sent, INSTANT, send, None),
+        }
+    }
+
+    /// `flow` is the field that ties the slice to the latest arrow.
+    fn slice(&mut self, time: u64, kind: u64, slice: Slice, flow: Option<u64>) {
+        use proto::annotation::{NAME, NUMBER, TEXT};
+        use proto::event::{self, ANNOTATION, CATEGORY};
+        self.counts.slices += 1;
+        self.out.event(time, kind, track_of(slice.task), |event| {
+            event.text(event::NAME, slice.name).text(CATEGORY, slice.category);
+            event.nested(ANNOTATION, |note| note.text(NAME, "frame").number(NUMBER, slice.frame));
+            event.nested(ANNOTATION, |note| note.text(NAME, "count").number(NUMBER, slice.count.into()));
+            if let Some(peer) = slice.peer {
+                event.nested(ANNOTATION, |note| note.text(NAME, "peer").text(TEXT, self.header.name(peer)));
+            }
+            flow.into_iter().fold(event, |event, field| event.fixed(field, self.counts.flows))
+        });
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        let written = self.file.write_all(&self.out.0);
+        self.out.0.clear();
+        written
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Slice {
+    name: &'static str,
+    category: &'static str,
+    task: TaskId,
+    frame: u64,
+    count: u32,
+    peer: Option<TaskId>,
+}
+
+/// Protobuf's wire format, whose integers and strings are those of postcard.
+#[derive(Default)]
+struct Message(Vec<u8>);
+
+impl Message {
+    fn field(&mut self, field: u64, wire_type: u64, value: impl Serialize) -> &mut Self {
+        // Appending to a vector cannot fail.
+        let _ = postcard::serialize_with_flavor(&(field << 3 | wire_type, value), Append(&mut self.0));
+        self
+    }
+
+    fn number(&mut self, field: u64, value: u64) -> &mut Self {
+        self.field(field, 0, value)
+    }
+
+    fn fixed(&mut self, field: u64, value: u64) -> &mut Self {
+        self.field(field, 1, value.to_le_bytes())
+    }
+
+    fn text(&mut self, field: u64, value: &str) -> &mut Self {
+        self.field(field, 2, value)
+    }
+
+    /// The length comes first but is known last, so it is written behind the body and rotated into place.
+    fn nested(&mut self, field: u64, body: impl FnOnce(&mut Self) -> &mut Self) -> &mut Self {
+        let start = self.0.len();
+        let length = body(self).0.len() - start;
+        self.field(field, 2, length).0[start..].rotate_left(length);
+        self
+    }
+
+    fn packet(&mut self, field: u64, time: Option<u64>, body: impl FnOnce(&mut Self) -> &mut Self) {
+        self.nested(proto::PACKET, |packet| {
+            let packet = time.into_iter().fold(packet, |packet, time| packet.number(proto::packet::TIMESTAMP, time));
+            packet.number(proto::packet::SEQUENCE, 1).nested(field, body)
+        });
+    }
+
+    fn event(&mut self, time: u64, kind: u64, track: u64, more: impl FnOnce(&mut Self) -> &mut Self) {
+        self.packet(proto::packet::EVENT, Some(time), |event| {
+            more(event.number(proto::event::TYPE, kind).number(proto::event::TRACK, track))
+        });
+    }
+}

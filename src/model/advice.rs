@@ -6,7 +6,7 @@
 use fearless_simd::{f32x16, prelude::*};
 use serde::{Deserialize, Serialize};
 
-use super::lanes::{Block, LANES, Size, flat, for_each_above, keep, within};
+use super::lanes::{Block, LANES, Size, above, flat, keep, within};
 use super::table::Transition;
 use super::{Shape, State};
 
@@ -90,13 +90,8 @@ impl Contexts {
         advice: State,
         prior: &mut [Block],
     ) {
-        for_each_above(
-            simd,
-            size,
-            belief,
-            ADVISED,
-            #[inline(always)]
-            |state| {
+        for group in size.groups() {
+            for state in above(simd, size, belief, group, ADVISED) {
                 let slot = self.locate(size, state, advice);
                 let counts = &self.counts[slot * size.states..][..size.blocks * LANES];
                 let row = &rows[state * size.blocks..][..size.blocks];
@@ -107,8 +102,8 @@ impl Contexts {
                     let excess = widen(simd, size, counts, block) - row[block].get(simd) * total;
                     prior.set(prior.get(simd) + excess * scale);
                 }
-            },
-        );
+            }
+        }
     }
 
     /// Counts a transition, and adjusts trust by how it compares with `row`, which ignores advice.

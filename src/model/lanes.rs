@@ -3,6 +3,9 @@
 //! Every kernel works on sixteen lanes, whatever the width of the CPU's registers, and none fuses a multiplication
 //! with an addition. Every SIMD level therefore rounds alike.
 
+use std::hint::select_unpredictable;
+use std::num::NonZero;
+
 use bytemuck::{Pod, Zeroable};
 use fearless_simd::{f32x16, mask32x16, prelude::*};
 use serde::{Deserialize, Serialize};
@@ -39,6 +42,12 @@ impl Size {
     #[inline(always)]
     pub fn new(states: usize) -> Self {
         Self { states, blocks: states.div_ceil(LANES) }
+    }
+
+    /// The groups that [`above`] takes.
+    #[inline(always)]
+    pub fn groups(self) -> std::ops::Range<usize> {
+        0..self.blocks.div_ceil(4)
     }
 }
 
@@ -143,35 +152,36 @@ pub(super) fn largest<S: Simd>(simd: S, blocks: &[Block]) -> f32 {
     most.reduce_max()
 }
 
-/// Visits the states whose mass is above `least`, in order.
+/// Those of the `group`th 64 states whose mass is above `least`, in order.
 #[inline(always)]
-pub(super) fn for_each_above<S: Simd>(simd: S, size: Size, belief: &[Block], least: f32, mut visit: impl FnMut(usize)) {
-    for (group, blocks) in belief[..size.blocks].chunks(4).enumerate() {
-        let mut above = 0;
-        for (block, masses) in blocks.iter().enumerate() {
-            let mask = masses.get(simd).simd_gt(least) & within(simd, 4 * group + block, size.states);
-            above |= mask.to_bitmask() << (block * LANES);
-        }
-        while above != 0 {
-            visit(4 * LANES * group + above.trailing_zeros() as usize);
-            above &= above - 1;
-        }
+pub(super) fn above<S: Simd>(
+    simd: S,
+    size: Size,
+    belief: &[Block],
+    group: usize,
+    least: f32,
+) -> impl Iterator<Item = usize> {
+    let mut bits = 0;
+    for block in 4 * group..size.blocks.min(4 * group + 4) {
+        let mask = belief[block].get(simd).simd_gt(least) & within(simd, block, size.states);
+        bits |= mask.to_bitmask() << (block % 4 * LANES);
     }
+    std::iter::from_fn(move || {
+        let first = NonZero::new(bits)?.trailing_zeros() as usize;
+        bits &= bits - 1;
+        Some(64 * group + first)
+    })
 }
 
 /// The first index that holds `value`, or 0.
 #[inline(always)]
 pub(super) fn position<S: Simd>(simd: S, blocks: &[Block], value: f32) -> usize {
-    for (group, blocks) in blocks.chunks(4).enumerate() {
-        let mut equal = 0;
-        for (index, block) in blocks.iter().enumerate() {
-            equal |= block.get(simd).simd_eq(value).to_bitmask() << (index * LANES);
-        }
-        if equal != 0 {
-            return 4 * LANES * group + equal.trailing_zeros() as usize;
-        }
+    let mut first = 0;
+    for (index, block) in blocks.iter().enumerate().rev() {
+        let equal = block.get(simd).simd_eq(value).to_bitmask() as u32;
+        first = select_unpredictable(equal != 0, index * LANES + equal.trailing_zeros() as usize, first);
     }
-    0
+    first
 }
 
 /// Adds up each run of `WIDTH` lanes, neighbours first.

@@ -64,18 +64,25 @@ pub(super) fn exp_in_range<T: Real>(x: T) -> T {
     let rounded = x * LOG2_E + ROUNDER;
     let twos = rounded - ROUNDER;
     let r = x - twos * LN_2.0 - twos * LN_2.1;
-    // The Taylor series, grouped so that its terms do not wait for each other.
-    let r2 = r * r;
-    let low = (r + 1.0) + r2 * (r * (1.0 / 6.0) + 0.5);
-    let high = (r * (1.0 / 120.0) + 1.0 / 24.0) + r2 * (1.0 / 720.0);
-    (low + r2 * r2 * high).scaled(rounded)
+    two_to_the(r * LOG2_E).scaled(rounded)
+}
+
+/// Two to a power from -1/2 to 1/2: the minimax polynomial, grouped so that its terms do not wait for each other.
+#[inline(always)]
+fn two_to_the<T: Real>(x: T) -> T {
+    #[expect(clippy::approx_constant, reason = "fitted, and a little less than ln 2")]
+    const C: [f32; 5] = [0.693_147, 0.240_222_42, 0.055_507_336, 0.009_671_513, 0.001_326_472_7];
+    let x2 = x * x;
+    ((x * C[0] + 1.0) + x2 * (x * C[2] + C[1])) + x2 * x2 * (x * C[4] + C[3])
 }
 
 /// `exp` of numbers up to 0. It is zero where its product with the least prior would be subnormal.
 #[inline(always)]
 pub(super) fn exp_of_depth<S: Simd>(x: f32x16<S>) -> f32x16<S> {
     const DEEPEST: f32 = -43.0;
-    keep(x.simd_gt(DEEPEST), exp_in_range(x.max(DEEPEST)))
+    let power = x.max(DEEPEST) * LOG2_E;
+    let rounded = power + ROUNDER;
+    keep(x.simd_gt(DEEPEST), two_to_the(power - (rounded - ROUNDER)).scaled(rounded))
 }
 
 /// `ln` of a positive, normal number.

@@ -4,7 +4,7 @@ use fearless_simd::{f32x16, prelude::*};
 use serde::{Deserialize, Serialize};
 
 use super::advice::Contexts;
-use super::lanes::{Block, LANES, Size, filled, flat, for_each_above, keep, within};
+use super::lanes::{Block, LANES, Size, above, filled, flat, keep, within};
 use super::{Settings, Shape, State};
 
 /// How many frames the uniform distribution that a row starts from counts for.
@@ -74,18 +74,14 @@ impl Table {
             prior.set((sums[0] + sums[1]) + (sums[2] + sums[3]));
         } else {
             prior.fill(Block([0.0; LANES]));
-            for_each_above(
-                simd,
-                size,
-                belief,
-                SKIPPED / states as f32,
-                #[inline(always)]
-                |state| {
-                    for (prior, row) in prior.iter_mut().zip(&rows[state * blocks..][..blocks]) {
-                        prior.set(prior.get(simd) + row.get(simd) * masses[state]);
+            for group in size.groups() {
+                for state in above(simd, size, belief, group, SKIPPED / states as f32) {
+                    let (row, mass) = (&rows[state * blocks..][..blocks], masses[state]);
+                    for (prior, row) in prior.iter_mut().zip(row) {
+                        prior.set(prior.get(simd) + row.get(simd) * mass);
                     }
-                },
-            );
+                }
+            }
         }
         for (contexts, advice) in self.parents.iter().zip(advice) {
             if let Some(advice) = *advice {

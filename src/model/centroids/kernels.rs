@@ -6,7 +6,7 @@ use fearless_simd::{Level, f32x16, mask32x16, prelude::*};
 
 use super::{Cell, Centroids, IMPOSSIBLE, LIMIT, Nearest, Pull, limited};
 use crate::model::State;
-use crate::model::lanes::{Block, LANES, flush, keep, lanes, position, sum_runs, with_simd};
+use crate::model::lanes::{Block, LANES, flush, keep, lanes, largest, position, sum_runs, with_simd};
 use crate::model::math::{Real, ln_in_range};
 
 /// Runs a kernel with the best instructions and with the width as a constant, so that its loops unroll.
@@ -31,38 +31,79 @@ impl Centroids {
 
     #[inline(always)]
     fn score_at<S: Simd, const WIDTH: usize>(&self, simd: S, observation: &[f32], scores: &mut [Block]) -> Nearest {
-        let states = self.states;
-        let per_chunk = (states * WIDTH).div_ceil(LANES);
         let (chunks, last) = split::<S, WIDTH>(simd, observation);
         let mut ordinary = last.abs().simd_le(LIMIT);
         for values in chunks {
             ordinary &= f32x16::load_array_ref(simd, values).abs().simd_le(LIMIT);
         }
-        let mut best = f32x16::splat(simd, IMPOSSIBLE);
-        for (block, score) in scores.iter_mut().enumerate() {
-            let cells = |chunk: usize| &self.cells[chunk * per_chunk + block * WIDTH..];
-            let count = WIDTH.min(per_chunk - block * WIDTH);
-            let mut sums = [f32x16::splat(simd, -0.0); WIDTH];
-            if count == WIDTH && ordinary.all_true() {
-                add_costs(&mut sums, cells(chunks.len()), last);
-                for (chunk, values) in chunks.iter().enumerate() {
-                    add_costs(&mut sums, cells(chunk), f32x16::load_array_ref(simd, values));
-                }
-            } else {
-                let mut costs = [Block([0.0; LANES]); WIDTH];
-                for chunk in 0..=chunks.len() {
-                    let values = if chunk < chunks.len() { f32x16::load_array(simd, chunks[chunk]) } else { last };
-                    add_any_costs(&mut costs, &cells(chunk)[..count], values);
-                }
-                for index in 0..WIDTH {
-                    sums[index] = costs[index].get(simd);
-                }
-            }
-            score.set(self.peaks[block].get(simd) - sum_runs(sums));
-            best = best.max(score.get(simd));
+        match (self.states * WIDTH).div_ceil(LANES) {
+            _ if !ordinary.all_true() => self.score_any::<S, WIDTH>(simd, observation, scores),
+            #[cfg(not(debug_assertions))]
+            cells if cells == WIDTH => self.score_blocks::<S, WIDTH, WIDTH>(chunks, last, &mut scores[..1]),
+            #[cfg(not(debug_assertions))]
+            cells if cells == 2 * WIDTH => self.score_blocks::<S, WIDTH, WIDTH>(chunks, last, &mut scores[..2]),
+            cells if cells % WIDTH == 0 => self.score_blocks::<S, WIDTH, WIDTH>(chunks, last, scores),
+            2 if WIDTH > 2 => self.score_blocks::<S, WIDTH, 2>(chunks, last, &mut scores[..1]),
+            _ => self.score_any::<S, WIDTH>(simd, observation, scores),
         }
-        let fit = best.reduce_max();
-        Nearest { state: position(simd, scores, fit).min(states - 1) as State, fit }
+    }
+
+    /// Scores in registers, when every block of states has `CELLS` cells and every value is within the limit.
+    #[inline(always)]
+    fn score_blocks<S: Simd, const WIDTH: usize, const CELLS: usize>(
+        &self,
+        chunks: &[[f32; LANES]],
+        last: f32x16<S>,
+        scores: &mut [Block],
+    ) -> Nearest {
+        let (simd, blocks) = (last.simd, scores.len());
+        let (cells, last_cells) = self.cells.as_chunks::<CELLS>().0.split_at(chunks.len() * blocks);
+        let (last_cells, peaks) = (&last_cells[..blocks], &self.peaks[..blocks]);
+        let mut best = f32x16::splat(simd, IMPOSSIBLE);
+        for block in 0..blocks {
+            let mut sums = [f32x16::splat(simd, -0.0); WIDTH];
+            add_costs(&mut sums, &last_cells[block], last);
+            for (chunk, values) in chunks.iter().enumerate() {
+                add_costs(&mut sums, &cells[chunk * blocks + block], f32x16::load_array_ref(simd, values));
+            }
+            scores[block].set(peaks[block].get(simd) - sum_runs(sums));
+            best = best.max(scores[block].get(simd));
+        }
+        self.nearest(simd, scores, best.reduce_max())
+    }
+
+    /// Scores any number of states on any values. A missing value costs its share of the peak.
+    #[inline(never)]
+    fn score_any<S: Simd, const WIDTH: usize>(&self, simd: S, observation: &[f32], scores: &mut [Block]) -> Nearest {
+        simd.vectorize(
+            #[inline(always)]
+            || {
+                let (chunks, last) = split::<S, WIDTH>(simd, observation);
+                let per_chunk = (self.states * WIDTH).div_ceil(LANES);
+                for (block, (score, peak)) in scores.iter_mut().zip(&self.peaks).enumerate() {
+                    let mut sums = [f32x16::splat(simd, 0.0); WIDTH];
+                    for chunk in 0..=chunks.len() {
+                        let values = if chunk < chunks.len() { f32x16::load_array(simd, chunks[chunk]) } else { last };
+                        let (present, cells) = (values.is_finite(), &self.cells[chunk * per_chunk..][..per_chunk]);
+                        for (sum, cell) in sums.iter_mut().zip(&cells[block * WIDTH..]) {
+                            let cost = cell.cost(limited(values));
+                            *sum += if present.all_true() {
+                                cost
+                            } else {
+                                present.select(cost, log_peak(cell.sharpness.get(simd)))
+                            };
+                        }
+                    }
+                    score.set(peak.get(simd) - sum_runs(sums));
+                }
+                self.nearest(simd, scores, largest(simd, scores))
+            },
+        )
+    }
+
+    #[inline(always)]
+    fn nearest<S: Simd>(&self, simd: S, scores: &[Block], fit: f32) -> Nearest {
+        Nearest { state: position(simd, scores, fit).min(self.states - 1) as State, fit }
     }
 
     /// Moves `state` towards the part of `observation` that is present.
@@ -141,24 +182,9 @@ fn log_peak<S: Simd>(sharpness: f32x16<S>) -> f32x16<S> {
     ln_in_range(sharpness * FRAC_1_PI) * 0.5
 }
 
-/// Adds the costs of sixteen states, for values that are all present and within the limit.
 #[inline(always)]
-fn add_costs<S: Simd, const WIDTH: usize>(sums: &mut [f32x16<S>; WIDTH], cells: &[Cell], values: f32x16<S>) {
-    let cells = &cells[..WIDTH];
-    for index in 0..WIDTH {
+fn add_costs<S: Simd, const CELLS: usize>(sums: &mut [f32x16<S>], cells: &[Cell; CELLS], values: f32x16<S>) {
+    for index in 0..CELLS {
         sums[index] += cells[index].cost(values);
-    }
-}
-
-/// Adds the costs of any cells and values. A missing value costs its share of the peak.
-#[inline(always)]
-fn add_any_costs<S: Simd>(sums: &mut [Block], cells: &[Cell], values: f32x16<S>) {
-    let (simd, present) = (values.simd, values.is_finite());
-    for (sum, cell) in sums.iter_mut().zip(cells) {
-        let mut cost = cell.cost(limited(values));
-        if !present.all_true() {
-            cost = present.select(cost, log_peak(cell.sharpness.get(simd)));
-        }
-        sum.set(sum.get(simd) + cost);
     }
 }

@@ -21,6 +21,8 @@ const SPLIT_COUNT: f32 = 16.0;
 const REVIEW: u32 = 32;
 /// The squared distance per dimension beyond which a loss grows only as its logarithm, to blunt outliers.
 const REACH: f32 = 0.1;
+/// No frame widens a state more than one at this squared distance per dimension would, in units of its variance.
+const FARTHEST: f32 = 25.0;
 /// For about how many frames a debt is remembered.
 const DEBT_SPAN: f32 = 32.0;
 
@@ -73,7 +75,7 @@ impl Gaussians {
     }
 
     #[inline(always)]
-    pub fn learn(&mut self, level: Level, observation: &[f32], nearest: Nearest, weight: f32) {
+    pub fn learn(&mut self, level: Level, observation: &[f32], nearest: Nearest, mut weight: f32) {
         let mut state = usize::from(nearest.state);
         let depth = weight * (self.centroids.peak(state) - nearest.fit);
         self.frames_since_novel = self.frames_since_novel.saturating_add(1);
@@ -86,9 +88,13 @@ impl Gaussians {
             (state, distance) = self.centroids.closest(level, observation, self.used);
             let kept = 1.0 - std::mem::take(&mut self.frames_since_novel) as f32 / DEBT_SPAN;
             self.debt = kept.max(0.0) * self.debt + weight * self.loss(distance);
-            if self.start(level, observation, state, self.debt) {
+            // A spare state is likeliest wherever the others are not, however lightly the frame weighs.
+            let variance = self.centroids.widest_variance(state);
+            let wanted = self.used == 0 || weight > 0.5 || weight * distance > 2.0 * variance * self.novel;
+            if wanted && self.start(level, observation, state, self.debt) {
                 return;
             }
+            weight = weight.min(FARTHEST * variance * observation.len() as f32 / distance);
         } else if self.frames_to_review == 0 && self.split && depth > 0.1 * self.novel {
             self.frames_to_review = REVIEW * self.used as u32;
             let worth = 0.25 * self.counts[state] * self.loss(self.centroids.widest_variance(state));

@@ -35,3 +35,37 @@ fn nearly_every_cluster_gets_a_state_and_keeps_it() {
         assert!(kept * 10 >= 3 * states * 9, "{kept} of 3 x {states} in {dimensions} dimensions");
     }
 }
+
+/// A node that knows two levels well.
+fn two_levels(states: usize) -> Node {
+    let (random, settings) = (&mut seeded(1), Settings { split: false, novelty: 5.0, ..Settings::default() });
+    let mut node = Node::new(&settings, &shape(states, 1, &[]));
+    for level in [-1.0, 1.0].repeat(1000) {
+        step(&mut node, &[level + 0.1 * normal(random)], &[]);
+    }
+    node
+}
+
+#[test]
+fn one_wild_reading_ruins_no_state() {
+    for (states, wild) in [(2, 30.0), (2, 1e9), (8, 30.0), (8, -1e9)] {
+        let mut node = two_levels(states);
+        let fits = |node: &mut Node| [-1.0, 1.0].map(|level| node.observe(&[level], &[]).fit);
+        let before = fits(&mut node);
+        step(&mut node, &[wild], &[]);
+        let after = fits(&mut node);
+        assert!(before.iter().zip(after).all(|(before, after)| (before - after).abs() < 0.05), "{before:?}, {after:?}");
+    }
+}
+
+#[test]
+fn a_new_level_is_learned_at_full_weight_and_stays_strange_when_gated() {
+    for (weight, learned) in [(1.0, true), (0.01, false)] {
+        let mut node = two_levels(8);
+        for _ in 0..100 {
+            node.observe(&[2.0], &[]);
+            node.learn(&[2.0], weight);
+        }
+        assert_eq!(node.observe(&[2.0], &[]).surprise < 0.0, learned);
+    }
+}

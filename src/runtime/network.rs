@@ -170,6 +170,17 @@ impl Network {
         self
     }
 
+    /// Keeps any text in the recording, for [`Replay::remark`](super::Replay::remark).
+    pub fn remark(mut self, text: impl Into<String>) -> Self {
+        self.records.remark = text.into();
+        self
+    }
+
+    /// The same network without its trace and recording.
+    pub(crate) fn unobserved(self) -> Self {
+        Self { records: Records::default(), ..self }
+    }
+
     /// Starts one task per node on the present tokio runtime.
     pub fn spawn(self) -> Result<(Input, Output, Control)> {
         let runtime = tokio::runtime::Handle::try_current().map_err(|_| Error::NoRuntime)?;

@@ -28,6 +28,7 @@ pub(super) struct Opening {
     pub config: Config,
     pub input: Channels,
     pub has_learners: bool,
+    pub remark: String,
     /// The first state, as a checkpoint file with a version of its own.
     #[serde(with = "serde_bytes")]
     pub start: Vec<u8>,
@@ -108,6 +109,7 @@ impl Recording {
             config: plan.config.clone(),
             input: plan.input.clone(),
             has_learners: plan.learners.is_some(),
+            remark: plan.records.remark.clone(),
             start: start.to_bytes().map_err(io::Error::other)?,
         };
         let file = ChunkWriter::create(path, &FORMAT, &opening)?;

@@ -8,7 +8,7 @@ use super::recording::{Decision, FORMAT, Fed, Opening, digest};
 use super::reenact::Reenactment;
 use super::{Batch, CheckpointError, Config, Error, Outcome, Plan, Result, Sequential, Snapshot};
 use crate::model::{Node, Shape};
-use crate::topology::{Channels, NodeSpec};
+use crate::topology::{Channels, Graph, NodeSpec};
 use crate::trace::Problem;
 use crate::trace::file::ChunkReader;
 
@@ -37,6 +37,10 @@ pub struct Replay {
     results: VecDeque<Outcome>,
     /// So many of the first results have passed their check.
     checked: usize,
+    remark: String,
+    /// Those of the frames whose results are still to be given out, and that of the last one that was.
+    stamps: VecDeque<Option<Arc<str>>>,
+    stamp: Option<Arc<str>>,
 }
 
 enum Engine {
@@ -77,7 +81,17 @@ impl Replay {
             true => Engine::Free(Box::new(Reenactment::new(&plan, &start)?)),
             false => Engine::Exact(Box::new(Sequential::new(Arc::clone(&plan), &start)?)),
         };
-        Ok(Self { path: path.into(), plan, file: Some(file), engine, results: VecDeque::new(), checked: 0 })
+        Ok(Self {
+            path: path.into(),
+            plan,
+            file: Some(file),
+            engine,
+            results: VecDeque::new(),
+            checked: 0,
+            remark: opening.remark,
+            stamps: VecDeque::new(),
+            stamp: None,
+        })
     }
 
     /// The settings of the recorded run.
@@ -90,11 +104,30 @@ impl Replay {
         &self.plan.input
     }
 
+    /// Its channels and nodes.
+    pub fn graph(&self) -> &Graph {
+        &self.plan.graph
+    }
+
+    /// The text given to [`Network::remark`](crate::Network::remark).
+    pub fn remark(&self) -> &str {
+        &self.remark
+    }
+
+    /// The [stamp](crate::Frames::stamps) of the frame whose result came last.
+    pub fn stamp(&self) -> Option<&str> {
+        self.stamp.as_deref()
+    }
+
     /// Carries out decisions until some results have passed their check, or none is left.
     fn advance(&mut self, file: &mut ChunkReader) -> Result<()> {
         let refuse = |problem: Problem| Error::from(problem.at(&self.path));
         while self.checked == 0 {
-            match (file.item().map_err(refuse)?, &mut self.engine) {
+            let decision = file.item().map_err(refuse)?;
+            if let Some(Decision::Feed(fed)) = &decision {
+                self.stamps.extend((0..fed.frames.len()).map(|row| fed.frames.stamps.get(row).cloned()));
+            }
+            match (decision, &mut self.engine) {
                 (None, _) if self.results.is_empty() => break,
                 (Some(Decision::Check { count, digest: original }), _) if count as usize <= self.results.len() => {
                     if digest(self.results.range(..count as usize)) != original {
@@ -125,6 +158,7 @@ impl Iterator for Replay {
             self.file = (self.checked > 0).then_some(file);
         }
         self.checked = self.checked.checked_sub(1)?;
+        self.stamp = self.stamps.pop_front().flatten();
         self.results.pop_front().map(Ok)
     }
 }

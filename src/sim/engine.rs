@@ -12,9 +12,10 @@ use super::tally::Mishap;
 use super::world::{NEVER, World};
 use super::{Scenario, ScenarioError};
 use crate::runtime::collector::{self, Collector, Delivery};
-use crate::runtime::node::{self, Actor};
-use crate::runtime::{Nanos, Plan};
+use crate::runtime::node::Actor;
+use crate::runtime::{Nanos, Observer, Plan, Stage};
 use crate::topology::{Frames, NodeId};
+use crate::trace::Kind;
 use crate::{Error, Outcome, Snapshot};
 
 /// All that is left when a simulation is over.
@@ -63,35 +64,48 @@ pub(super) fn run(
     let mut sensors = Sensors::new(scenario, plan, start, input)?;
     let (results, times) = (Vec::with_capacity(sensors.times.len()), Vec::with_capacity(sensors.times.len()));
     let deliveries = RefCell::new(Deliveries { results, times, latest: Arc::clone(start), snapshots: 0 });
-    let finished = drive(&world, plan, start, &mut sensors, &deliveries)?;
+    let observer = Observer::start(plan, start, stage(&world.borrow()))?;
+    let finished = match observer.finish(drive(&world, start, &observer, &mut sensors, &deliveries)) {
+        Err(Error::Lost { .. } | Error::Stopped) => false,
+        ending => ending.map(|()| true)?,
+    };
     let Deliveries { results, times: delivered, .. } = deliveries.into_inner();
     Ok(Ending { world: world.into_inner(), results, measured: sensors.times, delivered, finished })
 }
 
-/// Returns whether the stream came to its end.
+fn stage(World { site, plan, .. }: &World) -> Stage {
+    let host = |address: NodeId| site.placement.hosts()[site.host(plan, address.min(plan.collector()))].clone();
+    Stage { simulated: true, hosts: (0..=plan.source()).map(host).collect() }
+}
+
+/// Runs the stream to its end, or fails as a live network would. One that gets stuck has [`Error::Stopped`].
 fn drive(
     world: &RefCell<World>,
-    plan: &Arc<Plan>,
     start: &Arc<Snapshot>,
+    observer: &Observer,
     sensors: &mut Sensors,
     deliveries: &RefCell<Deliveries>,
-) -> Result<bool, ScenarioError> {
+) -> Result<(), Error> {
+    let plan = &Arc::clone(&world.borrow().plan);
     let port = |address: NodeId| {
         world.borrow_mut().start(address);
         SimPort::new(world, address)
     };
-    let spawn = |id: NodeId, actor: Actor| Some(Box::pin(node::run(actor, port(id))));
+    let spawn = |id: NodeId, actor: Actor| Some(Box::pin(observer.node(id, actor, port(id))));
     let tasks = (0..plan.collector()).map(|id| Ok(spawn(id, Actor::new(plan, id, start)?)));
     let mut tasks: Vec<Option<Pin<Box<_>>>> = tasks.collect::<Result<_, Error>>()?;
     let deliver = |delivery| deliveries.borrow_mut().take(delivery, world.borrow().now);
-    let mut top = pin!(collector::run(Collector::new(plan, start), port(plan.collector()), deliver));
+    let output = observer.port(plan.collector(), port(plan.collector()));
+    let mut top = pin!(collector::run(Collector::new(plan, start), output, deliver));
 
     let mut outages = Outages::new(&world.borrow());
     let mut context = Context::from_waker(Waker::noop());
     loop {
         while let Some((id, is_down)) = outages.take(world) {
             if is_down {
-                tasks[id] = None;
+                if tasks[id].take().map(drop).is_some() {
+                    observer.mark(id, world.borrow().now, Kind::Crash);
+                }
             } else if tasks[id].is_none() && plan.is_free() {
                 tasks[id] = spawn(id, Actor::rejoin(plan, id, &deliveries.borrow().latest)?);
                 world.borrow_mut().tally.restarts += 1;
@@ -100,14 +114,13 @@ fn drive(
         world.borrow_mut().settle();
         let (progress, now) = (deliveries.borrow().progress(), world.borrow().now);
         if sensors.next_time(progress).is_some_and(|time| time <= now) {
-            sensors.feed(&mut world.borrow_mut(), progress);
+            sensors.feed(&mut world.borrow_mut(), observer, progress);
         }
         while let Some(id) = { world.borrow_mut().ready.pop_front() } {
             let Some(slot) = tasks.get_mut(id) else {
                 match top.as_mut().poll(&mut context) {
                     Poll::Pending => continue,
-                    Poll::Ready(Err(Error::Lost { .. })) => return Ok(false),
-                    Poll::Ready(ending) => return Ok(ending.map(|()| true)?),
+                    Poll::Ready(ending) => return ending,
                 }
             };
             if slot.take_if(|task| task.as_mut().poll(&mut context).is_ready()).is_some() {
@@ -118,7 +131,7 @@ fn drive(
         let due = [world.next_time(), sensors.next_time(deliveries.borrow().progress()), outages.next_time()];
         match due.into_iter().map(|time| time.unwrap_or(NEVER)).min() {
             Some(time) if time < NEVER => world.now = now.max(time),
-            _ => return Ok(false),
+            _ => return Err(Error::Stopped),
         }
     }
 }

@@ -5,7 +5,7 @@ use std::task::Poll;
 use super::host::Clock;
 use super::site::route;
 use super::world::{NEVER, World};
-use crate::runtime::{Message, Nanos, Note, Port};
+use crate::runtime::{Message, Nanos, Note, Port, Timed};
 use crate::topology::NodeId;
 
 /// A task's hold on the simulated world. The world knows what each task waits for, so no waker is used.
@@ -16,9 +16,9 @@ pub(super) struct SimPort<'a> {
     clock: Clock,
     routes: Box<[(u32, u32)]>,
     /// When the message last received reached the inbox.
-    pub arrival: Nanos,
+    arrival: Nanos,
     /// How long the last work waited for a core.
-    pub core_wait: Nanos,
+    core_wait: Nanos,
 }
 
 impl<'a> SimPort<'a> {
@@ -27,10 +27,20 @@ impl<'a> SimPort<'a> {
         let (host, routes) = (site.host(plan, address), site.routes.get(address).cloned().unwrap_or_default());
         Self { world, address, host, clock: site.hosts[host].clock, routes, arrival: 0, core_wait: 0 }
     }
+}
 
-    /// True time, whatever the host's clock says.
-    pub fn time(&self) -> Nanos {
+impl Timed for SimPort<'_> {
+    #[inline]
+    fn time(&self) -> Nanos {
         self.world.borrow().now
+    }
+
+    fn arrival(&self) -> Option<Nanos> {
+        Some(self.arrival)
+    }
+
+    fn core_wait(&self) -> Nanos {
+        self.core_wait
     }
 }
 

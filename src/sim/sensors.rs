@@ -3,7 +3,7 @@ use std::sync::Arc;
 use super::scenario::{Rate, Span};
 use super::world::World;
 use super::{Scenario, ScenarioError};
-use crate::runtime::{Command, Nanos, Plan, Snapshot, Source};
+use crate::runtime::{Batch, Command, Nanos, Observer, Plan, Snapshot, Source};
 use crate::topology::Frames;
 
 /// Plays the input into the source, each frame at its time or as soon after as the network has room.
@@ -70,14 +70,18 @@ impl<'a> Sensors<'a> {
         }
     }
 
-    pub fn feed(&mut self, world: &mut World, progress: Progress) {
+    pub fn feed(&mut self, world: &mut World, observer: &Observer, progress: Progress) {
         let now = world.now;
+        let mut send = |batch: Batch, measured: &[Nanos]| {
+            observer.fed(&batch, now, &measured[..batch.len]);
+            world.feed(batch);
+        };
         // One snapshot at a time, since each may have to wait for a dead node.
         if let Some(every) =
             self.checkpoint.filter(|_| self.next_snapshot <= now && self.snapshots == progress.snapshots)
         {
             (self.next_snapshot, self.snapshots) = (now.saturating_add(every.0), self.snapshots + 1);
-            world.feed(self.source.command(&Command::Snapshot, now));
+            send(self.source.command(&Command::Snapshot, now), &[]);
         }
         let room = self.fed..self.times.len().min(progress.results + self.capacity);
         let end = self.fed + self.times[room].iter().take_while(|&&time| time <= now).count();
@@ -86,15 +90,19 @@ impl<'a> Sensors<'a> {
         }
         while let Some((frames, later)) = self.input.split_first().filter(|_| self.fed < end) {
             let rows = self.row..frames.len().min(self.row + end - self.fed);
-            (self.fed, self.row) = (self.fed + rows.len(), rows.end);
-            self.source.feed(frames, rows, now, |batch| world.feed(batch));
+            self.row = rows.end;
+            self.source.feed(frames, rows, now, |batch| {
+                let measured = &self.times[self.fed..];
+                self.fed += batch.len;
+                send(batch, measured);
+            });
             if self.row == frames.len() {
                 (self.input, self.row) = (later, 0);
             }
         }
         if self.fed == self.times.len() {
             self.ended = true;
-            world.feed(self.source.command(&Command::End { snapshot: false }, now));
+            send(self.source.command(&Command::End { snapshot: false }, now), &[]);
         }
     }
 }

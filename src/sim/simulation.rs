@@ -48,9 +48,14 @@ impl Simulation {
         Self { network, input: input.into_iter().map(Arc::new).collect(), reference: None }
     }
 
-    /// Runs the network once. The same scenario always gives the same run.
+    /// Runs the network once. The same scenario always gives the same run. If the network is to be traced or recorded,
+    /// each run writes those files anew.
     pub fn run(&self, scenario: &Scenario) -> Result<Run, ScenarioError> {
-        let (plan, start) = self.network.clone().configure(|config| scenario.configure(config)).prepare()?;
+        self.run_network(self.network.clone(), scenario)
+    }
+
+    fn run_network(&self, network: Network, scenario: &Scenario) -> Result<Run, ScenarioError> {
+        let (plan, start) = network.configure(|config| scenario.configure(config)).prepare()?;
         Ok(measure(scenario, engine::run(scenario, &plan, &start, &self.input)?))
     }
 
@@ -85,7 +90,9 @@ impl Simulation {
 
     /// Bisects between a lag that is too small and the greatest. A saved model, whose lag is fixed, has no other.
     fn smallest_lag(&self, scenario: &Scenario, mut too_small: usize) -> Result<Option<usize>, ScenarioError> {
-        let keeps_up = |lag: usize| match self.run(&scenario.with("lag", &lag.to_string())?) {
+        let keeps_up = |lag: usize| match self
+            .run_network(self.network.clone().unobserved(), &scenario.with("lag", &lag.to_string())?)
+        {
             Err(ScenarioError::Network(crate::Error::Mismatch(_))) => Ok(false),
             run => run.map(|Run { report, .. }| report.behind.is_none() && report.stalled.is_none()),
         };

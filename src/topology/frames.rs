@@ -51,6 +51,7 @@ pub struct Frames {
     pub(crate) values: Values,
     pub(crate) times: Vec<Option<Time>>,
     pub(crate) labels: Vec<Option<Arc<str>>>,
+    pub(crate) stamps: Vec<Arc<str>>,
     /// Beliefs are reset every so many frames, or never for 0.
     pub(crate) episode: usize,
 }
@@ -67,12 +68,18 @@ impl Frames {
     }
 
     pub(crate) fn of(width: usize, values: Values) -> Self {
-        Self { width, values, times: Vec::new(), labels: Vec::new(), episode: 0 }
+        Self { width, values, times: Vec::new(), labels: Vec::new(), stamps: Vec::new(), episode: 0 }
     }
 
     /// Gives each frame a time, which its result repeats. A long gap between two times resets beliefs.
     pub fn times(mut self, times: impl IntoIterator<Item: Into<Option<Time>>>) -> Self {
         self.times = times.into_iter().map(Into::into).collect();
+        self
+    }
+
+    /// Gives each frame its time as the source spelled it, for [`Replay::stamp`](crate::Replay::stamp) to repeat.
+    pub fn stamps(mut self, stamps: impl IntoIterator<Item: Into<Arc<str>>>) -> Self {
+        self.stamps = stamps.into_iter().map(Into::into).collect();
         self
     }
 
@@ -158,7 +165,8 @@ impl Frames {
     /// The times and labels of some rows, with other values.
     pub(super) fn rows_with(&self, rows: Range<usize>, width: usize, values: Values) -> Self {
         let times = self.times.get(rows.clone()).unwrap_or_default().to_vec();
-        Self { times, labels: self.labels.get(rows).unwrap_or_default().to_vec(), ..Self::of(width, values) }
+        let stamps = self.stamps.get(rows.clone()).unwrap_or_default().to_vec();
+        Self { times, stamps, labels: self.labels.get(rows).unwrap_or_default().to_vec(), ..Self::of(width, values) }
     }
 
     pub(crate) fn check(&self, width: usize) -> Result<(), FrameError> {

@@ -37,7 +37,7 @@ pub enum Fate {
         /// When the receiver took it from there.
         taken: u64,
     },
-    /// The link or a crashed receiver dropped it.
+    /// The link or a crashed receiver dropped it, or the run ended before it came.
     Lost,
     /// It was advice for a child that had finished, or the trace lacks the part that would tell.
     Unknown,

@@ -31,3 +31,24 @@ pub fn list(items: impl IntoIterator<Item: Display>) -> String {
 pub fn count(number: u64, noun: &str) -> String {
     format!("{} {noun}{}", indicatif::HumanCount(number), if number == 1 { "" } else { "s" })
 }
+
+/// Nanoseconds to three figures: "850 ns", "40.0 ms".
+pub fn duration(ns: u64) -> String {
+    let (size, unit) = [(1e9, "s"), (1e6, "ms"), (1e3, "us")].into_iter().find(|unit| ns as f64 >= unit.0).unzip();
+    let value = ns as f64 / size.unwrap_or(1.0);
+    let digits = if unit.is_some() { usize::from(value < 100.0) + usize::from(value < 10.0) } else { 0 };
+    format!("{value:.digits$} {}", unit.unwrap_or("ns"))
+}
+
+/// Lines up rows under their heads: the first `words` columns to the left, and the others to the right.
+pub fn table(heads: &[&str], words: usize, rows: impl Iterator<Item = Vec<String>>) -> String {
+    let rows: Vec<Vec<String>> = [heads.iter().map(|&head| head.into()).collect()].into_iter().chain(rows).collect();
+    let width = |column: usize| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0);
+    let widths: Vec<usize> = (0..heads.len()).map(width).collect();
+    let cell = |(column, (cell, &width)): (usize, (&String, &usize))| match column < words {
+        true => format!("{cell:<width$}  "),
+        false => format!("{cell:>width$}  "),
+    };
+    let line = |row: &Vec<String>| row.iter().zip(&widths).enumerate().map(cell).collect::<String>();
+    rows.iter().map(|row| line(row).trim_end().to_owned()).collect::<Vec<_>>().join("\n")
+}

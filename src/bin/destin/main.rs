@@ -8,7 +8,10 @@ mod inspect;
 mod network;
 mod output;
 mod paths;
+mod records;
+mod replay;
 mod run;
+mod trace;
 
 use std::process::ExitCode;
 
@@ -20,6 +23,8 @@ use clap::Parser;
 enum Command {
     Demo(demo::Demo),
     Run(Box<run::Run>),
+    Trace(trace::Trace),
+    Replay(replay::Replay),
     Inspect(inspect::Inspect),
 }
 
@@ -27,6 +32,8 @@ fn main() -> ExitCode {
     let ending = match Command::parse() {
         Command::Demo(command) => command.execute(),
         Command::Run(command) => command.execute(),
+        Command::Trace(command) => command.execute(),
+        Command::Replay(command) => command.execute(),
         Command::Inspect(command) => command.execute(),
     };
     ending.map_or_else(failure::Failure::report, |()| ExitCode::SUCCESS)

@@ -133,8 +133,7 @@ impl Feeder {
 
 fn broadcast(links: &Links, observer: &Observer, batch: Batch) {
     if observer.is_on() {
-        let time = links.time();
-        observer.fed(&batch, time, time);
+        observer.fed(&batch, links.time(), &[]);
     }
     links.broadcast(batch);
 }

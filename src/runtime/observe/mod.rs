@@ -24,6 +24,7 @@ use probe::Probe;
 pub(crate) struct Records {
     pub trace: Option<Capture>,
     pub recording: Option<PathBuf>,
+    pub remark: String,
 }
 
 /// Where a run takes place.
@@ -53,7 +54,7 @@ struct Audience {
 impl Observer {
     /// Creates the files that the plan asks for.
     pub fn start(plan: &Arc<Plan>, start: &Snapshot, stage: Stage) -> Result<Self> {
-        let Records { trace, recording } = &plan.records;
+        let Records { trace, recording, .. } = &plan.records;
         let simulated = stage.simulated;
         let observer = Self::new(plan, trace.is_some() || recording.is_some(), |subscribed| {
             let header = header(plan, stage, trace.as_ref().map_or(1, |capture| capture.sample.get()));
@@ -115,17 +116,25 @@ impl Observer {
         node::run(actor, self.port(id, port)).instrument(span)
     }
 
-    /// To be called before a batch of the source goes to [`Plan::fed`]. Its frames' latency counts from `taken`.
-    pub fn fed(&self, batch: &Batch, taken: Nanos, sent: Nanos) {
+    /// To be called before a batch of the source goes to [`Plan::fed`]. A frame's latency counts from now or
+    /// from when it was `measured`, if that is given for each.
+    pub fn fed(&self, batch: &Batch, now: Nanos, measured: &[Nanos]) {
         let Some(audience) = &self.audience else { return };
         if let Some(recording) = &audience.recording {
             recording.feed(batch);
         }
         let (task, frame, count, cargo) = (audience.header.input(), batch.first, batch.len as u32, cargo_of(batch));
-        let event = |time, kind| Event { time, task, frame, count, kind };
-        let update = (count > 0).then(|| event(taken, Kind::Update { waited: sent.saturating_sub(taken), took: 0 }));
-        let sends = self.plan.fed().map(|edge| event(sent, Kind::Send { to: edge.node as TaskId, cargo }));
-        audience.tell(update.into_iter().chain(sends));
+        let update = |time: Nanos, frame, count| Event {
+            time,
+            task,
+            frame,
+            count,
+            kind: Kind::Update { waited: now.saturating_sub(time), took: 0 },
+        };
+        let together = (measured.is_empty() && count > 0).then(|| update(now, frame, count));
+        let singly = measured.iter().zip(frame..).map(|(&time, frame)| update(time, frame, 1));
+        let send = |to| Event { time: now, task, frame, count, kind: Kind::Send { to, cargo } };
+        audience.tell(together.into_iter().chain(singly).chain(self.plan.fed().map(|edge| send(edge.node as TaskId))));
     }
 
     /// Waits while the recording is too far behind. Whoever feeds a live network calls it, since none of that may be lost.
@@ -137,7 +146,7 @@ impl Observer {
 
     /// Notes what a task cannot tell by itself: [`Kind::Crash`] or [`Kind::Clock`].
     pub fn mark(&self, address: NodeId, time: Nanos, kind: Kind) {
-        self.merge(vec![Event { time, task: address as TaskId, frame: 0, count: 0, kind }], 0);
+        self.merge([Event { time, task: address as TaskId, frame: 0, count: 0, kind }], 0);
     }
 
     /// States how far the merged times of the host of `address` may be off.
@@ -146,7 +155,7 @@ impl Observer {
     }
 
     /// Adds a worker's events, whose times become this run's by adding `offset`. Those that make no sense count as lost.
-    pub fn merge(&self, events: Vec<Event>, offset: i64) {
+    pub fn merge(&self, events: impl IntoIterator<Item = Event>, offset: i64) {
         let Some(audience) = &self.audience else { return };
         let shifted = events.into_iter().map(|event| Event { time: event.time.saturating_add_signed(offset), ..event });
         let lost = Event { time: 0, task: 0, frame: 0, count: 0, kind: Kind::Gap { lost: 1, skipped: 0 } };

@@ -18,6 +18,7 @@ use crate::input::InputArgs;
 use crate::network::NetworkArgs;
 use crate::output::{Extras, Format, OutputArgs, Table};
 use crate::paths;
+use crate::records::RecordArgs;
 use export::ExportArgs;
 use pump::Pump;
 use status::Status;
@@ -59,6 +60,8 @@ pub struct Run {
     publish: Option<String>,
     #[command(flatten)]
     export: ExportArgs,
+    #[command(flatten)]
+    records: RecordArgs,
 }
 
 impl Run {
@@ -87,6 +90,8 @@ impl Run {
         if let Some(path) = &self.save {
             network = network.save(path, Some(self.save_every));
         }
+        let stale = from_broker || by_period;
+        let (network, input) = self.records.apply(network, input, &recipe.config, stale);
 
         self.runtime(&network)?.block_on(async {
             let (feed, results, control) = network.spawn()?;
@@ -94,7 +99,7 @@ impl Run {
             let extras = Extras {
                 time: input.has_time,
                 label: control.classifies(),
-                stale: from_broker || by_period,
+                stale,
                 ..Extras::of(&recipe.config, &input.channels, control.graph())
             };
             let pump = Pump {
@@ -118,7 +123,7 @@ impl Run {
             ("--load", load.filter(|_| !resumes)),
         ];
         let written = [("the output", Some(self.output.path())), ("--save", save)];
-        paths::check_distinct(&read, &[&written[..], &self.export.paths()].concat())?;
+        paths::check_distinct(&read, &[&written[..], &self.export.paths(), &self.records.paths()].concat())?;
         match save {
             // A service is started with the same words the first time as every other time.
             Some(path) if resumes && !path.exists() => {

@@ -1,0 +1,53 @@
+//! `destin replay`: a recorded run once more.
+
+use std::io::Write;
+use std::path::PathBuf;
+
+use crate::console::{count, say};
+use crate::failure::{Failure, Result};
+use crate::output::{Extras, OutputArgs, Table};
+use crate::paths;
+use crate::records::Columns;
+
+const EXAMPLE: &str = "\
+Example:
+  destin run pump.csv --record pump.recording > results.csv
+  destin replay pump.recording | cmp - results.csv";
+
+/// Compute the results of a recorded run again, bit for bit
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLE)]
+pub struct Replay {
+    /// A file written by --record
+    recording: PathBuf,
+    #[command(flatten)]
+    output: OutputArgs,
+}
+
+impl Replay {
+    pub fn execute(self) -> Result<()> {
+        let read = [("the recording", Some(&*self.recording))];
+        paths::check_distinct(&read, &[("the output", Some(self.output.path()))])?;
+        let mut replay = destin::Replay::open(&self.recording).map_err(Failure::usage)?;
+        let mut config = replay.config().clone();
+        // A program's recording has no remark of ours.
+        let all = Columns { time: true, stale: config.readings.period.is_some(), beliefs: config.beliefs };
+        let Columns { time, stale, beliefs } = serde_json::from_str(replay.remark()).unwrap_or(all);
+        config.beliefs = beliefs;
+        let extras = Extras { time, stale, ..Extras::of(&config, replay.channels(), replay.graph()) };
+        let table = Table::new(self.output.format(), extras);
+
+        let (mut sink, mut text, mut rows) = (std::io::BufWriter::new(self.output.create()?), Vec::new(), 0);
+        table.header(&mut text);
+        sink.write_all(&text)?;
+        while let Some(result) = replay.next().transpose()? {
+            text.clear();
+            table.row(&result, replay.stamp(), &mut text);
+            sink.write_all(&text)?;
+            rows += 1;
+        }
+        sink.flush()?;
+        say(format_args!("{} replayed, all the same as recorded", count(rows, "row")));
+        Ok(())
+    }
+}

@@ -1,0 +1,72 @@
+use destin::trace::{Activity, Culprit, Explanation, Header, Incident, Mishap, Step, Verdict};
+
+use crate::console::{duration, table};
+
+const MOST_INCIDENTS: usize = 20;
+
+/// The paragraphs about one frame.
+pub fn describe(explanation: &Explanation, header: &Header) -> Vec<String> {
+    let Explanation { frame, latency_ns, path, causes, incidents, .. } = explanation;
+    let Verdict { surprise, score, alarm, complete, .. } = explanation.verdict;
+    let mut headline = match score.is_nan() {
+        true => format!("row {frame}: no score, since nothing reached the output in time"),
+        false => format!(
+            "row {frame}: {}, score {score:.2}, surprise {surprise:.2}",
+            if alarm { "ALARM" } else { "no alarm" }
+        ),
+    };
+    headline += if complete || score.is_nan() { "" } else { ", from a part of the network only" };
+
+    let mut paragraphs = vec![headline];
+    if !causes.is_empty() {
+        let heads = ["channel", "node", "unfamiliar", "observed", "expected", "contribution"];
+        paragraphs.push(table(&heads, 3, causes.iter().map(cause)));
+    }
+    match (latency_ns, path.iter().max_by_key(|step| step.ns)) {
+        (&Some(latency), Some(longest)) if latency > 0 => {
+            paragraphs.push(format!("latency {}; the longest step is {}", duration(latency), activity(longest)));
+            let share = |step: &Step| format!("{:.1}%", 100.0 * step.ns as f64 / latency as f64);
+            let rows =
+                path.iter().filter(|step| step.ns > 0).map(|step| vec![activity(step), duration(step.ns), share(step)]);
+            paragraphs.push(table(&["critical path", "time", "share"], 1, rows));
+        }
+        (Some(_), _) => paragraphs.push("latency 0".into()),
+        (None, _) if header.sample > 1 => paragraphs.push("no critical path: this row was not sampled".into()),
+        (None, _) => paragraphs.push("no critical path: the trace lacks a part of this row's way".into()),
+    }
+    let mut lines: Vec<_> = incidents.iter().take(MOST_INCIDENTS).map(incident).collect();
+    lines.extend((incidents.len() > lines.len()).then(|| format!("and {} more", incidents.len() - lines.len())));
+    paragraphs.extend((!lines.is_empty()).then(|| lines.join("\n")));
+    paragraphs
+}
+
+fn cause(cause: &Culprit) -> Vec<String> {
+    let Culprit { channel, node, unfamiliar, observed, expected, contribution, .. } = cause;
+    // Enough digits to tell the two values apart, whatever their unit and offset.
+    let digits = (2.0 - (observed - expected).abs().log10().floor()).clamp(0.0, 12.0) as usize;
+    let value = |value: &f64| if value.is_finite() { format!("{value:.digits$}") } else { String::new() };
+    let contribution = format!("{contribution:.2}");
+    vec![channel.clone(), node.clone(), (*unfamiliar).into(), value(observed), value(expected), contribution]
+}
+
+fn activity(Step { kind, node, peer, .. }: &Step) -> String {
+    let peer = peer.as_deref().unwrap_or_default();
+    match kind {
+        Activity::Child => format!("{node} waiting for its child {peer}"),
+        Activity::Advice => format!("{node} waiting for advice from {peer}"),
+        Activity::Queue => format!("the queue at {node}"),
+        Activity::Link => format!("the link from {peer} to {node}"),
+        Activity::Compute => format!("{node} computing"),
+    }
+}
+
+fn incident(Incident { kind, node, peer, .. }: &Incident) -> String {
+    let peer = peer.as_deref().unwrap_or_default();
+    match kind {
+        Mishap::Lost => format!("the message from {peer} never reached {node}"),
+        Mishap::Missed => format!("{node} went on without {peer}"),
+        Mishap::Late => format!("the message from {peer} reached {node} too late"),
+        Mishap::Shed => format!("{node} skipped the row to catch up"),
+        Mishap::Panic => format!("{node} panicked"),
+    }
+}

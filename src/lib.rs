@@ -12,6 +12,9 @@ pub mod trace;
 pub use readout::AlarmSettings;
 pub use runtime::{
     Cause, CheckpointError, Config, Control, Counters, Error, Input, Network, Outcome, Output, Overflow, Preset,
-    Replay, Result, Schedule, Sequential, Snapshot, blocking,
+    Replay, Schedule, Sequential, Snapshot, blocking,
 };
 pub use topology::{Frames, Time};
+
+/// The result of any call on a network.
+pub type Result<T> = std::result::Result<T, Error>;

@@ -4,8 +4,8 @@ use super::CheckpointError;
 use crate::topology::{FrameError, TopologyError};
 use crate::trace::FileError;
 
-/// The result of any call on a network.
-pub type Result<T, E = Error> = std::result::Result<T, E>;
+/// As the public alias, which has no second parameter so that `destin::Result::Ok(())` settles the type of an async block.
+pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// Why a network did not start, refused a call or stopped.
 #[derive(Clone, Debug, thiserror::Error)]

@@ -37,7 +37,8 @@ pub(crate) mod wire;
 
 pub use checkpoint::CheckpointError;
 pub use config::{Config, Overflow, Preset, Schedule};
-pub use error::{Error, Result};
+pub use error::Error;
+pub(crate) use error::Result;
 pub use live::{Control, Counters, Input, Output, blocking};
 pub use network::Network;
 pub use outcome::{Cause, Outcome};

@@ -7,9 +7,10 @@ use super::{Frames, Time};
 
 /// So many usual steps without data are a break in the stream: they are not filled in, and beliefs are reset.
 pub(crate) const LONG_GAP: i64 = 100;
-/// So many readings in a row must be far from the present before the present moves to them. One sensor with a wrong
-/// clock must not make every other reading late.
+/// So many readings in a row, over more than a period, must be far from the present before the present moves to them. One
+/// sensor with a wrong clock must not make every other reading late.
 const WITNESSES: usize = 8;
+const MAX_STRAYS: usize = 1 << 20;
 /// The most periods that a grace time can span.
 const MAX_GRACE: u32 = 10_000;
 
@@ -83,6 +84,8 @@ pub(crate) struct Assembler {
     /// The cells of the open periods, oldest first.
     open: VecDeque<Cell>,
     strays: Vec<Reading>,
+    /// Whether strays have been proved wrong before, so that any left at the end are not believed either.
+    has_wrong_clock: bool,
     values: Vec<f64>,
     times: Vec<Time>,
     late: u64,
@@ -101,6 +104,7 @@ impl Assembler {
             started: last.is_some(),
             open: VecDeque::new(),
             strays: Vec::new(),
+            has_wrong_clock: false,
             values: Vec::new(),
             times: Vec::new(),
             late: 0,
@@ -110,10 +114,12 @@ impl Assembler {
     pub fn record(&mut self, reading: Reading) {
         if self.is_far(reading.time) {
             self.strays.push(reading);
-            if self.strays.len() == WITNESSES {
+            let span = self.strays[0].time.0.abs_diff(reading.time.0);
+            if self.strays.len() >= if span > self.period as u64 { WITNESSES } else { MAX_STRAYS } {
                 self.follow_strays();
             }
         } else {
+            self.has_wrong_clock |= !self.strays.is_empty();
             self.late += self.strays.drain(..).len() as u64;
             self.place(reading);
         }
@@ -181,6 +187,9 @@ impl Assembler {
 
     /// Closes what is open, at the end of the stream.
     pub fn finish(&mut self) {
+        if self.has_wrong_clock {
+            self.late += self.strays.drain(..).len() as u64;
+        }
         self.follow_strays();
         self.close_all();
     }

@@ -68,3 +68,38 @@ pub fn assert_same(found: &[Outcome], expected: &[Outcome], case: impl std::fmt:
     }
     assert_eq!(found.len(), expected.len(), "{case}");
 }
+
+pub fn plain(network: &Network, rows: &[Vec<f64>]) -> Vec<Outcome> {
+    network.clone().sequential().unwrap().process(frames(rows)).unwrap()
+}
+
+/// Streams frames through the actors to the end.
+pub fn actors(network: Network, frames: Frames) -> destin::Result<Vec<Outcome>> {
+    run(1, async {
+        let (input, output, _control) = network.spawn()?;
+        let feeding = async move { input.send(frames).await };
+        let (fed, results) = tokio::join!(feeding, read_all(output));
+        results.and_then(|results| fed.map(|()| results))
+    })
+}
+
+/// Under a paused clock, returns once no other task can go on.
+pub async fn settle() {
+    tokio::time::sleep(Duration::from_millis(1)).await;
+}
+
+/// Changes, removes or inserts a few bytes.
+pub fn mutate(rng: &mut Pcg64Mcg, bytes: &[u8], alphabet: &[u8]) -> Vec<u8> {
+    let mut bytes = bytes.to_vec();
+    for _ in 0..rng.random_range(1..4) {
+        // Squared, to favour the start, where the structure is.
+        let at = (rng.random::<f64>().powi(2) * bytes.len() as f64) as usize;
+        let byte = alphabet[rng.random_range(0..alphabet.len())];
+        match rng.random_range(0..6) {
+            0 => drop(bytes.remove(at)),
+            1 => bytes.insert(at, byte),
+            _ => bytes[at] = byte,
+        }
+    }
+    bytes
+}

@@ -1,0 +1,44 @@
+//! Measures destin beside its peers, and prints the tables of `docs/benchmarks.md`.
+//!
+//! `cargo run --release --manifest-path benches/Cargo.toml -- [SECTION...] [--cpu-time]`
+
+mod data;
+mod grid;
+mod measure;
+mod memory;
+mod scalar;
+mod sensors;
+
+use std::process::ExitCode;
+
+type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error + Send + Sync>>;
+type Section = (&'static str, fn() -> Result);
+
+const SECTIONS: &[Section] = &[
+    ("sensors", sensors::throughput),
+    ("latency", sensors::latency),
+    ("grid", grid::against_scalar),
+    ("actors", grid::against_loop),
+    ("cores", grid::cores),
+    ("memory", memory::all),
+];
+
+fn main() -> Result<ExitCode> {
+    let words: Vec<String> = std::env::args().skip(1).filter(|word| word != measure::CPU_TIME).collect();
+    if let [flag, case] = &words[..]
+        && flag == memory::CHILD
+    {
+        return memory::child(case).map(|()| ExitCode::SUCCESS);
+    }
+    let names: Vec<&str> = SECTIONS.iter().map(|&(name, _)| name).collect();
+    if let Some(unknown) = words.iter().find(|word| !names.contains(&word.as_str())) {
+        eprintln!("there is no section {unknown:?}; choose from {}", names.join(", "));
+        return Ok(ExitCode::from(2));
+    }
+    for (name, section) in SECTIONS.iter().filter(|(name, _)| words.is_empty() || words.iter().any(|word| word == name))
+    {
+        println!("\n### {name}\n");
+        section()?;
+    }
+    Ok(ExitCode::SUCCESS)
+}

@@ -1,0 +1,45 @@
+//! Peak resident memory, each case in a process of its own. It is read from `/proc`, so this needs Linux.
+
+use std::process::Command;
+
+use destin::Network;
+
+use crate::measure::{header, runtime, stream};
+use crate::{Result, data};
+
+/// Makes this program run one case and print its peak.
+pub const CHILD: &str = "--memory-of";
+
+pub fn all() -> Result {
+    header(&["case", "peak of the whole process, MiB", "target"]);
+    for (name, case, target) in [
+        ("8 channels, 100,000 rows", "sensors/8/100000", ""),
+        ("8 channels, 10 million rows", "sensors/8/10000000", "flat"),
+        ("100 channels, 10,000 rows", "sensors/100/10000", ""),
+        ("1,000 channels, 10,000 rows", "sensors/1000/10000", "linear"),
+        ("1,365 nodes of 32 states, 20,000 frames", "grid/128/20000", "32"),
+    ] {
+        println!("| {name} | {:.1} | {target} |", peak_of(case)?);
+    }
+    Ok(())
+}
+
+pub fn peak_of(case: &str) -> Result<f64> {
+    let output = Command::new(std::env::current_exe()?).args([CHILD, case]).output()?;
+    Ok(String::from_utf8(output.stdout)?.trim().parse::<f64>()? / 1024.0)
+}
+
+pub fn child(case: &str) -> Result {
+    let [kind, size, rows] = case.split('/').collect::<Vec<_>>()[..] else {
+        return Err("expected KIND/SIZE/ROWS".into());
+    };
+    let (size, rows, runtime) = (size.parse()?, rows.parse()?, runtime(1)?);
+    match kind {
+        "sensors" => runtime.block_on(stream(data::network(size), data::sensor_blocks(size, rows, 256)))?,
+        _ => runtime.block_on(stream(Network::grid(size, size, 1), data::image_blocks(size, rows, 32)))?,
+    };
+    let status = std::fs::read_to_string("/proc/self/status")?;
+    let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.split_whitespace().next());
+    println!("{}", peak.ok_or("no VmHWM in /proc/self/status")?);
+    Ok(())
+}

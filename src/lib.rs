@@ -4,6 +4,8 @@
 pub mod io;
 pub mod model;
 pub mod readout;
+#[cfg(feature = "nats")]
+pub mod remote;
 mod runtime;
 pub mod sim;
 pub mod topology;

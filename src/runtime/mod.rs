@@ -32,7 +32,7 @@ mod source;
 mod summit;
 mod unit;
 mod watch;
-#[allow(dead_code, unused_imports)]
+#[cfg_attr(not(feature = "nats"), allow(dead_code, unused_imports, reason = "the simulator needs only sizes"))]
 pub(crate) mod wire;
 
 pub use checkpoint::CheckpointError;
@@ -52,3 +52,5 @@ pub(crate) use plan::Plan;
 pub(crate) use port::{Nanos, Note, Port};
 pub(crate) use source::{Command, Source};
 pub(crate) use unit::Unit;
+#[cfg(feature = "nats")]
+pub(crate) use {config::as_text, plan::Learners, snapshot::SavedNode};

@@ -31,7 +31,7 @@ pub struct Network {
     config: Config,
     origin: Option<Origin>,
     shares: bool,
-    keeping: Option<Keeping>,
+    pub(crate) keeping: Option<Keeping>,
     records: Records,
     learners: Option<Learners>,
 }
@@ -235,13 +235,11 @@ impl Network {
         if self.shares {
             start.share_next_layer()?;
         }
-        config.freeze_layers.iter().try_for_each(|&layer| start.graph.check_layer(layer))?;
         if !start.readout.prepare(&start.graph, config.classify) {
             return Err(Error::Mismatch("its classifier was learned on other nodes".into()));
         }
         (config.classify, start.config) = (config.classify || start.readout.classifies(), config.of_model());
-        let mut plan = Plan::new(config, Arc::clone(&start.graph), input, self.learners.clone());
-        (plan.shared, plan.donors) = (start.donors.states(&start.graph)?, start.donors.clone());
+        let mut plan = Plan::resume(config, input, &start, self.learners.clone())?;
         plan.records = self.records.clone();
         Ok((Arc::new(plan), Arc::new(start)))
     }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::message::Widths;
 use super::observe::Records;
 use super::sharing::Donors;
-use super::{Config, Error, Nanos, Schedule};
+use super::{Config, Error, Nanos, Result, Schedule, Snapshot};
 use crate::model::{Node, Shape, Shared};
 use crate::readout::AlarmSettings;
 use crate::topology::{Channels, Edge, FrameError, Frames, Graph, Grid, NodeId, NodeSpec, Time, key};
@@ -75,6 +75,14 @@ impl Plan {
             column_by_key,
             offsets,
         }
+    }
+
+    /// The plan of a run that starts from `start`, with the states that its layers share.
+    pub fn resume(config: Config, input: Channels, start: &Snapshot, learners: Option<Learners>) -> Result<Self> {
+        input.validate()?;
+        config.freeze_layers.iter().try_for_each(|&layer| start.graph.check_layer(layer))?;
+        let (shared, donors) = (start.donors.states(&start.graph)?, start.donors.clone());
+        Ok(Self { shared, donors, ..Self::new(config, Arc::clone(&start.graph), input, learners) })
     }
 
     pub fn collector(&self) -> NodeId {

@@ -72,11 +72,7 @@ impl Replay {
         }
         let in_checkpoint = |cause: CheckpointError| Error::Checkpoint { path: path.into(), cause };
         let start = Snapshot::read(&opening.start[..]).map_err(in_checkpoint)?;
-        opening.input.validate()?;
-        opening.config.freeze_layers.iter().try_for_each(|&layer| start.graph.check_layer(layer))?;
-        let mut plan = Plan::new(opening.config, Arc::clone(&start.graph), opening.input, learners);
-        (plan.shared, plan.donors) = (start.donors.states(&start.graph)?, start.donors.clone());
-        let plan = Arc::new(plan);
+        let plan = Arc::new(Plan::resume(opening.config, opening.input, &start, learners)?);
         let engine = match plan.is_free() {
             true => Engine::Free(Box::new(Reenactment::new(&plan, &start)?)),
             false => Engine::Exact(Box::new(Sequential::new(Arc::clone(&plan), &start)?)),

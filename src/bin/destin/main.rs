@@ -12,6 +12,7 @@ mod records;
 mod replay;
 mod run;
 mod trace;
+mod worker;
 
 use std::process::ExitCode;
 
@@ -26,6 +27,7 @@ enum Command {
     Trace(trace::Trace),
     Replay(replay::Replay),
     Inspect(inspect::Inspect),
+    Worker(worker::Worker),
 }
 
 fn main() -> ExitCode {
@@ -35,6 +37,7 @@ fn main() -> ExitCode {
         Command::Trace(command) => command.execute(),
         Command::Replay(command) => command.execute(),
         Command::Inspect(command) => command.execute(),
+        Command::Worker(command) => command.execute(),
     };
     ending.map_or_else(failure::Failure::report, |()| ExitCode::SUCCESS)
 }

@@ -87,6 +87,18 @@ impl Scenario {
         Placement::new(&self.spec.hosts, graph)
     }
 
+    /// Whether a host has `output = true`.
+    #[cfg(feature = "nats")]
+    pub(crate) fn names_output(&self) -> bool {
+        self.spec.hosts.values().any(|host| host.output)
+    }
+
+    /// How often nodes save the state that they restart from.
+    #[cfg(feature = "nats")]
+    pub(crate) fn checkpoint(&self) -> Option<Duration> {
+        self.spec.checkpoint.map(|period| Duration::from_nanos(period.0))
+    }
+
     fn validated(mut self) -> Result<Self, ScenarioError> {
         let Spec { hosts, links, faults, checkpoint, .. } = &mut self.spec;
         if *checkpoint == Some(Span(0)) {

@@ -1,15 +1,16 @@
 //! `destin run`: a stream through a live network.
 
 mod broker;
+pub mod cluster;
 mod export;
 mod pump;
-mod signals;
+pub mod signals;
 mod status;
 
 use std::path::PathBuf;
 use std::time::Duration;
 
-use destin::{Network, Snapshot};
+use destin::Snapshot;
 use tokio::runtime::{Builder, Runtime};
 
 use crate::console::say;
@@ -19,6 +20,7 @@ use crate::network::NetworkArgs;
 use crate::output::{Extras, Format, OutputArgs, Table};
 use crate::paths;
 use crate::records::RecordArgs;
+use cluster::ClusterArgs;
 use export::ExportArgs;
 use pump::Pump;
 use status::Status;
@@ -62,12 +64,15 @@ pub struct Run {
     export: ExportArgs,
     #[command(flatten)]
     records: RecordArgs,
+    #[command(flatten)]
+    cluster: ClusterArgs,
 }
 
 impl Run {
     pub fn execute(mut self) -> Result<()> {
         self.check_files()?;
         let mut recipe = self.network.recipe(self.input.label.is_some())?;
+        let scenario = self.cluster.scenario()?;
         let readings = &mut recipe.config.readings;
         let from_broker = broker::is_address(&self.input.path);
         readings.period = self.period.or(readings.period);
@@ -93,8 +98,10 @@ impl Run {
         let stale = from_broker || by_period;
         let (network, input) = self.records.apply(network, input, &recipe.config, stale);
 
-        self.runtime(&network)?.block_on(async {
-            let (feed, results, control) = network.spawn()?;
+        let available = std::thread::available_parallelism().map_or(1, usize::from);
+        let useful = if scenario.is_some() { 1 } else { network.useful_threads(available) };
+        runtime(self.threads.map_or(useful, usize::from))?.block_on(async {
+            let (feed, results, control) = self.cluster.spawn(network, scenario).await?;
             let sink = self.output.create()?;
             let extras = Extras {
                 time: input.has_time,
@@ -120,6 +127,7 @@ impl Run {
         let read = [
             ("the input", Some(&*self.input.path)),
             ("--config", self.network.config.as_deref()),
+            ("--placement", self.cluster.placement.as_deref()),
             ("--load", load.filter(|_| !resumes)),
         ];
         let written = [("the output", Some(self.output.path())), ("--save", save)];
@@ -137,12 +145,9 @@ impl Run {
         }
         Ok(())
     }
+}
 
-    fn runtime(&self, network: &Network) -> Result<Runtime> {
-        let available = std::thread::available_parallelism().map_or(1, usize::from);
-        Ok(match self.threads.map_or_else(|| network.useful_threads(available), usize::from) {
-            1 => Builder::new_current_thread().enable_all().build()?,
-            threads => Builder::new_multi_thread().worker_threads(threads).enable_all().build()?,
-        })
-    }
+pub fn runtime(threads: usize) -> Result<Runtime> {
+    let mut builder = if threads == 1 { Builder::new_current_thread() } else { Builder::new_multi_thread() };
+    Ok(builder.worker_threads(threads).enable_all().build()?)
 }

@@ -85,6 +85,8 @@ impl Status {
             (self.stale.borrow().len() as u64, "stale channel"),
             (counters.late_readings, "late reading"),
             (counters.incomplete, "incomplete result"),
+            (counters.lost_packets, "lost packet"),
+            (counters.rejected_packets, "rejected packet"),
             (self.unpublished.get(), "unpublished result"),
         ];
         let counts = always.into_iter().chain(if_any.into_iter().filter(|&(number, _)| number > 0));

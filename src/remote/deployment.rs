@@ -1,0 +1,110 @@
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::sync::oneshot;
+
+use super::conductor::Conductor;
+use super::order::Seating;
+use super::{RUN, Server};
+use crate::runtime::live::{self, Site};
+use crate::runtime::node::Actor;
+use crate::runtime::{Observer, Stage};
+use crate::sim::Scenario;
+use crate::topology::Graph;
+use crate::{Control, Error, Input, Network, Output, Result};
+
+pub const SILENCE: Duration = Duration::from_secs(5);
+/// The server may be out of reach for so many times the silence.
+pub const OUTAGE: u32 = 6;
+const SHORTEST_SILENCE: Duration = Duration::from_secs(1);
+
+/// Starts a network on the [`Worker`](super::Worker)s that a scenario names.
+///
+/// The input, the results and the checkpoints stay in this process, as do the nodes of a host with `output = true`.
+/// The scenario's schedule and other settings hold; its costs, links and faults are for the simulator alone.
+#[must_use]
+pub struct Deployment {
+    server: Server,
+    scenario: Scenario,
+    wait: Duration,
+    silence: Duration,
+}
+
+impl Deployment {
+    /// A deployment that waits 10 s for its workers and bears 5 s of silence.
+    pub fn new(server: Server, scenario: Scenario) -> Self {
+        Self { server, scenario, wait: 2 * SILENCE, silence: SILENCE }
+    }
+
+    /// How long to wait at the start until every host has a worker.
+    pub fn wait(self, wait: Duration) -> Self {
+        Self { wait, ..self }
+    }
+
+    /// How long a worker may say nothing, from 1 s up. Then the exact schedule fails, and the free one looks for a new
+    /// worker. The exact schedule bears six times as long without a server.
+    pub fn silence(self, silence: Duration) -> Self {
+        Self { silence: silence.max(SHORTEST_SILENCE), ..self }
+    }
+
+    /// Returns the handles of [`Network::spawn`] once every node is running.
+    pub async fn spawn(self, network: Network) -> Result<(Input, Output, Control)> {
+        let network = network.configure(|config| self.scenario.configure(config));
+        let (plan, start) = network.prepare()?;
+        if plan.is_free() && plan.records.recording.is_some() {
+            return Err(Error::Config("on several machines, only the exact schedule can be recorded".into()));
+        }
+        let seating = seat(&self.scenario, &plan.graph)?;
+        let is_here = |address: usize| seating.hosts[address] == RUN;
+        let (site, uplink) = Site::new(&plan, is_here, |id| Actor::new(&plan, id, &start))?;
+        let uplink = uplink.ok_or_else(|| Error::Config("the scenario places no node on a worker".into()))?;
+
+        let hosts = seating.hosts.iter().chain([&RUN]).map(|&host| seating.names[host].clone()).collect();
+        let observer = Observer::start(&plan, &start, Stage { simulated: false, hosts })?;
+        let links = (Arc::clone(&site.links), uplink);
+        let mut conductor = Conductor::new(self.server, links, observer.clone(), seating, &start, self.silence).await?;
+        if let Err(error) = conductor.gather(self.wait).await {
+            conductor.dismiss().await;
+            let _ = observer.close(Err(error.clone())).await;
+            return Err(error);
+        }
+        let (stop, stopped) = oneshot::channel();
+        let conductor = tokio::spawn(conductor.conduct(stopped));
+        let farewell = async {
+            drop(stop);
+            let _ = conductor.await;
+        };
+        let (handles, _) = live::launch(site, observer, start, network.keeping, farewell)?;
+        if let Some(period) = self.scenario.checkpoint().filter(|_| plan.is_free()) {
+            tokio::spawn(keep_fresh(handles.2.clone(), period));
+        }
+        Ok(handles)
+    }
+}
+
+/// Numbers the hosts that have nodes, with the run's own first.
+fn seat(scenario: &Scenario, graph: &Graph) -> Result<Seating> {
+    let placement = scenario.place(graph).map_err(|error| Error::Config(error.to_string()))?;
+    let (mut names, mut numbers) = (vec!["run".to_string()], vec![None; placement.hosts().len()]);
+    if scenario.names_output() {
+        (names[RUN], numbers[placement.output()]) = (placement.hosts()[placement.output()].clone(), Some(RUN));
+    }
+    let mut number = |host: usize| {
+        *numbers[host].get_or_insert_with(|| {
+            names.push(placement.hosts()[host].clone());
+            names.len() - 1
+        })
+    };
+    let hosts = (0..graph.nodes().len()).map(|node| number(placement.host(node))).chain([RUN]).collect();
+    Ok(Seating { names, hosts })
+}
+
+/// A worker that comes back starts from the last snapshot.
+async fn keep_fresh(control: Control, period: Duration) {
+    loop {
+        tokio::time::sleep(period).await;
+        if control.snapshot().await.is_err() {
+            break;
+        }
+    }
+}

@@ -1,0 +1,247 @@
+use std::collections::{BTreeMap, VecDeque};
+use std::future::{pending, poll_fn};
+use std::pin::Pin;
+use std::task::Poll;
+use std::time::Duration;
+
+use async_nats::client::PublishErrorKind;
+use async_nats::{Subject, Subscriber};
+use bytes::Bytes;
+use futures_core::Stream;
+use tokio::time::{Interval, MissedTickBehavior, interval, timeout};
+
+use super::Server;
+use super::link::{Lane, Link, MAX_PARCEL, Oversized};
+use super::order::{Order, Report};
+use super::packet::{Envelope, Id, MAX_OVERHEAD, Rejection, Signal, pack, unpack};
+use super::routes::Routes;
+use crate::runtime::Message;
+use crate::runtime::wire::Malformed;
+use crate::topology::NodeId;
+use crate::{Error, Result};
+
+/// The time between heartbeats. Silence is counted in these, so a process that was held up itself blames nobody.
+pub const TICK: Duration = Duration::from_millis(200);
+/// The most packets or messages taken in before those that are ready go out.
+const BURST: usize = 1024;
+
+/// What the exchange cannot deal with by itself.
+pub enum Event {
+    Tick,
+    Order(usize, Order),
+    /// Any signal of this run, but for that of a known link.
+    Signal(Envelope, Signal),
+    /// The sender runs another release.
+    Release(Envelope, String),
+    /// What a host sent for sure is unusable, and so is all that follows it.
+    Broken(usize, String),
+}
+
+/// One process's end of all its links in one run.
+pub struct Exchange {
+    pub server: Server,
+    pub me: Envelope,
+    /// Messages for tasks are discarded until there are some.
+    pub routes: Option<Routes>,
+    /// What has not been passed on yet.
+    pub report: Report,
+    /// How long the server has been out of reach.
+    pub outage: Duration,
+    peers: BTreeMap<usize, Peer>,
+    packets: Subscriber,
+    ticks: Interval,
+    events: VecDeque<Event>,
+    unsent: VecDeque<(Subject, Bytes)>,
+}
+
+struct Peer {
+    id: Id,
+    subject: Subject,
+    link: Link,
+    silence: Duration,
+}
+
+impl Exchange {
+    pub async fn open(server: Server, me: Envelope) -> Result<Self> {
+        let (packets, mut ticks) = (server.subscribe(me.sender.subject()).await?, interval(TICK));
+        ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
+        let (report, outage, peers, events, unsent) = Default::default();
+        Ok(Self { server, me, routes: None, report, outage, peers, packets, ticks, events, unsent })
+    }
+
+    /// Starts a link to `host`, in place of any that there was.
+    pub fn meet(&mut self, host: usize, id: Id) {
+        let link = Link::new(self.server.client.max_payload().saturating_sub(MAX_OVERHEAD));
+        self.peers.insert(host, Peer { id, subject: id.subject(), link, silence: Duration::ZERO });
+    }
+
+    pub fn id(&self, host: usize) -> Option<Id> {
+        self.peers.get(&host).map(|peer| peer.id)
+    }
+
+    /// How long each peer has said nothing while the server was within reach.
+    pub fn silences(&self) -> impl Iterator<Item = (usize, Duration)> {
+        self.peers.iter().map(|(&host, peer)| (host, peer.silence))
+    }
+
+    pub fn silence(&self, host: usize) -> Duration {
+        self.peers.get(&host).map_or(Duration::MAX, |peer| peer.silence)
+    }
+
+    pub fn is_congested(&self, host: usize) -> bool {
+        self.peers.get(&host).is_some_and(|peer| peer.link.is_congested())
+    }
+
+    pub fn order(&mut self, host: usize, order: &Order) {
+        if let Some(peer) = self.peers.get_mut(&host) {
+            write(order, peer.link.parcel(Lane::Sure));
+        }
+    }
+
+    pub fn signal(&mut self, subject: Subject, envelope: Envelope, signal: Signal) {
+        self.unsent.push_back((subject, pack(envelope, signal, &[])));
+    }
+
+    /// Carries messages both ways until there is an event. It is cancel-safe, and fails only if the server is unusable.
+    pub async fn next(&mut self) -> Result<Event> {
+        loop {
+            if let Some(event) = self.events.pop_front() {
+                return Ok(event);
+            }
+            self.flush().await?;
+            let Self { routes, packets, ticks, .. } = self;
+            tokio::select! {
+                _ = ticks.tick() => self.tick(),
+                message = outgoing(routes) => self.send(message),
+                packet = poll_fn(|context| Pin::new(&mut *packets).poll_next(context)) => {
+                    self.receive(&packet.ok_or_else(|| self.server.error("the connection was closed"))?.payload);
+                }
+            }
+            self.catch_up().await;
+        }
+    }
+
+    /// Takes in what is waiting, but no packet behind an event, whose handler may change what that packet means.
+    async fn catch_up(&mut self) {
+        for _ in 0..BURST {
+            let Some(message) = self.routes.as_mut().and_then(|routes| routes.uplink.try_recv().ok()) else { break };
+            self.send(message);
+        }
+        for _ in 0..BURST {
+            if !self.events.is_empty() {
+                break;
+            }
+            let polled = poll_fn(|context| Poll::Ready(Pin::new(&mut self.packets).poll_next(context))).await;
+            let Poll::Ready(Some(packet)) = polled else { break };
+            self.receive(&packet.payload);
+        }
+    }
+
+    /// What a client without a server would queue is stale by the time it is sent, so it counts as lost instead.
+    pub async fn flush(&mut self) -> Result<()> {
+        for Peer { link, subject, .. } in self.peers.values_mut() {
+            while let Some((header, piece)) = link.transmit() {
+                self.unsent.push_back((subject.clone(), pack(self.me, Signal::Link(header), &piece)));
+            }
+        }
+        while let Some((subject, packet)) = self.unsent.front().filter(|_| self.server.is_connected()) {
+            match timeout(TICK, self.server.client.publish(subject.clone(), packet.clone())).await {
+                Ok(Err(error)) if error.kind() == PublishErrorKind::MaxPayloadExceeded => {
+                    return Err(self.server.error(format_args!("its max_payload is too small: {error}")));
+                }
+                Ok(published) => published.map_err(|error| self.server.error(error))?,
+                Err(_) => break,
+            }
+            self.unsent.pop_front();
+        }
+        self.unsent.clear();
+        Ok(())
+    }
+
+    fn tick(&mut self) {
+        self.outage = if self.server.is_connected() { Duration::ZERO } else { self.outage + TICK };
+        for peer in self.peers.values_mut() {
+            peer.link.beat();
+            peer.silence = if self.outage.is_zero() { peer.silence + TICK } else { peer.silence };
+        }
+        self.events.push_back(Event::Tick);
+    }
+
+    fn send(&mut self, (to, message): (NodeId, Message)) {
+        let Some(routes) = &self.routes else { return };
+        routes.send(to, &message, |host, lane, encode| {
+            if let Some(peer) = self.peers.get_mut(&host) {
+                let parcel = peer.link.parcel(lane);
+                write(&Order::Message, parcel);
+                encode(parcel);
+            }
+        });
+    }
+
+    fn receive(&mut self, packet: &Bytes) {
+        let (from, signal, piece) = match unpack(packet) {
+            Ok(parts) if parts.0.run == self.me.run => parts,
+            Err(Rejection::Release(from, release)) if from.run == self.me.run => {
+                self.events.push_back(Event::Release(from, release));
+                return self.reject();
+            }
+            _ => return self.reject(),
+        };
+        let peer = self.peers.get_mut(&from.host).filter(|peer| peer.id == from.sender);
+        let (Some(peer), Signal::Link(header)) = (peer, signal) else {
+            return self.events.push_back(Event::Signal(from, signal));
+        };
+        peer.silence = Duration::ZERO;
+        let received = peer.link.receive(header, piece);
+        self.report.lost_packets = self.report.lost_packets.saturating_add(peer.link.take_lost());
+        let problem = match received {
+            Ok(None) => return,
+            Ok(Some((lane, parcel))) => match self.unwrap(from.host, &parcel) {
+                Ok(()) => return,
+                Err(Malformed) => (lane == Lane::Sure).then(|| "a malformed message".into()),
+            },
+            Err(Oversized) => Some(format!("a message over the limit of {} MiB", MAX_PARCEL >> 20)),
+        };
+        self.reject();
+        self.events.extend(problem.map(|problem| Event::Broken(from.host, problem)));
+    }
+
+    fn unwrap(&mut self, host: usize, mut parcel: &[u8]) -> Result<(), Malformed> {
+        while !parcel.is_empty() {
+            let order;
+            (order, parcel) = postcard::take_from_bytes(parcel).or(Err(Malformed))?;
+            match (order, &mut self.routes) {
+                (Order::Message, Some(routes)) => routes.receive(host, &mut parcel)?,
+                (Order::Message, None) => break,
+                (order, _) => self.events.push_back(Event::Order(host, order)),
+            }
+        }
+        Ok(())
+    }
+
+    fn reject(&mut self) {
+        self.report.rejected_packets += 1;
+    }
+
+    /// The error for a host that went wrong.
+    pub fn blame(&self, host: usize, problem: impl Into<String>) -> Error {
+        Error::Host { host: self.name(host), problem: problem.into() }
+    }
+
+    pub fn name(&self, host: usize) -> String {
+        let name = self.routes.as_ref().and_then(|routes| routes.seating.names.get(host));
+        name.map_or_else(|| format!("number {host}"), String::clone)
+    }
+}
+
+async fn outgoing(routes: &mut Option<Routes>) -> (NodeId, Message) {
+    match async { routes.as_mut()?.uplink.recv().await }.await {
+        Some(message) => message,
+        None => pending().await,
+    }
+}
+
+fn write(order: &Order, parcel: &mut Vec<u8>) {
+    // What cannot be written leaves a stump, which the other end rejects.
+    let _ = postcard::to_io(order, parcel);
+}

@@ -1,0 +1,123 @@
+use std::env;
+use std::fmt::Display;
+use std::sync::Arc;
+use std::time::Duration;
+
+use async_nats::{Client, ConnectErrorKind, ConnectOptions, Event, ServerAddr, Subject, Subscriber};
+
+use crate::{Error, Result};
+
+/// Well under any silence that counts as a failure, so that all hosts are back soon after the server is.
+const RECONNECT_DELAY: Duration = Duration::from_millis(250);
+
+/// A connection to NATS, which comes back by itself when it breaks. Its clones share it.
+#[derive(Clone)]
+pub struct Server {
+    pub(super) client: Client,
+    address: Arc<str>,
+    news: Arc<dyn Fn(&str) + Send + Sync>,
+}
+
+impl Server {
+    /// Connects to `url`, or to one of several that commas separate. `news` gets a line of text whenever a server, a
+    /// worker or a run comes or goes.
+    pub async fn connect(
+        url: &str,
+        options: ConnectOptions,
+        news: impl Fn(&str) + Send + Sync + 'static,
+    ) -> Result<Self> {
+        // A URL shows in lists of processes and in the client's own log.
+        if url.contains('@') {
+            let advice = "give them in NATS_USER and NATS_PASSWORD, NATS_TOKEN or NATS_CREDS";
+            return Err(Error::Config(format!("a NATS URL must not hold credentials; {advice}")));
+        }
+        let addresses: std::io::Result<Vec<ServerAddr>> = url.split(',').map(|one| one.trim().parse()).collect();
+        let addresses = addresses.map_err(|error| Error::Config(format!("{url:?}: {error}")))?;
+        let news: Arc<dyn Fn(&str) + Send + Sync> = Arc::new(move |line| {
+            tracing::info!("{line}");
+            news(line);
+        });
+        let (tell, address) = (Arc::clone(&news), Arc::<str>::from(url));
+        let options = options
+            .name("destin")
+            .client_capacity(512)
+            .ping_interval(Duration::from_secs(5))
+            .reconnect_delay_callback(|attempts| if attempts > 1 { RECONNECT_DELAY } else { Duration::ZERO })
+            .event_callback(move |event| {
+                match event {
+                    Event::Connected | Event::Disconnected => tell(&format!("NATS server {event}")),
+                    Event::ServerError(error) => tell(&format!("NATS server says: {error}")),
+                    _ => {}
+                }
+                async {}
+            });
+        match options.connect(addresses).await {
+            Ok(client) => Ok(Self { client, address, news }),
+            Err(error) => {
+                let problem = match error.kind() {
+                    ConnectErrorKind::AuthorizationViolation => {
+                        "authorization failed: the user, password, token or credentials are wrong or missing".into()
+                    }
+                    _ => format!("cannot connect: {error}"),
+                };
+                Err(Error::Server { address: url.into(), problem })
+            }
+        }
+    }
+
+    pub(super) fn tell(&self, news: impl Display) {
+        (self.news)(&news.to_string());
+    }
+
+    pub(super) fn error(&self, problem: impl Display) -> Error {
+        Error::Server { address: self.address.to_string(), problem: problem.to_string() }
+    }
+
+    pub(super) fn is_connected(&self) -> bool {
+        self.client.connection_state() == async_nats::connection::State::Connected
+    }
+
+    pub(super) async fn subscribe(&self, subject: Subject) -> Result<Subscriber> {
+        self.client.subscribe(subject).await.map_err(|error| self.error(error))
+    }
+}
+
+/// Credentials and TLS files from the variables that NATS's own command reads.
+///
+/// | variable | holds |
+/// |---|---|
+/// | `NATS_USER`, `NATS_PASSWORD` | a user and password |
+/// | `NATS_TOKEN` | a token |
+/// | `NATS_CREDS` | the path of a credentials file |
+/// | `NATS_NKEY` | the path of a file with an NKey seed |
+/// | `NATS_CA` | the path of the certificates to trust |
+/// | `NATS_CERT`, `NATS_KEY` | the paths of this client's certificate and key |
+pub fn options_from_env() -> Result<ConnectOptions> {
+    let given = |name| env::var(name).ok().filter(|value| !value.is_empty());
+    // The value is left out of messages, since a secret may have been given in place of its path.
+    let unusable = |name, error: std::io::Error| Error::Config(format!("the file in {name}: {}", error.kind()));
+    let read = |name| given(name).map(std::fs::read_to_string).transpose().map_err(|error| unusable(name, error));
+    let path = |name| read(name).map(|_| given(name).map(std::path::PathBuf::from));
+
+    let mut options = ConnectOptions::new();
+    if let Some(user) = given("NATS_USER") {
+        options = options.user_and_password(user, given("NATS_PASSWORD").unwrap_or_default());
+    }
+    if let Some(token) = given("NATS_TOKEN") {
+        options = options.token(token);
+    }
+    if let Some(credentials) = read("NATS_CREDS")? {
+        options = options.credentials(&credentials).map_err(|error| unusable("NATS_CREDS", error))?;
+    }
+    if let Some(seed) = read("NATS_NKEY")? {
+        options = options.nkey(seed.trim().into());
+    }
+    if let Some(authority) = path("NATS_CA")? {
+        options = options.add_root_certificates(authority);
+    }
+    match (path("NATS_CERT")?, path("NATS_KEY")?) {
+        (Some(certificate), Some(key)) => Ok(options.add_client_certificate(certificate, key)),
+        (None, None) => Ok(options),
+        _ => Err(Error::Config("give both NATS_CERT and NATS_KEY, or neither".into())),
+    }
+}

@@ -20,7 +20,7 @@ use super::math::{exp_in_range, exp_of_depth};
 use super::{Advice, ModelError, Shape, State, Transitions};
 
 /// The size of a step, relative to the root of a weight's recent squared slopes.
-const RATE: f32 = 0.2;
+const RATE: f32 = 0.15;
 /// How much of those squares is kept at each step.
 const RETAIN: f32 = 0.9995;
 /// Added to them, so that a faint slope makes a small step.

@@ -74,6 +74,8 @@ pub struct Config {
     pub forecast: bool,
     /// Give each result the belief and surprise of every node.
     pub beliefs: bool,
+    /// Give each result the values of its frame and the surprise of every node.
+    pub details: bool,
     /// Learn only from the rows before this one. Rows count on after a checkpoint.
     pub freeze_after: Option<u64>,
     /// The layers that do not learn, from 0 for the leaves.

@@ -7,7 +7,7 @@ use super::Plan;
 use super::message::Detail;
 use crate::model::State;
 use crate::readout::Suspect;
-use crate::topology::{Graph, NodeId, Time};
+use crate::topology::{Frames, Graph, NodeId, Time};
 
 /// What the network made of one frame. Two outcomes are equal if all their numbers have the same bits.
 #[derive(Clone)]
@@ -34,6 +34,7 @@ pub struct Outcome {
     pub confidence: Option<f32>,
     pub(super) suspects: [Suspect; 3],
     pub(super) stale: Option<Arc<[usize]>>,
+    pub(super) frame: Option<(Arc<Frames>, usize)>,
     pub(super) detail: Detail,
     pub(super) plan: Arc<Plan>,
 }
@@ -101,7 +102,12 @@ impl Outcome {
         self.detail.beliefs.get(start..start + states).map(ArrayView1::from)
     }
 
-    /// The surprise of each node, if beliefs were asked for.
+    /// One value of the frame, if [`Config::details`](super::Config::details) is on. NaN where it was missing.
+    pub fn value(&self, column: usize) -> f64 {
+        self.frame.as_ref().map_or(f64::NAN, |(frames, row)| frames.value(*row, column))
+    }
+
+    /// The surprise of each node, if beliefs or details were asked for.
     pub fn surprises(&self) -> ArrayView1<'_, f32> {
         ArrayView1::from(&self.detail.surprises)
     }

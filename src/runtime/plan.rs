@@ -55,7 +55,7 @@ impl Plan {
         for (id, node) in graph.nodes().iter().enumerate() {
             offsets.push(Widths {
                 beliefs: offsets[id].beliefs + if config.beliefs || config.classify { node.model.states } else { 0 },
-                surprises: offsets[id].surprises + usize::from(config.beliefs),
+                surprises: offsets[id].surprises + usize::from(config.beliefs || config.details),
                 forecasts: offsets[id].forecasts + if config.forecast { node.forecasts().len() } else { 0 },
             });
         }

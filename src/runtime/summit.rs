@@ -84,15 +84,16 @@ impl Summit {
             confidence,
             suspects: verdict.suspects,
             stale: fed.and_then(|(feed, _)| feed.stale.clone()),
+            frame: fed.filter(|_| self.plan.config.details).map(|(feed, index)| (Arc::clone(&feed.frames), index)),
             detail: self.requested_detail(),
             plan: Arc::clone(&self.plan),
         })
     }
 
     fn requested_detail(&mut self) -> Detail {
-        let mut detail = Detail::default();
+        let mut detail = Detail { surprises: self.detail.surprises.clone(), ..Detail::default() };
         if self.plan.config.beliefs {
-            (detail.beliefs, detail.surprises) = (self.detail.beliefs.clone(), self.detail.surprises.clone());
+            detail.beliefs.clone_from(&self.detail.beliefs);
         }
         if self.plan.config.forecast {
             detail.forecasts = vec![f64::NAN; self.plan.input.count()];

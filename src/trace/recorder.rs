@@ -18,12 +18,13 @@ pub struct Capture {
     pub(crate) path: PathBuf,
     pub(crate) sample: NonZeroU64,
     ring: Option<NonZeroUsize>,
+    limit: usize,
 }
 
 impl Capture {
     /// Every event, into the file at `path`.
     pub fn new(path: impl Into<PathBuf>) -> Self {
-        Self { path: path.into(), sample: NonZeroU64::MIN, ring: None }
+        Self { path: path.into(), sample: NonZeroU64::MIN, ring: None, limit: usize::MAX }
     }
 
     /// Keeps only the frames whose number is a multiple of `every`, each with all of its path. Alarms and their causes
@@ -35,6 +36,11 @@ impl Capture {
     /// Keeps the latest `events` in memory, and writes only these and as many more whenever an alarm is raised.
     pub fn ring(self, events: NonZeroUsize) -> Self {
         Self { ring: Some(events), ..self }
+    }
+
+    /// Stops writing after so many `events`. The file then reads as one that was cut short.
+    pub fn limit(self, events: usize) -> Self {
+        Self { limit: events, ..self }
     }
 }
 
@@ -76,7 +82,8 @@ pub(crate) struct Recorder {
 
 impl Recorder {
     pub fn to_file(capture: &Capture, header: &Header) -> io::Result<Self> {
-        let file = TraceFile { writer: ChunkWriter::create(&capture.path, &FORMAT, header)?, base: Base::default() };
+        let writer = ChunkWriter::create(&capture.path, &FORMAT, header)?;
+        let file = TraceFile { writer, base: Base::default(), room: capture.limit };
         match capture.ring {
             Some(size) => {
                 Self::new(Ring { file, held: VecDeque::new(), size: size.get(), after: 0, gap: (0, 0) }, header)
@@ -133,11 +140,15 @@ fn gap(lost: u64, skipped: u64, next: Option<&Event>) -> Option<Event> {
 struct TraceFile {
     writer: ChunkWriter,
     base: Base,
+    room: usize,
 }
 
 impl TraceFile {
     fn push<'a>(&mut self, events: impl IntoIterator<Item = &'a Event>) -> io::Result<()> {
-        events.into_iter().try_for_each(|event| self.writer.push(&self.base.store(event)))
+        events.into_iter().take(self.room).try_for_each(|event| {
+            self.room -= 1;
+            self.writer.push(&self.base.store(event))
+        })
     }
 }
 
@@ -149,7 +160,7 @@ impl Sink<Event> for TraceFile {
     }
 
     fn end(&mut self) -> io::Result<()> {
-        self.writer.end()
+        if self.room == 0 { self.writer.flush() } else { self.writer.end() }
     }
 }
 

@@ -53,6 +53,14 @@ impl InputArgs {
         }
     }
 
+    /// What to call the input, without the folders or the address that a reader of a report has no need to see.
+    pub fn title(&self) -> String {
+        match self.path.file_name().filter(|_| self.path.is_file()) {
+            Some(name) => name.display().to_string(),
+            None => "A live stream".into(),
+        }
+    }
+
     /// Waits for the input's first row.
     pub fn open(&self, options: &Options) -> Result<Input> {
         Ok(Input::of_rows(Reader::open(&self.path, options)?))

@@ -10,6 +10,7 @@ mod output;
 mod paths;
 mod records;
 mod replay;
+mod report;
 mod run;
 mod trace;
 mod worker;

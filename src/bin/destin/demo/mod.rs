@@ -5,10 +5,12 @@ mod machine;
 use std::collections::BTreeMap;
 use std::io::{self, Write};
 
+use destin::topology::Channels;
 use destin::{Frames, Network, Outcome};
 
 use crate::console::{count, list};
 use crate::failure::Result;
+use crate::report::ReportArgs;
 use machine::{FAULTS, Fault, Machine, REGIMES, ROWS, SENSORS};
 
 /// The end of a fault is news too, so alarms this soon after one are not false.
@@ -16,14 +18,16 @@ const AFTERMATH: u64 = 100;
 
 /// Watch a simulated pump with five faults, and compare what was found with what was injected
 #[derive(clap::Args)]
-#[command(after_help = "Examples:\n  destin demo\n  destin demo --data > pump.csv")]
+#[command(after_help = "Examples:\n  destin demo --report pump.html\n  destin demo --data > pump.csv")]
 pub struct Demo {
     /// Write the pump's readings as CSV instead, to try the other commands on
-    #[arg(long)]
+    #[arg(long, conflicts_with = "report")]
     data: bool,
     /// Another seed gives another day in the life of the pump
     #[arg(long, value_name = "N", default_value_t = 0)]
     seed: u64,
+    #[command(flatten)]
+    report: ReportArgs,
 }
 
 impl Demo {
@@ -36,10 +40,17 @@ impl Demo {
                 writeln!(out, "{second},{},{}", row.map(|value| value.to_string()).join(","), REGIMES[regime].0)?;
             }
         } else {
-            let results = tokio::runtime::Builder::new_current_thread().enable_time().build()?.block_on(async {
-                let (input, mut output, _) = Network::sensors(SENSORS).spawn()?;
-                output.process(&input, Frames::new(SENSORS.len(), readings.concat())).await
-            })?;
+            let channels = Channels::Named(SENSORS.map(String::from).into());
+            let network = Network::new(channels.clone());
+            let (network, report) =
+                self.report.start("A simulated pump with five faults", &channels, network, [None; 2])?;
+            let (input, mut output, control) = network.spawn_blocking()?;
+            let results = output.process(&input, Frames::new(SENSORS.len(), readings.concat()))?;
+            control.shutdown()?;
+            if let Some(mut report) = report {
+                report.add(&results);
+                report.write(None)?;
+            }
             compare(&mut out, &results, &regimes)?;
         }
         Ok(out.flush()?)

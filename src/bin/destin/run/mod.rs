@@ -20,6 +20,7 @@ use crate::network::NetworkArgs;
 use crate::output::{Extras, Format, OutputArgs, Table};
 use crate::paths;
 use crate::records::RecordArgs;
+use crate::report::ReportArgs;
 use cluster::ClusterArgs;
 use export::ExportArgs;
 use pump::Pump;
@@ -63,6 +64,8 @@ pub struct Run {
     #[command(flatten)]
     export: ExportArgs,
     #[command(flatten)]
+    report: ReportArgs,
+    #[command(flatten)]
     records: RecordArgs,
     #[command(flatten)]
     cluster: ClusterArgs,
@@ -97,6 +100,8 @@ impl Run {
         }
         let stale = from_broker || by_period;
         let (network, input) = self.records.apply(network, input, &recipe.config, stale);
+        let written = [self.records.trace.as_deref(), self.save.as_deref()];
+        let (network, report) = self.report.start(&self.input.title(), &input.channels, network, written)?;
 
         let available = std::thread::available_parallelism().map_or(1, usize::from);
         let useful = if scenario.is_some() { 1 } else { network.useful_threads(available) };
@@ -114,6 +119,7 @@ impl Run {
                 table: Table::new(self.output.format(), extras),
                 status: Status::new(input.length, self.output.path()),
                 export: self.export.create(control.graph())?.into(),
+                report: report.into(),
                 by_period,
             };
             pump.run(input, (feed, results, control), sink).await
@@ -130,7 +136,7 @@ impl Run {
             ("--placement", self.cluster.placement.as_deref()),
             ("--load", load.filter(|_| !resumes)),
         ];
-        let written = [("the output", Some(self.output.path())), ("--save", save)];
+        let written = [("the output", Some(self.output.path())), ("--save", save), ("--report", self.report.path())];
         paths::check_distinct(&read, &[&written[..], &self.export.paths(), &self.records.paths()].concat())?;
         match save {
             // A service is started with the same words the first time as every other time.

@@ -17,6 +17,7 @@ use super::status::Status;
 use crate::failure::{Failure, Result};
 use crate::input::{Chunk, Input};
 use crate::output::Table;
+use crate::report::Report;
 
 /// How many chunks may wait between two threads.
 const QUEUE: usize = 2;
@@ -28,6 +29,7 @@ pub struct Pump {
     pub publisher: Option<(Publisher, Table)>,
     pub status: Status,
     pub export: RefCell<Export>,
+    pub report: RefCell<Option<Report>>,
     /// Whether the network makes its own rows out of the input's values.
     pub by_period: bool,
 }
@@ -76,6 +78,7 @@ impl Pump {
         }
         drained.and(ended.map_err(Failure::from))?;
         written.map_err(|error| io::Error::new(error.kind(), format!("cannot write the results: {error}")))?;
+        self.report.take().map(|report| report.write(None)).transpose()?;
         self.status.finish(&control.counters());
         fed
     }
@@ -118,6 +121,7 @@ impl Pump {
             }
             self.status.saw_results(&results, &control.counters());
             self.export.borrow_mut().write(&results)?;
+            self.report.borrow_mut().iter_mut().for_each(|report| report.add(&results));
             let mut stamps = stamps.borrow_mut();
             for result in results.drain(..) {
                 let stamp = stamps.next();

@@ -1,0 +1,100 @@
+//! For a simulation: latencies, the sweep, and the messages around the slowest frame.
+
+use std::collections::BTreeMap;
+
+use destin::sim::{Report, Run};
+use destin::trace::{Cargo, Fate, Trace};
+use serde_json::{Value, json};
+
+use super::clip;
+use crate::failure::Result;
+
+const CURVE_POINTS: usize = 200;
+const LATENCY_BUCKETS: usize = 2000;
+const MOST_RUNS: usize = 200;
+const MOST_LINKS: usize = 50;
+const MOST_LANES: usize = 28;
+const MOST_MESSAGES: usize = 1500;
+
+/// One run of a sweep in figures, under the settings that set it apart.
+pub fn summary(label: &str, run: &Run) -> Value {
+    let mut sorted = run.latencies_ns.clone();
+    sorted.sort_unstable();
+    let curve =
+        (0..=CURVE_POINTS).filter_map(|point| sorted.get(sorted.len().saturating_sub(1) * point / CURVE_POINTS));
+    let Report { latency_ns, throughput, incomplete, frames, quality, .. } = &run.report;
+    let bytes: u64 = run.report.links.iter().map(|link| link.bytes).sum();
+    json!({
+        "label": clip(label),
+        "curve": curve.collect::<Vec<_>>(),
+        "latency_ns": latency_ns,
+        "throughput": throughput,
+        "frames": frames,
+        "incomplete": incomplete,
+        "bytes": bytes,
+        "quality": quality,
+    })
+}
+
+/// `run` is the last one, whose trace is left, and `sweep` holds the [`summary`] of every run.
+pub fn to_json(run: &Run, mut sweep: Vec<Value>, open: impl Fn() -> Result<Trace>) -> Result<Value> {
+    let mut report = run.report.clone();
+    report.links.sort_by_key(|link| std::cmp::Reverse(link.bytes));
+    report.links.truncate(MOST_LINKS);
+    report.hosts.sort_by(|one, other| other.utilisation.total_cmp(&one.utilisation));
+    report.hosts.truncate(MOST_LINKS);
+    report.stalled.iter_mut().for_each(|stall| stall.waiting.truncate(MOST_LINKS));
+    sweep.drain(..sweep.len().saturating_sub(MOST_RUNS));
+    let span = run.latencies_ns.len().div_ceil(LATENCY_BUCKETS).max(1);
+    let worst: Vec<_> = run.latencies_ns.chunks(span).map(|bucket| bucket.iter().max()).collect();
+    Ok(json!({ "report": report, "sweep": sweep, "span": span, "worst": worst, "messages": messages(&open)? }))
+}
+
+fn messages(open: &impl Fn() -> Result<Trace>) -> Result<Value> {
+    let Some(&frame) = open()?.statistics().map_err(destin::Error::from)?.slowest_frames.first() else {
+        return Ok(Value::Null);
+    };
+    let trace = open()?;
+    let (header, mut passages) = (trace.header().clone(), Vec::new());
+    let near = frame.saturating_sub(2)..frame + 3;
+    trace
+        .messages(|passage| {
+            let is_near = passage.frame < near.end && passage.frame + u64::from(passage.count) > near.start;
+            let is_bookkeeping = (passage.from, passage.to) == (header.input(), header.output());
+            if is_near && !is_bookkeeping && matches!(passage.cargo, Cargo::Frames | Cargo::Beliefs | Cargo::Advice) {
+                passages.push(passage);
+            }
+        })
+        .map_err(destin::Error::from)?;
+
+    // A lane for each task, or for each layer if there are too many.
+    let level = |task: u32| match header.tasks[task as usize].layer {
+        Some(layer) => layer + 1,
+        None if task == header.input() => 0,
+        None => u32::MAX,
+    };
+    let lane = |task: u32| (level(task), if header.tasks.len() <= MOST_LANES { task } else { 0 });
+    let mut names = BTreeMap::new();
+    for (id, task) in (0..).zip(&header.tasks) {
+        let name = match (task.layer, &task.host) {
+            (Some(layer), _) if header.tasks.len() > MOST_LANES => format!("layer {layer}"),
+            (Some(_), Some(host)) => format!("{} on {host}", task.name),
+            _ => task.name.clone(),
+        };
+        names.insert(lane(id), clip(&name));
+    }
+    let index = |task: u32| names.range(..lane(task)).count();
+    let arrows = passages.iter().step_by(passages.len().div_ceil(MOST_MESSAGES).max(1)).map(|passage| {
+        let arrived = if let Fate::Received { arrived, .. } = passage.fate { Some(arrived) } else { None };
+        json!({
+            "from": index(passage.from),
+            "to": index(passage.to),
+            "cargo": passage.cargo.name(),
+            "frame": passage.frame,
+            "count": passage.count,
+            "sent": passage.sent,
+            "arrived": arrived,
+        })
+    });
+    Ok(json!({ "frame": frame, "arrows": arrows.collect::<Value>(), "lanes": names.values().collect::<Vec<_>>() }))
+}

@@ -83,6 +83,13 @@ impl Batch {
         self.stamps.get(index).copied().unwrap_or(self.opened)
     }
 
+    /// Makes room for so many more frames from a node of so many `states`.
+    pub fn reserve(&mut self, frames: usize, states: usize) {
+        self.marks.reserve(frames);
+        self.beliefs.reserve(frames * states);
+        self.summaries.reserve(frames);
+    }
+
     /// Empties the batch and keeps its buffers.
     pub fn reopen(&mut self, first: u64, mode: Mode, opened: Nanos) {
         (self.first, self.len, self.mode, self.opened) = (first, 0, mode, opened);

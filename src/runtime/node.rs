@@ -187,6 +187,7 @@ impl Actor {
         if self.plan.is_free() {
             out.stamps.extend((0..count).map(|ahead| inputs.stamp(ahead)));
         }
+        out.reserve(count, self.plan.graph.nodes()[self.id].model.states);
         for ahead in 0..count {
             self.unit.step(&self.plan, |from| inputs.entry(from, ahead), self.advisers.take(), out);
         }
@@ -217,9 +218,16 @@ impl Actor {
         for parent in self.plan.above(self.id) {
             port.send(parent.node, Message::Up(parent.port, Arc::clone(&self.out)));
         }
-        if self.plan.graph.layer(self.id) == 0 {
-            return;
+        if self.plan.graph.layer(self.id) > 0 {
+            self.advise(port);
         }
+        // The memory that a parent has just freed is in the cache, which a buffer kept for the next turn would not be.
+        if self.plan.is_large() {
+            self.out = Arc::default();
+        }
+    }
+
+    fn advise(&mut self, port: &mut impl Port) {
         self.held.extend(self.out.marks[..self.out.len].iter().map(|mark| mark.state));
         // While less than `lag` is held, the children can always go on.
         let due = if port.holds_advice() && !self.plan.is_free() { self.plan.lag.div_ceil(2) } else { 1 };

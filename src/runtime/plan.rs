@@ -17,6 +17,7 @@ pub(crate) type Learners = Arc<dyn Fn(&NodeSpec, &Shape, Node) -> Node + Send + 
 const ABSENT: u32 = u32::MAX;
 /// By default, the frames and results in flight take about this much memory at most.
 const WINDOW_BYTES: usize = 16 << 20;
+const CACHED_NODES: usize = 256;
 
 /// All that is fixed while a network runs. Every task reads it and none changes it.
 ///
@@ -131,6 +132,11 @@ impl Plan {
         Some(Time::from(deadline.saturating_mul(height as u32)).0 as Nanos)
     }
 
+    /// Whether the nodes together outgrow a core's cache, so that each has left it by its next turn.
+    pub fn is_large(&self) -> bool {
+        self.collector() > CACHED_NODES
+    }
+
     pub fn is_free(&self) -> bool {
         self.config.schedule == Schedule::Free
     }
@@ -170,13 +176,16 @@ impl Plan {
         spelled.or(self.graph.channels().names().get(channel)).map(String::as_str)
     }
 
-    pub fn check(&self, frames: &Frames) -> Result<(), FrameError> {
+    /// Checks frames, and returns them as the leaves read them. Images shrink here, before any queue holds them.
+    pub fn accept(&self, frames: Arc<Frames>) -> Result<Arc<Frames>, FrameError> {
         if !self.config.classify && frames.labels.iter().any(Option::is_some) {
             return Err(FrameError::NoClassifier);
         }
         if self.config.grid.as_ref().is_some_and(Grid::reads_bytes) && !frames.holds_bytes() {
             return Err(FrameError::NotBytes);
         }
-        frames.check(self.input.count())
+        frames.check(self.input.count())?;
+        let shrinking = self.config.grid.as_ref().filter(|grid| grid.shrink > Some(1));
+        Ok(shrinking.map_or(Arc::clone(&frames), |grid| Arc::new(frames.shrunk(grid))))
     }
 }

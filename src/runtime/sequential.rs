@@ -35,8 +35,7 @@ impl Sequential {
 
     /// Computes and learns some frames, and returns one result for each.
     pub fn process(&mut self, frames: impl Into<Frames>) -> Result<Vec<Outcome>> {
-        let frames = Arc::new(frames.into());
-        self.plan.check(&frames)?;
+        let frames = self.plan.accept(Arc::new(frames.into()))?;
         let (mut batches, mut results) = (Vec::new(), Vec::with_capacity(frames.len()));
         self.source.feed(&frames, 0..frames.len(), 0, |batch| batches.push(batch));
         batches.iter().try_for_each(|batch| self.compute(batch, &mut results))?;

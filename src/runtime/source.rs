@@ -64,14 +64,12 @@ impl Source {
         &self.stream
     }
 
-    /// Emits some `rows` of frames that have passed [`Plan::check`]. Each batch goes to all of [`Plan::fed`].
+    /// Emits some `rows` of frames that come from [`Plan::accept`]. Each batch goes to all of [`Plan::fed`].
     pub fn feed(&mut self, frames: &Arc<Frames>, rows: Range<usize>, now: Nanos, mut emit: impl FnMut(Batch)) {
         let (mut visible, mut offset) = (Arc::clone(frames), 0);
         if !self.stream.paused.is_empty() {
             let columns = self.stream.paused.iter().map(|&channel| self.plan.columns[channel] as usize);
             (visible, offset) = (Arc::new(frames.without(rows.clone(), columns)), rows.start);
-        } else if let Some(grid) = self.plan.config.grid.as_ref().filter(|grid| grid.shrink > Some(1)) {
-            (visible, offset) = (Arc::new(frames.shrunk(rows.clone(), grid)), rows.start);
         }
         let mut open: Option<Batch> = None;
         for row in rows {

@@ -61,7 +61,9 @@ pub(super) fn run(
     input: &[Arc<Frames>],
 ) -> Result<Ending, ScenarioError> {
     let world = RefCell::new(World::new(plan, Site::new(scenario, plan)?));
-    let mut sensors = Sensors::new(scenario, plan, start, input)?;
+    let input: Result<Vec<_>, _> = input.iter().map(|frames| plan.accept(Arc::clone(frames))).collect();
+    let input = input.map_err(crate::Error::from)?;
+    let mut sensors = Sensors::new(scenario, plan, start, &input)?;
     let (results, times) = (Vec::with_capacity(sensors.times.len()), Vec::with_capacity(sensors.times.len()));
     let deliveries = RefCell::new(Deliveries { results, times, latest: Arc::clone(start), snapshots: 0 });
     let observer = Observer::start(plan, start, stage(&world.borrow()))?;

@@ -38,7 +38,6 @@ impl<'a> Sensors<'a> {
         start: &Snapshot,
         input: &'a [Arc<Frames>],
     ) -> Result<Self, ScenarioError> {
-        input.iter().try_for_each(|frames| plan.check(frames)).map_err(crate::Error::from)?;
         let frames = input.iter().map(|frames| frames.len()).sum();
         let times = match scenario.spec.rate {
             Some(Rate::Hertz(rate)) => (0..frames).map(|frame| (frame as f64 * 1e9 / rate).round() as Nanos).collect(),

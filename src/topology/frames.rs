@@ -141,32 +141,45 @@ impl Frames {
 
     /// A copy of some rows.
     pub(crate) fn slice(&self, rows: Range<usize>) -> Self {
-        let cells = rows.start * self.width..rows.end * self.width;
-        let values = match &self.values {
-            Values::Floats(values) => Values::Floats(values[cells].to_vec()),
-            Values::Bytes(values) => Values::Bytes(values[cells].to_vec()),
-        };
-        self.rows_with(rows, self.width, values)
+        let mut copy = Self::new(self.width, Vec::new());
+        copy.join(self, rows);
+        copy
     }
 
     /// A copy of some rows in which the `hidden` columns are missing.
     pub(crate) fn without(&self, rows: Range<usize>, hidden: impl Iterator<Item = usize>) -> Self {
-        let cells = rows.start * self.width..rows.end * self.width;
-        let mut values = match &self.values {
-            Values::Floats(values) => values[cells].to_vec(),
-            Values::Bytes(values) => values[cells].iter().copied().map(f64::from).collect(),
+        let copy = self.slice(rows);
+        let mut values = match copy.values {
+            Values::Floats(values) => values,
+            Values::Bytes(values) => values.into_iter().map(f64::from).collect(),
         };
         for column in hidden.filter(|&column| column < self.width) {
             values.iter_mut().skip(column).step_by(self.width).for_each(|value| *value = f64::NAN);
         }
-        self.rows_with(rows, self.width, Values::Floats(values))
+        Self { values: Values::Floats(values), ..copy }
     }
 
-    /// The times and labels of some rows, with other values.
-    pub(super) fn rows_with(&self, rows: Range<usize>, width: usize, values: Values) -> Self {
-        let times = self.times.get(rows.clone()).unwrap_or_default().to_vec();
-        let stamps = self.stamps.get(rows.clone()).unwrap_or_default().to_vec();
-        Self { times, stamps, labels: self.labels.get(rows).unwrap_or_default().to_vec(), ..Self::of(width, values) }
+    /// Whether rows of the two can be [joined](Self::join).
+    pub(crate) fn goes_with(&self, other: &Self) -> bool {
+        let kind = |frames: &Self| {
+            let columns = [frames.times.is_empty(), frames.stamps.is_empty(), frames.labels.is_empty()];
+            (std::mem::discriminant(&frames.values), columns)
+        };
+        kind(self) == kind(other) && self.episode == 0 && other.episode == 0
+    }
+
+    /// Adds some rows of frames that go with these, or of any frames if these are empty.
+    pub(crate) fn join(&mut self, other: &Self, rows: Range<usize>) {
+        let cells = rows.start * other.width..rows.end * other.width;
+        match (&mut self.values, &other.values) {
+            (Values::Bytes(ours), Values::Bytes(more)) => ours.extend_from_slice(&more[cells]),
+            (Values::Floats(ours), Values::Floats(more)) => ours.extend_from_slice(&more[cells]),
+            (ours, Values::Bytes(more)) => *ours = Values::Bytes(more[cells].to_vec()),
+            (ours, Values::Floats(more)) => *ours = Values::Floats(more[cells].to_vec()),
+        }
+        self.times.extend_from_slice(other.times.get(rows.clone()).unwrap_or_default());
+        self.stamps.extend_from_slice(other.stamps.get(rows.clone()).unwrap_or_default());
+        self.labels.extend_from_slice(other.labels.get(rows).unwrap_or_default());
     }
 
     pub(crate) fn check(&self, width: usize) -> Result<(), FrameError> {

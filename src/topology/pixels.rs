@@ -1,7 +1,5 @@
 //! What happens to pixels on their way to a leaf.
 
-use std::ops::Range;
-
 use super::frames::Values;
 use super::{Frames, Grid};
 
@@ -46,18 +44,18 @@ impl Frames {
         values.iter().all(|&value| !value.is_finite() || f64::from(value as u8) == value)
     }
 
-    /// A copy of some rows as the leaves of a fitted `grid` see them. A square with a missing value is missing.
-    pub(crate) fn shrunk(&self, rows: Range<usize>, grid: &Grid) -> Self {
-        let (sizes, cells) = (grid.sizes(), rows.start * self.width..rows.end * self.width);
+    /// The images as the leaves of a fitted `grid` see them. A square with a missing value is missing.
+    pub(crate) fn shrunk(&self, grid: &Grid) -> Self {
+        let sizes @ [width, height, depth, side] = grid.sizes();
         let values = match &self.values {
-            Values::Bytes(values) => {
-                Values::Bytes(shrink(&values[cells], sizes, |sum: u32, count| ((sum + count / 2) / count) as u8))
+            Values::Bytes(bytes) => {
+                Values::Bytes(shrink(bytes, sizes, |sum: u32, count| ((sum + count / 2) / count) as u8))
             }
-            Values::Floats(values) => {
-                Values::Floats(shrink(&values[cells], sizes, |sum: f64, count| sum / f64::from(count)))
-            }
+            Values::Floats(floats) => Values::Floats(shrink(floats, sizes, |sum: f64, count| sum / f64::from(count))),
         };
-        self.rows_with(rows.clone(), values.len() / rows.len().max(1), values)
+        let width = width.div_ceil(side) * height.div_ceil(side) * depth;
+        let (times, stamps, labels) = (self.times.clone(), self.stamps.clone(), self.labels.clone());
+        Self { width, values, times, stamps, labels, episode: self.episode }
     }
 }
 

@@ -2,7 +2,7 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::time::Duration;
 
-use tokio::sync::{mpsc, oneshot};
+use tokio::sync::{SemaphorePermit, mpsc, oneshot};
 use tokio::time::{Instant, timeout_at};
 
 use super::links::Links;
@@ -38,6 +38,8 @@ pub(super) struct Feeder {
     observer: Observer,
     waiters: mpsc::Sender<Waiter>,
     saves: bool,
+    /// What the source has emitted and the leaves have not been sent.
+    batches: Vec<Arc<Batch>>,
 }
 
 impl Feeder {
@@ -50,21 +52,25 @@ impl Feeder {
     ) -> Self {
         let (shared, plan) = (Arc::clone(&links.shared), &links.shared.plan);
         let assembler = Assembler::new(&plan.config.readings, plan.input.count(), source.stream().pace.last());
-        Self { shared, source, assembler, silent_since: None, links, observer, waiters, saves }
+        Self { shared, source, assembler, silent_since: None, links, observer, waiters, saves, batches: Vec::new() }
     }
 
     /// Serves requests until every input is dropped or the network is told to end, and then those already queued.
     pub async fn run(mut self, mut queue: mpsc::Receiver<Request>) {
-        let mut heard = false;
+        let (mut heard, mut ahead) = (false, None);
         loop {
             self.observer.room().await;
             let request = match self.alarm_clock(heard && queue.is_empty()) {
+                _ if ahead.is_some() => Ok(ahead.take()),
                 Some(deadline) => timeout_at(deadline, queue.recv()).await,
                 None => Ok(queue.recv().await),
             };
             match request {
                 Ok(None) => break,
-                Ok(Some(Request::Frames(frames, rows))) => self.feed(&frames, rows),
+                Ok(Some(Request::Frames(frames, rows))) => {
+                    let (frames, rows) = join(frames, rows, self.shared.plan.batch, &mut queue, &mut ahead);
+                    self.feed(&frames, rows).await;
+                }
                 Ok(Some(Request::Reading(reading))) => {
                     (heard, self.silent_since) = (true, None);
                     self.assemble(|assembler| assembler.record(reading)).await;
@@ -115,25 +121,54 @@ impl Feeder {
             room.forget();
             row = rows.end;
             self.shared.tally.frames.add(rows.len());
-            self.feed(&frames, rows);
+            self.feed(&frames, rows).await;
         }
     }
 
-    fn feed(&mut self, frames: &Arc<Frames>, rows: Range<usize>) {
-        self.source.feed(frames, rows, self.links.now(), |batch| broadcast(&self.links, &self.observer, batch));
+    async fn feed(&mut self, frames: &Arc<Frames>, rows: Range<usize>) {
+        self.source.feed(frames, rows, self.links.now(), |batch| self.batches.push(Arc::new(batch)));
+        self.broadcast().await;
     }
 
     async fn command(&mut self, command: &Command) {
-        if let Ok(permit) = self.shared.commands.acquire().await {
-            permit.forget();
-            broadcast(&self.links, &self.observer, self.source.command(command, self.links.now()));
+        if self.shared.commands.acquire().await.map(SemaphorePermit::forget).is_ok() {
+            self.batches.push(Arc::new(self.source.command(command, self.links.now())));
+            self.broadcast().await;
         }
+    }
+
+    async fn broadcast(&mut self) {
+        if self.observer.is_on() {
+            let time = self.links.time();
+            self.batches.iter().for_each(|batch| self.observer.fed(batch, time, &[]));
+        }
+        self.links.broadcast(&self.batches).await;
+        self.batches.clear();
     }
 }
 
-fn broadcast(links: &Links, observer: &Observer, batch: Batch) {
-    if observer.is_on() {
-        observer.fed(&batch, links.time(), &[]);
+/// Adds the frames that wait behind a few, until they fill a batch: a message to every leaf costs more than a copy.
+/// A request of another kind is left `ahead`.
+fn join(
+    first: Arc<Frames>,
+    rows: Range<usize>,
+    batch: usize,
+    queue: &mut mpsc::Receiver<Request>,
+    ahead: &mut Option<Request>,
+) -> (Arc<Frames>, Range<usize>) {
+    let (mut joined, mut count) = (Frames::new(first.width, Vec::new()), rows.len());
+    while count < batch && ahead.is_none() {
+        match queue.try_recv() {
+            Ok(Request::Frames(more, more_rows)) if more_rows.len() < batch && first.goes_with(&more) => {
+                if joined.is_empty() {
+                    joined.join(&first, rows.clone());
+                }
+                count += more_rows.len();
+                joined.join(&more, more_rows);
+            }
+            Ok(other) => *ahead = Some(other),
+            Err(_) => break,
+        }
     }
-    links.broadcast(batch);
+    if joined.is_empty() { (first, rows) } else { (Arc::new(joined), 0..count) }
 }

@@ -24,8 +24,7 @@ impl Input {
     ///
     /// If the call is cancelled, a single frame has not been sent. Of more than half the capacity, a first part may have.
     pub async fn send(&self, frames: impl Into<Frames>) -> Result<()> {
-        let frames = Arc::new(frames.into());
-        self.shared.plan.check(&frames)?;
+        let frames = self.shared.plan.accept(Arc::new(frames.into()))?;
         let mut row = 0;
         while row < frames.len() {
             let Some(room) = self.shared.admit(frames.len() - row).await? else { break };

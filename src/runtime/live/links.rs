@@ -9,7 +9,10 @@ use tokio::time::Instant;
 use super::shared::Shared;
 use crate::runtime::source::COMMANDS_IN_FLIGHT;
 use crate::runtime::{Batch, Message, Nanos, Note, Port, Timed};
-use crate::topology::NodeId;
+use crate::topology::{Edge, NodeId};
+
+/// How many leaves of a large network are fed before their tasks get a turn.
+const WAVE: usize = 16;
 
 /// What this process's tasks send to those of others. A batch from the source comes once, under the source's address.
 pub(crate) type Uplink = mpsc::Receiver<(NodeId, Message)>;
@@ -65,18 +68,27 @@ impl Links {
         }
     }
 
-    /// Hands a batch from the source to all who are fed, wherever they are.
-    pub fn broadcast(&self, batch: Batch) {
-        let batch = Arc::new(batch);
-        self.feed(&batch);
-        self.send_away(self.shared.plan.source(), Message::Up(0, batch));
+    /// Hands batches from the source to all who are fed, wherever they are. A large network gets them a few leaves at
+    /// a time, so that their parents run, and advise them, while they are still in the cache.
+    pub async fn broadcast(&self, batches: &[Arc<Batch>]) {
+        let plan = &self.shared.plan;
+        batches.iter().for_each(|batch| self.send_away(plan.source(), Message::Up(0, Arc::clone(batch))));
+        for (count, edge) in self.fed().enumerate() {
+            batches.iter().for_each(|batch| self.send(edge.node, Message::Up(edge.port, Arc::clone(batch))));
+            if plan.is_large() && count > 0 && count % WAVE == 0 {
+                tokio::task::yield_now().await;
+            }
+        }
     }
 
-    /// Hands a batch from the source to those who are fed in this process.
+    /// Hands a batch from another process's source to those who are fed in this one.
+    #[cfg(feature = "nats")]
     pub fn feed(&self, batch: &Arc<Batch>) {
-        for edge in self.shared.plan.fed().filter(|edge| self.inboxes[edge.node].is_some()) {
-            self.send(edge.node, Message::Up(edge.port, Arc::clone(batch)));
-        }
+        self.fed().for_each(|edge| self.send(edge.node, Message::Up(edge.port, Arc::clone(batch))));
+    }
+
+    fn fed(&self) -> impl Iterator<Item = Edge> {
+        self.shared.plan.fed().filter(|edge| self.inboxes[edge.node].is_some())
     }
 
     /// Only the free schedule has a use for the time, and reading it costs as much as an update.

@@ -116,10 +116,10 @@ impl Grid {
             }
             (below, width, height) = (first, fields[0].len(), fields.len());
             if width * height == 1 {
-                break;
+                return Ok((nodes, channels));
             }
         }
-        Ok((nodes, channels))
+        refuse(format!("its strides do not lead to one node within the limit of {MAX_LAYERS} layers"))
     }
 
     /// Whether leaves take each value for a byte.

@@ -1,0 +1,9 @@
+//! The simulator against answers that are known without it.
+
+mod exact;
+mod free;
+mod links;
+mod quality;
+mod scenarios;
+mod support;
+mod timing;

@@ -1,0 +1,90 @@
+//! Placement, and what a mistake in a scenario is told.
+
+use destin::sim::{Scenario, Simulation};
+
+use crate::support::*;
+
+/// The host of each node, in the order a, b, left, c, d, right, top.
+fn hosts(text: &str) -> String {
+    let network = tree().sequential().unwrap();
+    let placement = scenario(text).place(network.graph()).unwrap();
+    (0..7).map(|node| placement.hosts()[placement.host(node)].as_str()).collect::<Vec<_>>().join(" ")
+}
+
+#[test]
+fn nodes_are_placed_by_layer_name_pattern_and_channel() {
+    let beside_the_rest = |words: &str| hosts(&format!("hosts.x = {{ nodes = {words} }}\nhosts._.nodes = ['rest']"));
+    assert_eq!(beside_the_rest("['leaves']"), "x x _ x x _ _");
+    assert_eq!(beside_the_rest("['upper']"), "_ _ x _ _ x x");
+    assert_eq!(beside_the_rest("['layer 1']"), "_ _ x _ _ x _");
+    assert_eq!(beside_the_rest("['root', 'B/raw']"), "_ x _ _ _ _ x");
+    assert_eq!(beside_the_rest("['*t']"), "_ _ x _ _ x _");
+    assert_eq!(beside_the_rest("['channel c']"), "_ _ _ x _ _ _");
+    assert_eq!(beside_the_rest("['under right']"), "_ _ _ x x x _");
+    assert_eq!(beside_the_rest("['channel ?'], each = 'channel'"), "x/a x/b _ x/c x/d _ _");
+    assert_eq!(beside_the_rest("['layer 1'], each = 'node'"), "_ _ x/left _ _ x/right _");
+    assert_eq!(beside_the_rest("['leaves', 'layer 1'], count = 2"), "x/0 x/0 x/0 x/1 x/1 x/1 _");
+    assert_eq!(hosts("hosts.x.nodes = ['leaves']\nhosts.y.nodes = ['a/raw', 'rest']"), "y x y x x y y");
+    assert_eq!(hosts(""), ["local"; 7].join(" "));
+}
+
+#[test]
+fn a_mistake_is_named() {
+    let link = |lines: &str| format!("{BOARDS}{lines}");
+    let fault = |lines: &str| format!("{BOARDS}[[faults]]\nat = '1s'\n{lines}");
+    let cases = [
+        ("dedline = '1s'".into(), "unknown field `dedline`"),
+        ("schedule = 'fre'".into(), "unknown variant `fre`"),
+        ("schedule = 'free'".into(), "needs a deadline"),
+        ("deadline = '5 parsecs'".into(), "\"5 parsecs\" is not a number followed by one of the units ns, us"),
+        ("deadline = 5".into(), "deadline = 5"),
+        ("deadline = '-5ms'".into(), "\"-5ms\" is negative"),
+        ("deadline = '1e30h'".into(), "\"1e30h\" is over the limit"),
+        ("checkpoint = '0s'".into(), "checkpoint: must be above zero"),
+        ("lag = 0".into(), "lag is 0"),
+        ("hosts.x.node = ['all']".into(), "unknown field `node`"),
+        ("hosts.x = { nodes = ['all'], cores = 0 }".into(), "cores = 0"),
+        ("hosts.x.nodes = ['leafs', 'rest']".into(), "hosts.x: \"leafs\" matches no node; there are a/raw, b/raw"),
+        ("hosts.x.nodes = ['layer 3']".into(), "there is no \"layer 3\"; layers go from 0 to 2"),
+        ("hosts.x = { nodes = ['all'], sensors = ['e'] }".into(), "\"e\" matches no channel; there are a, b, c, d"),
+        ("hosts.x.nodes = ['leaves']".into(), "node left is on no host"),
+        ("hosts.x.nodes = ['all']\nhosts.y.nodes = ['rest']".into(), "node a/raw is on both host x and host y"),
+        (link("latncy = '1ms'"), "unknown field `latncy`"),
+        (link("bandwidth = '250kbps'"), "\"250kbps\" is not a number followed by one of the units bit/s"),
+        (link("bandwidth = '0bit/s'"), "\"0bit/s\" is too small"),
+        (link("loss = 30"), "links.0: loss is a probability"),
+        (link("loss = nan"), "links.0: loss is a probability"),
+        (link("samples = []"), "links.0: samples is empty"),
+        (link("[[links]]\nbetween = ['bord', 'cloud']"), "links.1: \"bord\" matches no host; there are board/a"),
+        (fault("crash = 'board/e'"), "faults.0: \"board/e\" matches no host"),
+        (fault(""), "faults.0: give exactly one of partition, crash and slow"),
+        (fault("slow = 'cloud'"), "slow and factor go together"),
+    ];
+    let simulation = Simulation::new(tree(), [waves(3)]);
+    for (text, expected) in cases {
+        let run = format!("rate = '1Hz'\n{text}").parse().and_then(|scenario: Scenario| simulation.run(&scenario));
+        let message = run.expect_err(expected).to_string();
+        assert!(message.contains(expected), "{message}");
+    }
+    assert!(simulation.run(&scenario("")).unwrap_err().to_string().contains("needs a rate"));
+}
+
+#[test]
+fn a_setting_is_changed_by_its_path() {
+    let links = |one, two| scenario(&format!("{BOARDS}{one}\n[[links]]\nbetween = ['*', '*']\n{two}"));
+    let plain = links("", "");
+    assert_eq!(plain.with("links.1.latency", "5ms").unwrap(), links("", "latency = '5ms'"));
+    assert_eq!(plain.with("links.loss", "0.5").unwrap(), links("loss = 0.5", "loss = 0.5"));
+    assert_eq!(plain.with("top", "2").unwrap().with("top", "none").unwrap(), plain);
+    let mistakes = [
+        ("hosts.bord.update", "1ms", "cannot set hosts.bord.update: the scenario has no \"bord\""),
+        ("links.2.loss", "0", "the scenario has no \"2\""),
+        ("links.latncy", "1ms", "unknown field `latncy`"),
+        ("lagg", "none", "lagg"),
+        ("links.latency", "1", "cannot set links.latency"),
+    ];
+    for (key, value, expected) in mistakes {
+        let message = plain.with(key, value).unwrap_err().to_string();
+        assert!(message.contains(expected), "{message}");
+    }
+}

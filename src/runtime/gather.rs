@@ -118,6 +118,11 @@ impl Gather {
         self.lanes.iter().any(|lane| lane.reached.0 > self.frame + 1)
     }
 
+    /// How many frames, from the next one on, no port is still to deliver.
+    pub fn ready(&self) -> u64 {
+        self.lanes.iter().map(|lane| lane.reached.0.saturating_sub(self.frame)).min().unwrap_or(0)
+    }
+
     /// Moves past `count` frames, and lets go of the batches that are used up so that their senders can refill them.
     pub fn advance(&mut self, count: usize) {
         self.frame += count as u64;

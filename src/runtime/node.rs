@@ -24,9 +24,15 @@ pub(crate) async fn run(mut actor: Actor, mut port: impl Port) {
         while let Some(message) = message.take().or_else(|| port.try_receive()) {
             actor.accept(message, &mut port);
         }
+        let began = actor.plan.is_free().then(|| port.now());
         let pause = actor.compute(&mut port);
         if actor.unsent {
             port.work(actor.out.len).await;
+            if let Some(pace) =
+                began.and_then(|began| port.now().saturating_sub(began).checked_div(actor.out.len as u64))
+            {
+                actor.paces = [pace, actor.paces[0]];
+            }
             actor.send(&mut port);
         }
         match pause {
@@ -63,6 +69,8 @@ pub(crate) struct Actor {
     advice: Arc<Advice>,
     /// Under the free schedule, the state to go back to after a panic.
     fallback: Option<Box<SavedNode>>,
+    /// Under the free schedule, the time for each frame in the last two batches. The lesser counts, so one pause does not.
+    paces: [Nanos; 2],
     failure: Option<Box<(u64, Error)>>,
 }
 
@@ -82,6 +90,7 @@ impl Actor {
             held: Vec::new(),
             advice: Arc::default(),
             fallback: start.node(id).filter(|_| plan.is_free()).cloned().map(Box::new),
+            paces: [0; 2],
             failure: None,
             plan: Arc::clone(plan),
         })
@@ -153,11 +162,15 @@ impl Actor {
         }
     }
 
-    /// Whether the next frame has missed its parents' deadline while newer ones wait. Computing it would only keep a
-    /// slow node behind for good.
+    /// Whether the next frame will miss its parents' deadline while newer ones wait. Computing it would only keep a slow
+    /// node behind for good.
+    ///
+    /// It leaves with all that is ready. That work counts twice, to leave as much time again for the link.
     fn is_hopeless(&self, port: &impl Port) -> bool {
         self.plan.patience(self.plan.graph.layer(self.id) + 1).is_some_and(|patience| {
-            self.inputs.has_backlog() && port.now() > self.inputs.stamp(0).saturating_add(patience)
+            let work = || self.paces[0].min(self.paces[1]).saturating_mul(2 * self.inputs.ready());
+            self.inputs.has_backlog()
+                && port.now().saturating_add(work()) > self.inputs.stamp(0).saturating_add(patience)
         })
     }
 

@@ -1,73 +1,70 @@
-use std::cmp::Reverse;
-use std::collections::{BinaryHeap, VecDeque};
-
 use crate::runtime::{Message, Nanos};
-use crate::topology::NodeId;
 
-/// Something that is due.
-pub(super) enum Event {
-    Arrival(NodeId, Message),
-    /// A task's timer.
-    Wake(NodeId),
+/// A message that arrives, or without one a task's timer.
+pub(super) struct Event {
+    pub time: Nanos,
+    pub task: u32,
+    pub message: Option<Message>,
 }
 
-/// All that lies ahead, in order of time.
+/// All that lies ahead, in order of time and then of entry.
 ///
-/// Messages wait in lanes, each of which is in order by itself, so the heap holds just the head of each lane and the timers.
+/// It is a radix heap: an event waits in the bucket of the highest bit in which its time differs from the time last taken,
+/// and only ever moves to a lower one. So its cost does not depend on how many others there are.
 pub(super) struct Agenda {
-    /// A time in the upper half, and in the lower a lane or, above all lanes, a task.
-    heap: BinaryHeap<Reverse<u128>>,
-    lanes: Vec<VecDeque<Flight>>,
+    taken: Nanos,
+    /// Bucket 0 holds the events at exactly that time.
+    buckets: [Bucket; 65],
+    /// One bit for each bucket that is not empty.
+    filled: u128,
 }
 
-struct Flight {
-    arrival: Nanos,
-    to: NodeId,
-    message: Message,
-}
-
-fn entry(time: Nanos, subject: usize) -> Reverse<u128> {
-    Reverse(u128::from(time) << 64 | subject as u128)
+struct Bucket {
+    events: Vec<Event>,
+    earliest: Nanos,
+    latest: Nanos,
 }
 
 impl Agenda {
-    pub fn new(lanes: usize) -> Self {
-        Self { heap: BinaryHeap::new(), lanes: (0..lanes).map(|_| VecDeque::new()).collect() }
+    pub fn new() -> Self {
+        let buckets = std::array::from_fn(|_| Bucket { events: Vec::new(), earliest: Nanos::MAX, latest: 0 });
+        Self { taken: 0, buckets, filled: 0 }
     }
 
-    /// `arrival` must not be before that of the last message in the lane.
+    /// The event must not lie in the past.
     #[inline]
-    pub fn post(&mut self, lane: usize, arrival: Nanos, to: NodeId, message: Message) {
-        if self.lanes[lane].is_empty() {
-            self.heap.push(entry(arrival, lane));
-        }
-        self.lanes[lane].push_back(Flight { arrival, to, message });
-    }
-
-    #[inline]
-    pub fn wake(&mut self, task: NodeId, time: Nanos) {
-        self.heap.push(entry(time, self.lanes.len() + task));
+    pub fn enter(&mut self, event: Event) {
+        let index = (Nanos::BITS - (event.time ^ self.taken).leading_zeros()) as usize;
+        let bucket = &mut self.buckets[index];
+        (bucket.earliest, bucket.latest) = (bucket.earliest.min(event.time), bucket.latest.max(event.time));
+        bucket.events.push(event);
+        self.filled |= 1 << index;
     }
 
     #[inline]
     pub fn next_time(&self) -> Option<Nanos> {
-        self.heap.peek().map(|first| (first.0 >> 64) as Nanos)
+        self.buckets.get(self.filled.trailing_zeros() as usize).map(|bucket| bucket.earliest)
     }
 
-    /// Takes an event that is due by `now`.
+    /// Fills the empty `due` with the events at `now`, before which there must be none.
     #[inline]
-    pub fn take(&mut self, now: Nanos) -> Option<Event> {
-        let subject = self.heap.peek().filter(|first| (first.0 >> 64) as Nanos <= now)?.0 as u64 as usize;
-        let Some(lane) = self.lanes.get_mut(subject) else {
-            self.heap.pop();
-            return Some(Event::Wake(subject - self.lanes.len()));
-        };
-        let Flight { arrival, to, message } = lane.pop_front()?;
-        match lane.front() {
-            Some(next) if next.arrival == arrival => {}
-            Some(next) => *self.heap.peek_mut()? = entry(next.arrival, subject),
-            None => drop(self.heap.pop()),
+    pub fn take(&mut self, now: Nanos, due: &mut Vec<Event>) {
+        if self.next_time() == Some(now) {
+            self.taken = now;
+            if self.empty_first(due) > now {
+                due.drain(..).for_each(|event| self.enter(event));
+                self.empty_first(due);
+            }
         }
-        Some(Event::Arrival(to, message))
+    }
+
+    /// Returns the latest time that the bucket held.
+    #[inline]
+    fn empty_first(&mut self, into: &mut Vec<Event>) -> Nanos {
+        let bucket = &mut self.buckets[self.filled.trailing_zeros() as usize];
+        self.filled &= self.filled - 1;
+        std::mem::swap(&mut bucket.events, into);
+        bucket.earliest = Nanos::MAX;
+        std::mem::take(&mut bucket.latest)
     }
 }

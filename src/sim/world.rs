@@ -21,6 +21,7 @@ pub(super) struct World {
     /// The tasks that can run at this instant.
     pub ready: VecDeque<NodeId>,
     agenda: Agenda,
+    due: Vec<Event>,
     mailboxes: Vec<Mailbox>,
     /// When each parcel of the frames being fed arrives.
     arrivals: Vec<Option<Nanos>>,
@@ -51,7 +52,8 @@ impl World {
             now: 0,
             tally: Tally::default(),
             ready: VecDeque::new(),
-            agenda: Agenda::new(site.links.len() + site.audiences.len()),
+            agenda: Agenda::new(),
+            due: Vec::new(),
             mailboxes: (0..=plan.collector()).map(mailbox).collect(),
             arrivals: Vec::new(),
             site,
@@ -69,7 +71,7 @@ impl World {
             _ => return self.deliver(to, message),
         };
         match self.site.links[link].transmit(self.now, wire::size(&self.plan, to, &message)) {
-            Some(arrival) => self.agenda.post(link, arrival, to, message),
+            Some(time) => self.agenda.enter(Event { time, task: to as u32, message: Some(message) }),
             None => self.tally.note_mishap(self.now, Mishap::Lost { link, from, to, frame }),
         }
     }
@@ -82,14 +84,14 @@ impl World {
         let Site { links, parcels, audiences, .. } = &mut self.site;
         self.arrivals.clear();
         self.arrivals.extend(parcels.iter().map(|p| links[p.link].transmit(now, wire::feed_size(&p.cut, &batch))));
-        for (lane, audience) in (links.len()..).zip(&*audiences) {
+        for audience in &*audiences {
             let lost = audience.parcels.iter().find(|&&parcel| self.arrivals[parcel].is_none());
             let arrival = audience.parcels.iter().filter_map(|&parcel| self.arrivals[parcel]).max();
             for &to in &audience.leaves {
                 let message = Message::Up(0, Arc::clone(&batch));
                 match (lost.map(|&parcel| parcels[parcel].link), arrival) {
                     (Some(link), _) => self.tally.note_mishap(now, Mishap::Lost { link, from, to, frame: batch.first }),
-                    (None, Some(arrival)) => self.agenda.post(lane, arrival, to, message),
+                    (None, Some(time)) => self.agenda.enter(Event { time, task: to as u32, message: Some(message) }),
                     (None, None) => self.mailboxes[to].put(to, now, message, &mut self.ready),
                 }
             }
@@ -128,7 +130,7 @@ impl World {
         (mailbox.state, mailbox.until) = (state, until);
         if until < mailbox.timer {
             mailbox.timer = until;
-            self.agenda.wake(task, until);
+            self.agenda.enter(Event { time: until, task: task as u32, message: None });
         }
     }
 
@@ -150,12 +152,15 @@ impl World {
     /// Carries out all that is due before any task runs, so a message that comes exactly at a deadline is in time.
     #[inline]
     pub fn settle(&mut self) {
-        while let Some(event) = self.agenda.take(self.now) {
-            match event {
-                Event::Arrival(to, message) => self.deliver(to, message),
-                Event::Wake(task) => self.wake(task),
+        let mut due = std::mem::take(&mut self.due);
+        self.agenda.take(self.now, &mut due);
+        for Event { task, message, .. } in due.drain(..) {
+            match message {
+                Some(message) => self.deliver(task as NodeId, message),
+                None => self.wake(task as NodeId),
             }
         }
+        self.due = due;
     }
 
     #[inline]

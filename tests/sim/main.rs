@@ -1,5 +1,6 @@
 //! The simulator against answers that are known without it.
 
+mod command;
 mod exact;
 mod free;
 mod links;

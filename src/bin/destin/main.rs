@@ -12,6 +12,7 @@ mod records;
 mod replay;
 mod report;
 mod run;
+mod simulate;
 mod trace;
 mod worker;
 
@@ -25,6 +26,7 @@ use clap::Parser;
 enum Command {
     Demo(demo::Demo),
     Run(Box<run::Run>),
+    Simulate(Box<simulate::Simulate>),
     Trace(trace::Trace),
     Replay(replay::Replay),
     Inspect(inspect::Inspect),
@@ -35,6 +37,7 @@ fn main() -> ExitCode {
     let ending = match Command::parse() {
         Command::Demo(command) => command.execute(),
         Command::Run(command) => command.execute(),
+        Command::Simulate(command) => command.execute(),
         Command::Trace(command) => command.execute(),
         Command::Replay(command) => command.execute(),
         Command::Inspect(command) => command.execute(),

@@ -58,12 +58,21 @@ impl Scenario {
     /// A copy with one setting changed. `key` is a path such as `deadline`, `hosts.board.update` or `links.0.loss`, and
     /// `links.loss` stands for every link. `value` is TOML, where a string needs no quotes, or `none` to leave the key out.
     pub fn with(&self, key: &str, value: &str) -> Result<Self, ScenarioError> {
-        let refuse = |problem: String| ScenarioError::Setting { key: key.into(), problem };
-        let value = (value != "none").then(|| value.parse().unwrap_or_else(|_| Value::from(value)));
-        let mut root = Value::Table(self.table.clone());
-        assign(&mut root, key, value.as_ref()).map_err(refuse)?;
-        let read = |error: toml::de::Error| refuse(error.message().into());
-        Self { spec: root.clone().try_into().map_err(read)?, table: root.try_into().map_err(read)? }.validated()
+        self.with_all([(key, value)])
+    }
+
+    /// Like [`with`](Self::with), for settings that may only make sense together.
+    pub fn with_all<'a>(&self, settings: impl IntoIterator<Item = (&'a str, &'a str)>) -> Result<Self, ScenarioError> {
+        let (mut changed, mut root) = (self.clone(), Value::Table(self.table.clone()));
+        for (key, value) in settings {
+            let refuse = |problem: String| ScenarioError::Setting { key: key.into(), problem };
+            let value = (value != "none").then(|| value.parse().unwrap_or_else(|_| Value::from(value)));
+            assign(&mut root, key, value.as_ref()).map_err(refuse)?;
+            let read = |error: toml::de::Error| refuse(error.message().into());
+            changed.spec = root.clone().try_into().map_err(read)?;
+            changed.table = root.clone().try_into().map_err(read)?;
+        }
+        changed.validated()
     }
 
     /// The seed of the links' random streams. The model has a seed of its own.
@@ -127,6 +136,7 @@ fn assign(within: &mut Value, path: &str, value: Option<&Value>) -> Result<(), S
         }
         (Value::Array(entries), _) => match step.parse::<usize>().ok().zip(rest) {
             Some((index, rest)) => assign(entries.get_mut(index).ok_or_else(missing)?, rest, value),
+            None if entries.is_empty() => Err(missing()),
             None => entries.iter_mut().try_for_each(|entry| assign(entry, path, value)),
         },
         _ => Err(missing()),

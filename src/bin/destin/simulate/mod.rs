@@ -1,0 +1,141 @@
+//! `destin simulate`: a network on the hosts and links of a scenario, in virtual time.
+
+mod sweep;
+mod text;
+
+use std::io::{self, BufWriter, Write};
+use std::path::{Path, PathBuf};
+
+use destin::Outcome;
+use destin::io::Texts;
+use destin::sim::{Scenario, ScenarioError, Simulation};
+
+use crate::console::{printable, say};
+use crate::failure::{Failure, Result};
+use crate::input::InputArgs;
+use crate::network::{NetworkArgs, read_settings};
+use crate::output::{Extras, OutputArgs, Table};
+use crate::paths;
+use crate::records::RecordArgs;
+use sweep::{Case, Setting};
+
+const EXAMPLES: &str = "\
+Examples:
+  destin simulate edge-cloud.toml pump.csv
+  destin simulate edge-cloud.toml pump.csv --set links.latency=10ms,40ms,160ms --seeds 5
+  destin simulate edge-cloud.toml pump.csv --json --output results.csv --trace run.trace";
+
+/// Find what hosts, links and faults cost in latency, bandwidth and answers
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES, mut_arg("output", |arg| arg.help("Also write each row's result to this file")))]
+pub struct Simulate {
+    /// Hosts, links and faults, in TOML
+    scenario: PathBuf,
+    /// Print the findings as JSON
+    #[arg(long)]
+    json: bool,
+    /// Change a key of the scenario, such as links.0.loss; several values make a sweep
+    #[arg(long = "set", value_name = "KEY=V,V")]
+    settings: Vec<Setting>,
+    /// Repeat each run with so many seeds for the links, and show the spread
+    #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u32).range(1..=100_000))]
+    seeds: u32,
+    #[command(flatten)]
+    input: InputArgs,
+    #[command(flatten)]
+    network: NetworkArgs,
+    #[command(flatten)]
+    output: OutputArgs,
+    #[command(flatten)]
+    records: RecordArgs,
+}
+
+impl Simulate {
+    pub fn execute(self) -> Result<()> {
+        let scenario: Scenario = read_settings(&self.scenario)?.parse().map_err(|error| self.blame(error))?;
+        let mut cases = sweep::cases(scenario, &self.settings)?;
+        let is_single = cases.len() == 1 && self.seeds == 1;
+        self.check_files(is_single)?;
+        let recipe = self.network.recipe(self.input.label.is_some())?;
+        if recipe.config.readings.period.is_some() {
+            return Err(Failure::usage("a simulation takes rows as they are, so leave out readings.period"));
+        }
+        let input = self.input.open(&self.input.options(&recipe.known))?;
+        let (network, input) = self.records.apply(recipe.build(&input), input, &recipe.config, false);
+        let (mut frames, mut stamps) = (Vec::new(), Vec::new());
+        for chunk in input.chunks {
+            let chunk = chunk?;
+            chunk.notes.iter().for_each(|note| say(format_args!("note: {note}")));
+            frames.push(chunk.frames);
+            stamps.push(chunk.stamps);
+        }
+
+        let mut simulation = Simulation::new(network, frames);
+        for Case { scenario, reports, .. } in &mut cases {
+            for repeat in 0..self.seeds {
+                let seeded = scenario.with("seed", &scenario.seed().wrapping_add(repeat.into()).to_string());
+                let run = seeded.and_then(|seeded| simulation.assess(&seeded)).map_err(|error| self.blame(error))?;
+                if self.results_path().is_some() {
+                    let first = run.results.first();
+                    let extras = first.map(|first| Extras::of(&recipe.config, &input.channels, first.graph()));
+                    let label = recipe.config.classify || run.results.iter().any(|result| result.label.is_some());
+                    let extras = Extras { time: input.has_time, label, ..extras.unwrap_or_default() };
+                    self.write_results(extras, &run.results, &stamps)?;
+                }
+                reports.push(run.report);
+            }
+        }
+
+        let findings = match (self.json, is_single) {
+            (true, true) => format!("{:#}", serde_json::json!(cases[0].reports[0])),
+            (true, false) => format!("{:#}", sweep::json(&cases)),
+            (false, true) => printable(&text::report(&cases[0].reports[0])),
+            (false, false) => printable(&sweep::text(&cases)),
+        };
+        writeln!(io::stdout(), "{findings}")?;
+        match cases.iter().flat_map(|case| &case.reports).find_map(|report| report.stalled.as_ref()) {
+            Some(stall) => Err(Failure::Other(text::stall(stall))),
+            None => Ok(()),
+        }
+    }
+
+    /// Standard output is for the findings.
+    fn results_path(&self) -> Option<&Path> {
+        Some(self.output.path()).filter(|&path| path != Path::new("-"))
+    }
+
+    fn check_files(&self, is_single: bool) -> Result<()> {
+        let mut written = [&[("--output", self.results_path())], &self.records.paths()[..]].concat();
+        if let Some((option, _)) = written.iter().find(|(_, path)| path.is_some() && !is_single) {
+            return Err(Failure::Usage(format!("{option} is for a single run, not for a sweep or --seeds")));
+        }
+        written.push(("standard output", Some(Path::new("-"))));
+        let read = [
+            ("the scenario", Some(&*self.scenario)),
+            ("the input", Some(&*self.input.path)),
+            ("--config", self.network.config.as_deref()),
+            ("--load", self.network.load.as_deref()),
+        ];
+        paths::check_distinct(&read, &written)
+    }
+
+    fn write_results(&self, extras: Extras, results: &[Outcome], stamps: &[Texts]) -> Result<()> {
+        let (table, mut file) = (Table::new(self.output.format(), extras), BufWriter::new(self.output.create()?));
+        let (mut stamps, mut line) = (stamps.iter().flat_map(Texts::iter), Vec::new());
+        table.header(&mut line);
+        file.write_all(&line)?;
+        for result in results {
+            line.clear();
+            table.row(result, stamps.next(), &mut line);
+            file.write_all(&line)?;
+        }
+        Ok(file.flush()?)
+    }
+
+    fn blame(&self, error: ScenarioError) -> Failure {
+        match error {
+            ScenarioError::Network(error) => error.into(),
+            _ => Failure::Usage(format!("{}: {error}", self.scenario.display())),
+        }
+    }
+}

@@ -6,7 +6,8 @@ use crate::{Config, Frames, Network, Outcome, Schedule};
 
 /// A network and its input, to be run under any number of scenarios.
 ///
-/// A run is a plain computation on the caller's thread. It needs no tokio runtime, and works inside one.
+/// A run is a plain computation on the caller's thread. It needs no tokio runtime, works inside one, and writes no
+/// checkpoint file.
 ///
 /// ```
 /// use destin::sim::{Scenario, Simulation};

@@ -49,7 +49,6 @@ impl Tally {
             Note::Late { count, .. } => self.late += count as u64,
             Note::Shed { .. } => self.shed += 1,
             Note::Restarted { .. } => self.restarts += 1,
-            #[allow(unreachable_patterns)]
             _ => {}
         }
     }

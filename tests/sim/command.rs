@@ -65,7 +65,8 @@ fn a_sweep_runs_every_combination_with_every_seed() {
     assert_eq!([spread(0, "mean"), spread(2, "mean"), spread(2, "deviation")], [10e6, 30e6, 0.0]);
     assert!(spread(3, "min") < spread(3, "max") && spread(3, "deviation") > 0.0);
     assert_eq!(cases[3]["runs"][2]["seed"], 7);
-    assert_eq!(printed(&folder, words).matches("30ms").count(), 2);
+    assert_eq!(printed(&folder, &format!("{words} --report r.html")).matches("30ms").count(), 2);
+    assert!(read(&folder, "r.html").contains("links.latency=30ms, links.0.jitter=5ms, seed 7"));
 }
 
 #[test]

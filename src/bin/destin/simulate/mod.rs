@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 
 use destin::Outcome;
 use destin::io::Texts;
-use destin::sim::{Scenario, ScenarioError, Simulation};
+use destin::sim::{Run, Scenario, ScenarioError, Simulation};
 
 use crate::console::{printable, say};
 use crate::failure::{Failure, Result};
@@ -17,6 +17,7 @@ use crate::network::{NetworkArgs, read_settings};
 use crate::output::{Extras, OutputArgs, Table};
 use crate::paths;
 use crate::records::RecordArgs;
+use crate::report::{ReportArgs, timing};
 use sweep::{Case, Setting};
 
 const EXAMPLES: &str = "\
@@ -48,6 +49,8 @@ pub struct Simulate {
     output: OutputArgs,
     #[command(flatten)]
     records: RecordArgs,
+    #[command(flatten)]
+    report: ReportArgs,
 }
 
 impl Simulate {
@@ -62,6 +65,8 @@ impl Simulate {
         }
         let input = self.input.open(&self.input.options(&recipe.known))?;
         let (network, input) = self.records.apply(recipe.build(&input), input, &recipe.config, false);
+        let written = [self.records.trace.as_deref(), None];
+        let (network, page) = self.report.start(&self.input.title(), &input.channels, network, written)?;
         let (mut frames, mut stamps) = (Vec::new(), Vec::new());
         for chunk in input.chunks {
             let chunk = chunk?;
@@ -70,27 +75,34 @@ impl Simulate {
             stamps.push(chunk.stamps);
         }
 
-        let mut simulation = Simulation::new(network, frames);
-        for Case { scenario, reports, .. } in &mut cases {
-            for repeat in 0..self.seeds {
-                let seeded = scenario.with("seed", &scenario.seed().wrapping_add(repeat.into()).to_string());
+        let (mut simulation, mut summaries, mut last) = (Simulation::new(network, frames), Vec::new(), None);
+        for case in &mut cases {
+            for seed in (0..self.seeds).map(|repeat| case.scenario.seed().wrapping_add(repeat.into())) {
+                let seeded = case.scenario.with("seed", &seed.to_string());
                 let run = seeded.and_then(|seeded| simulation.assess(&seeded)).map_err(|error| self.blame(error))?;
-                if self.results_path().is_some() {
-                    let first = run.results.first();
-                    let extras = first.map(|first| Extras::of(&recipe.config, &input.channels, first.graph()));
-                    let label = recipe.config.classify || run.results.iter().any(|result| result.label.is_some());
-                    let extras = Extras { time: input.has_time, label, ..extras.unwrap_or_default() };
-                    self.write_results(extras, &run.results, &stamps)?;
-                }
-                reports.push(run.report);
+                summaries.extend(page.is_some().then(|| timing::summary(&case.label(seed), &run)));
+                case.reports.push(last.insert(run).report.clone());
             }
         }
+        if let Some(Run { results, .. }) = last.as_ref().filter(|_| self.results_path().is_some()) {
+            let extras = results.first().map(|first| Extras::of(&recipe.config, &input.channels, first.graph()));
+            let label = recipe.config.classify || results.iter().any(|result| result.label.is_some());
+            self.write_results(Extras { time: input.has_time, label, ..extras.unwrap_or_default() }, results, &stamps)?;
+        }
+        if let Some((mut page, run)) = page.zip(last) {
+            page.add(&run.results);
+            let timing = timing::to_json(&run, summaries, || page.trace())?;
+            page.write(Some(timing))?;
+        }
+        self.print(&cases, is_single)
+    }
 
+    fn print(&self, cases: &[Case], is_single: bool) -> Result<()> {
         let findings = match (self.json, is_single) {
             (true, true) => format!("{:#}", serde_json::json!(cases[0].reports[0])),
-            (true, false) => format!("{:#}", sweep::json(&cases)),
+            (true, false) => format!("{:#}", sweep::json(cases)),
             (false, true) => printable(&text::report(&cases[0].reports[0])),
-            (false, false) => printable(&sweep::text(&cases)),
+            (false, false) => printable(&sweep::text(cases)),
         };
         writeln!(io::stdout(), "{findings}")?;
         match cases.iter().flat_map(|case| &case.reports).find_map(|report| report.stalled.as_ref()) {
@@ -109,7 +121,7 @@ impl Simulate {
         if let Some((option, _)) = written.iter().find(|(_, path)| path.is_some() && !is_single) {
             return Err(Failure::Usage(format!("{option} is for a single run, not for a sweep or --seeds")));
         }
-        written.push(("standard output", Some(Path::new("-"))));
+        written.extend([("--report", self.report.path()), ("standard output", Some(Path::new("-")))]);
         let read = [
             ("the scenario", Some(&*self.scenario)),
             ("the input", Some(&*self.input.path)),

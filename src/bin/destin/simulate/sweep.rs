@@ -40,6 +40,14 @@ pub struct Case {
     pub reports: Vec<Report>,
 }
 
+impl Case {
+    /// What sets one of its runs apart.
+    pub fn label(&self, seed: u64) -> String {
+        let set = self.set.iter().map(|(key, value)| format!("{key}={value}"));
+        set.chain([format!("seed {seed}")]).collect::<Vec<_>>().join(", ")
+    }
+}
+
 /// Every combination, with the last setting changing fastest.
 pub fn cases(scenario: Scenario, settings: &[Setting]) -> Result<Vec<Case>> {
     let mut sets: Vec<Vec<(String, String)>> = vec![Vec::new()];

@@ -2,7 +2,8 @@
 //!
 //! The likeliest state learns, unless the observation is novel to it or it is due to be split. Then a spare state
 //! starts there. When none is spare, two are merged to free one, but only if the new state is worth more than the
-//! merger costs. States thus spread over the data early on, and then keep their meaning.
+//! merger costs. States thus spread over the data early on, and then keep their meaning. A node that
+//! is set to `replace` does neither: it gives every novel observation the state that has waited longest.
 
 use fearless_simd::Level;
 use serde::{Deserialize, Serialize};
@@ -47,6 +48,9 @@ pub(super) struct Gaussians {
     novel: f32,
     memory: f32,
     split: bool,
+    /// The frame that each state last won, if states are replaced. Otherwise empty.
+    wins: Box<[u64]>,
+    frames: u64,
 }
 
 impl Gaussians {
@@ -64,6 +68,8 @@ impl Gaussians {
             floor: settings.resolution * settings.resolution,
             novel: 0.5 * (dimensions + (settings.novelty * settings.novelty - 1.0) * dimensions.sqrt()),
             split: settings.split,
+            wins: vec![0; if settings.replace { shape.states } else { 0 }].into(),
+            frames: 0,
             memory: settings.memory.max(FIRST_COUNT + 1.0),
         }
     }
@@ -71,6 +77,7 @@ impl Gaussians {
     pub fn same_shape(&self, other: &Self) -> bool {
         self.centroids.same_shape(&other.centroids)
             && self.counts.len() == other.counts.len()
+            && self.wins.len() == other.wins.len()
             && other.used <= self.counts.len()
     }
 
@@ -82,7 +89,12 @@ impl Gaussians {
         self.credit = self.credit.saturating_add(1);
         self.frames_to_review = self.frames_to_review.saturating_sub(1);
 
-        if state >= self.used || depth > self.novel {
+        if !self.wins.is_empty() {
+            if state >= self.used || depth > self.novel {
+                return self.replace(level, observation, state);
+            }
+            self.note_win(state);
+        } else if state >= self.used || depth > self.novel {
             // By likelihood, the widest state would get every outlier and grow wider still.
             let distance;
             (state, distance) = self.centroids.closest(level, observation, self.used);
@@ -121,12 +133,34 @@ impl Gaussians {
             let Some(freed) = self.merge(level, worth) else { return false };
             freed
         };
-        self.centroids.copy(parent, state);
-        self.centroids.pull(level, state, observation, Pull { mean: 1.0, retain, spread: 0.0, floor: self.floor });
-        self.counts[state] = FIRST_COUNT;
+        self.place(level, observation, parent, state, retain);
         self.debt = 0.0;
         self.frames_to_review = REVIEW * self.used as u32;
         true
+    }
+
+    /// Starts a state at the observation, as narrow as can be, in place of the one that has waited longest for a win.
+    fn replace(&mut self, level: Level, observation: &[f32], parent: usize) {
+        if self.used == 0 {
+            self.centroids.rule_out();
+        }
+        let state = (0..self.wins.len()).min_by_key(|&state| self.wins[state]).unwrap_or(0);
+        self.used = self.used.max(state + 1);
+        self.place(level, observation, parent, state, 0.0);
+        self.note_win(state);
+    }
+
+    #[inline(always)]
+    fn note_win(&mut self, state: usize) {
+        self.frames = self.frames.wrapping_add(1);
+        self.wins[state] = self.frames;
+    }
+
+    /// Puts `state` on the observation, with the share `retain` of the variance of `parent`.
+    fn place(&mut self, level: Level, observation: &[f32], parent: usize, state: usize, retain: f32) {
+        self.centroids.copy(parent, state);
+        self.centroids.pull(level, state, observation, Pull { mean: 1.0, retain, spread: 0.0, floor: self.floor });
+        self.counts[state] = FIRST_COUNT;
     }
 
     /// Merges the two states that lose least by it (Ward's criterion), if that is within `budget`, and frees one.

@@ -32,6 +32,8 @@ pub use parts::Shared;
 pub use settings::{Predictor, Settings, Shape};
 pub use traits::{Advice, Clustering, Transitions};
 
+pub(crate) use node::Rescale;
+
 /// The index of one of a node's states.
 pub type State = u16;
 

@@ -29,6 +29,13 @@ pub struct Step {
     pub fit: f32,
 }
 
+/// A change of units: what was `x` is now `x * gain + shift`.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Rescale {
+    pub gain: f32,
+    pub shift: f32,
+}
+
 /// The latest frame.
 #[derive(Serialize, Deserialize)]
 struct Frame {
@@ -251,6 +258,24 @@ impl Node {
     pub fn transitions(&self, state: State) -> Option<&[f32]> {
         let Dynamics::Table(table) = &self.dynamics else { return None };
         Some(table.row(state.into()))
+    }
+
+    /// Writes each value's squared distance from `state` in its standard deviations, or NaN where the value is missing.
+    pub(crate) fn deviations(&self, state: State, observation: &[f32], squares: &mut [f32]) {
+        if let Some(centroids) = self.likelihood.centroids() {
+            return centroids.deviations(state.into(), observation, squares);
+        }
+        for (dimension, (square, value)) in squares.iter_mut().zip(observation).enumerate() {
+            let gap = value - self.mean(state, dimension);
+            *square = gap * gap;
+        }
+    }
+
+    /// Moves the built-in states along with the units of one dimension. They keep their width.
+    pub(crate) fn rescale(&mut self, dimension: usize, change: Rescale) {
+        if let Likelihood::Gaussians(gaussians) = &mut self.likelihood {
+            gaussians.centroids.rescale(dimension, change);
+        }
     }
 
     /// What the node expected one dimension of the latest observation to be. Ask before [`learn`](Self::learn).

@@ -31,6 +31,9 @@ pub struct Settings {
     pub novelty: f32,
     /// Whether wide states are split, so that every state is put to use. If not, only novelty starts a state.
     pub split: bool,
+    /// Whether a novel observation always gets a state, in place of the one that has gone longest without winning. The node
+    /// then remembers where its input has lately been, but its states do not keep their meaning.
+    pub replace: bool,
     /// How many of its own latest frames a state averages over.
     pub memory: f32,
     /// How many pairs of state and advice the table counts for each parent. Unless set: 256 in a node of up to 16
@@ -46,6 +49,7 @@ impl Default for Settings {
             resolution: 0.05,
             novelty: 3.0,
             split: true,
+            replace: false,
             memory: 1000.0,
             contexts: None,
         }

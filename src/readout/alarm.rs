@@ -1,21 +1,93 @@
+//! When news becomes an alarm.
+
 use serde::{Deserialize, Serialize};
 
-/// When a score becomes an alarm: the `[alarm]` table of the configuration.
+use super::Summary;
+use crate::model::ln;
+
+/// How many observed frames warm-up lasts.
+const WARM_UP: f32 = 150.0;
+/// An incident is over after so many frames without news.
+const QUIET: f32 = 100.0;
+const RETRIGGER: f32 = 1.0;
+/// News this many times as strong as an incident's strongest is another incident.
+const ESCALATION: f32 = 1000.0;
+/// The bar rises by this share each time the number of channels grows by a factor of e, since each is a chance to err.
+const CROWD: f32 = 0.3;
+
+/// When to raise an alarm: the `[alarm]` table of the configuration.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct AlarmSettings {
-    /// Above 1 for more alarms, below 1 for fewer.
+    /// Above 1 for more alarms, below 1 for fewer. At 2, half the surprise is enough.
     pub sensitivity: f32,
+    /// For how many frames the stream must stay abnormal before the alarm is raised. The default is 1: at once.
+    pub min_duration: u32,
+    /// After how many frames a lasting change counts as normal. By default 1,500, or fewer while the network has learned
+    /// from fewer than that.
+    pub normal_after: Option<u32>,
 }
 
 impl Default for AlarmSettings {
     fn default() -> Self {
-        Self { sensitivity: 1.0 }
+        Self { sensitivity: 1.0, min_duration: 1, normal_after: None }
     }
 }
 
+const PATIENCE: f32 = 1500.0;
+
 impl AlarmSettings {
     pub(crate) fn problem(&self) -> Option<&'static str> {
-        (!(self.sensitivity > 0.0 && self.sensitivity.is_finite())).then_some("sensitivity must be above zero")
+        if !(self.sensitivity > 0.0 && self.sensitivity.is_finite()) {
+            Some("sensitivity must be above zero")
+        } else {
+            (self.min_duration == 0).then_some("min_duration must be at least 1")
+        }
+    }
+
+    /// For how many frames a change stays abnormal, after so many frames of `experience`.
+    pub(super) fn patience(&self, experience: f32) -> u32 {
+        self.normal_after.unwrap_or(experience.min(PATIENCE) as u32)
+    }
+}
+
+/// Raises one alarm for each incident.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(super) struct Alarm {
+    observed: u32,
+    /// The strongest news of the present incident, and for how many more frames that lasts.
+    incident: Option<(f32, u32)>,
+    /// How many abnormal frames have followed news that is not yet announced.
+    pending: u32,
+}
+
+impl Alarm {
+    pub fn is_warm(&self) -> bool {
+        self.observed >= WARM_UP as u32
+    }
+
+    pub fn rings(&mut self, summary: &Summary, settings: &AlarmSettings) -> bool {
+        if !self.is_warm() {
+            self.observed += u32::from(summary.judged > 0);
+            return false;
+        }
+        let news = summary.novelty * settings.sensitivity / (1.0 + CROWD * ln(summary.judged.max(1) as f32));
+        if let Some((strongest, left)) = self.incident.filter(|&(strongest, _)| news <= ESCALATION * strongest) {
+            let left = if news > RETRIGGER { Some(QUIET as u32) } else { left.checked_sub(1) };
+            self.incident = left.map(|left| (strongest.max(news), left));
+            return false;
+        }
+        let goes_on = news > 1.0 || self.pending > 0 && summary.abnormal;
+        self.pending = if goes_on { self.pending + 1 } else { self.pending.saturating_sub(2) };
+        let rings = self.pending >= settings.min_duration;
+        if rings {
+            (self.incident, self.pending) = (Some((news.max(1.0), QUIET as u32)), 0);
+        }
+        rings
+    }
+
+    /// Ends the present incident.
+    pub fn clear(&mut self) {
+        (self.incident, self.pending) = (None, 0);
     }
 }

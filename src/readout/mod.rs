@@ -2,8 +2,11 @@
 
 mod alarm;
 mod classifier;
+mod forecast;
 mod labeller;
 mod monitor;
+mod novelty;
+mod strain;
 mod summary;
 mod verdict;
 

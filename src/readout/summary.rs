@@ -1,3 +1,5 @@
+//! What rides up the tree with the beliefs.
+
 use serde::{Deserialize, Serialize};
 
 /// A channel that may be behind a score.
@@ -7,6 +9,7 @@ pub(crate) struct Suspect {
     pub contribution: f32,
     pub node: u32,
     pub channel: u32,
+    pub unfamiliar: bool,
     pub observed: f64,
     pub expected: f64,
 }
@@ -15,17 +18,43 @@ pub(crate) struct Suspect {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Summary {
     pub surprise: f32,
+    /// The sum of what each channel contributes to the score.
+    pub strain: f32,
+    /// How many channels, or regions of an image, were judged.
+    pub judged: u32,
+    /// The strongest sign that something new begins, where 1 is enough for an alarm on one channel.
+    pub novelty: f32,
+    /// Whether any channel is abnormal in this very frame.
+    pub abnormal: bool,
     /// Strongest first.
     pub suspects: [Suspect; 3],
 }
 
 impl Summary {
+    #[inline]
     pub fn merge(&mut self, other: &Self) {
         self.surprise += other.surprise;
-        other.suspects.iter().for_each(|suspect| self.accuse(*suspect));
+        self.strain += other.strain;
+        self.judged = self.judged.saturating_add(other.judged);
+        self.novelty = self.novelty.max(other.novelty);
+        self.abnormal |= other.abnormal;
+        for suspect in other.suspects.iter().take_while(|suspect| suspect.contribution > 0.0) {
+            self.accuse(*suspect);
+        }
     }
 
+    /// Ranks a suspect. What two nodes hold against one channel adds up.
     pub fn accuse(&mut self, mut suspect: Suspect) {
+        let same = |held: &Suspect| held.channel == suspect.channel && held.contribution > 0.0;
+        if let Some(rank) = self.suspects.iter().position(same) {
+            let held = std::mem::take(&mut self.suspects[rank]);
+            self.suspects[rank..].rotate_left(1);
+            suspect = Suspect {
+                contribution: held.contribution + suspect.contribution,
+                unfamiliar: held.unfamiliar || suspect.unfamiliar,
+                ..if held.contribution > suspect.contribution { held } else { suspect }
+            };
+        }
         for held in &mut self.suspects {
             if suspect.contribution > held.contribution {
                 std::mem::swap(held, &mut suspect);

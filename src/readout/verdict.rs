@@ -2,6 +2,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use super::alarm::Alarm;
 use super::labeller::Labeller;
 use super::{AlarmSettings, Summary, Suspect};
 use crate::topology::Graph;
@@ -30,8 +31,7 @@ pub(crate) struct Verdict {
 /// Turns rows into verdicts.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Readout {
-    rows: u64,
-    record: f32,
+    alarm: Alarm,
     labeller: Option<Labeller>,
 }
 
@@ -56,25 +56,26 @@ impl Readout {
 
     /// Fails, with the limit, on a label that would be one class too many.
     pub fn read(&mut self, row: &Row<'_>, settings: &AlarmSettings) -> Result<Verdict, usize> {
-        let Summary { surprise, suspects } = *row.summary;
-        let (score, warm) = (suspects[0].contribution, self.rows >= 300);
-        let alarm = warm && score * settings.sensitivity > self.record;
+        let Summary { surprise, strain, judged, mut suspects, .. } = *row.summary;
+        let share = 1.0 / judged.max(1) as f32;
+        suspects.iter_mut().for_each(|suspect| suspect.contribution *= share);
+        let (score, warm) = (strain * share, self.alarm.is_warm());
+        let alarm = self.alarm.rings(row.summary, settings);
         let label = self.labeller.as_mut().and_then(|labeller| labeller.predict(row.beliefs));
         if let (Some(labeller), Some(label), true) = (&mut self.labeller, row.label, row.learning) {
             labeller.learn(label)?;
         }
-        if row.learning {
-            self.record = (self.record * 0.9999).max(if self.rows < 100 { 10.0 } else { score });
-        }
-        self.rows += 1;
         Ok(Verdict { surprise, score, alarm, warm, suspects, label })
     }
 
     /// Forgets the recent past, at a break in the stream.
     pub fn reset(&mut self) {
+        self.alarm.clear();
         self.labeller.iter_mut().for_each(Labeller::reset);
     }
 
     /// Takes the present as normal.
-    pub fn accept(&mut self) {}
+    pub fn accept(&mut self) {
+        self.alarm.clear();
+    }
 }

@@ -53,6 +53,9 @@ pub struct Cause<'a> {
     pub observed: f64,
     /// The value that the node expected.
     pub expected: f64,
+    /// Whether the value itself was unfamiliar. If not, only its timing was: it did not fit what came before, or what the
+    /// other channels did.
+    pub unfamiliar: bool,
 }
 
 impl Outcome {
@@ -70,8 +73,8 @@ impl Outcome {
         self.suspects.iter().filter(|suspect| suspect.contribution > 0.0).map(|suspect| {
             let node = self.plan.name(suspect.node as usize);
             let channel = self.plan.channel_name(suspect.channel as usize).unwrap_or(node);
-            let Suspect { contribution, observed, expected, .. } = *suspect;
-            Cause { channel, node, contribution, observed, expected }
+            let Suspect { contribution, observed, expected, unfamiliar, .. } = *suspect;
+            Cause { channel, node, contribution, observed, expected, unfamiliar }
         })
     }
 

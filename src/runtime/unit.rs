@@ -73,7 +73,7 @@ impl Unit {
     }
 
     fn load(&mut self, saved: &SavedNode) -> Result<(), String> {
-        if !saved.viewer.fits(&self.viewer) {
+        if !(saved.viewer.fits(&self.viewer) && saved.monitor.fits(&self.monitor)) {
             return Err("its view differs".into());
         }
         (self.viewer, self.monitor, self.unadvised) = (saved.viewer.clone(), saved.monitor.clone(), saved.unadvised);
@@ -133,14 +133,17 @@ impl Unit {
             Some(_) => self.node.observe(&self.observation, advice),
             None => Step { state: self.node.state(), ..Step::default() },
         };
-        let (id, node, viewer, values) = (self.id, &self.node, &self.viewer, &self.values);
-        let channels = &plan.graph.nodes()[id].channels;
-        let evidence = Evidence { id, channels, values, viewer, node, step, learning: self.learning };
-        let gate = if self.scored { self.monitor.assess(&evidence, &plan.alarm, &mut summary) } else { 1.0 };
+        let (id, node, viewer, values) = (self.id, &self.node, &self.viewer, &mut *self.values);
+        let (channels, observation, learning) = (&plan.graph.nodes()[id].channels, &self.observation, self.learning);
+        let mut evidence = Evidence { id, channels, values, observation, viewer, node, step, learning };
+        let gate = if self.scored { self.monitor.assess(&mut evidence, &plan.alarm, &mut summary) } else { 1.0 };
 
         if self.detail != Widths::default() {
             out.detail.beliefs.extend_from_slice(&self.node.belief()[..self.detail.beliefs]);
-            let forecast = |channel| self.viewer.value(channel, |dimension| self.node.predict(advice, dimension));
+            let forecast = |channel| {
+                let predicted = self.viewer.value(channel, |dimension| self.node.predict(advice, dimension));
+                self.monitor.forecast(channel, self.values[channel], predicted, learning)
+            };
             out.detail.surprises.extend_from_slice(&[step.surprise][..self.detail.surprises]);
             out.detail.forecasts.extend((0..self.detail.forecasts).map(forecast));
         }
@@ -160,7 +163,7 @@ impl Unit {
             if let Some(worth) = worth {
                 self.node.learn(&self.observation, weight * worth);
             }
-            self.viewer.learn(&self.values, weight);
+            self.viewer.learn(&self.values, &mut self.node);
         }
         // Last, so that a frame on which a learner panics is not sent.
         out.len += 1;

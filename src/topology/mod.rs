@@ -34,4 +34,4 @@ pub(crate) use graph::Edge;
 pub(crate) use hierarchy::motions;
 pub(crate) use readings::{Assembler, LONG_GAP, Reading};
 pub(crate) use sensors::sensors;
-pub(crate) use view::{Pool, Viewer, sum_over};
+pub(crate) use view::{Pool, Relations, Viewer, approach, follow, sum_over};

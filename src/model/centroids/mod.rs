@@ -12,9 +12,9 @@ use std::f32::consts::TAU;
 use fearless_simd::{Level, f32x16, prelude::*};
 use serde::{Deserialize, Serialize};
 
-use super::State;
 use super::lanes::{Block, LANES, filled, flat, keep, with_simd};
 use super::math::ln;
+use super::{Rescale, State};
 
 /// The log-likelihood of a lane that holds no state.
 pub(super) const IMPOSSIBLE: f32 = -1e36;
@@ -102,6 +102,32 @@ impl Centroids {
     #[inline(always)]
     pub fn peak(&self, state: usize) -> f32 {
         flat(&self.peaks)[state]
+    }
+
+    /// Makes every state impossible until it is next moved.
+    pub fn rule_out(&mut self) {
+        self.peaks.fill(Block([IMPOSSIBLE; LANES]));
+    }
+
+    /// Moves the means of one dimension.
+    pub fn rescale(&mut self, dimension: usize, Rescale { gain, shift }: Rescale) {
+        for state in 0..self.states {
+            let (cell, lane) = self.locate(state, dimension);
+            let mean = &mut self.cells[cell].mean.0[lane];
+            *mean = (*mean * gain.min(LIMIT) + shift).clamp(-LIMIT, LIMIT);
+        }
+    }
+
+    /// Writes each value's squared distance from `state`, in the state's standard deviations.
+    pub fn deviations(&self, state: usize, observation: &[f32], squares: &mut [f32]) {
+        let (first, lane) = self.locate(state, 0);
+        let cells = self.cells[first..].iter().step_by((self.states * width(self.dimensions)).div_ceil(LANES));
+        for ((values, squares), cell) in observation.chunks(LANES).zip(squares.chunks_mut(LANES)).zip(cells) {
+            let gaussians = cell.mean.0[lane..].iter().zip(&cell.sharpness.0[lane..]);
+            for ((value, square), (mean, sharpness)) in values.iter().zip(squares).zip(gaussians) {
+                *square = 2.0 * sharpness * (value - mean) * (value - mean);
+            }
+        }
     }
 
     /// Makes state `to` the same as state `from`.

@@ -1,16 +1,24 @@
 //! What each node sees of its inputs.
 
 mod character;
+mod level;
 mod motion;
 mod pool;
+mod regression;
+mod relations;
+mod running;
 mod trend;
 
 use serde::{Deserialize, Serialize};
 
 use super::{NodeSpec, pixels};
+use crate::model::Node;
 use character::Character;
+pub(super) use level::Level;
 use motion::Motion;
 pub(crate) use pool::{Pool, sum_over};
+pub(crate) use relations::Relations;
+pub(crate) use running::{approach, follow};
 
 /// How a node's inputs become its observation.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -24,8 +32,10 @@ pub enum View {
     Contrast,
     /// The children's beliefs side by side.
     Beliefs,
-    /// The view of a sensor's own leaf.
+    /// One channel's value and trend, as shares of its range. Such a leaf finds what is new.
     Level,
+    /// How far each of several channels is from what the others imply, and how rough. Such a leaf finds what is abnormal.
+    Relations,
     /// One channel's smoothed level, and how much it moves and jitters.
     Character,
     /// Where one channel stands in its range, or which of two runs ahead. Only the classifier reads such a leaf.
@@ -42,7 +52,8 @@ impl View {
     /// Whether the view can be of so many channels or children.
     pub(super) fn takes(self, inputs: usize) -> bool {
         match self {
-            Self::Character => inputs == 1,
+            Self::Character | Self::Level => inputs == 1,
+            Self::Relations => inputs <= Relations::MOST,
             Self::Motion => inputs <= 2,
             _ => true,
         }
@@ -55,13 +66,15 @@ impl View {
 
     /// Whether the node's states are worth averaging over time. A pooling parent only advises its other children.
     pub(crate) fn is_pooled(self) -> bool {
-        !matches!(self, Self::Level | Self::Motion)
+        !matches!(self, Self::Level | Self::Relations | Self::Motion)
     }
 
     /// The length of the observation made from `inputs` channel values or belief entries.
-    pub(super) fn dimensions(self, inputs: usize) -> usize {
+    pub(crate) fn dimensions(self, inputs: usize) -> usize {
         match self {
             Self::Character => Character::DIMENSIONS,
+            Self::Level => Level::DIMENSIONS,
+            Self::Relations => Relations::FEATURES * inputs,
             Self::Motion => 1,
             _ => inputs,
         }
@@ -80,6 +93,8 @@ pub(crate) enum Viewer {
     Pixels,
     Contrast,
     Beliefs,
+    Level(Box<Level>),
+    Relations(Box<Relations>),
     Character(Box<Character>),
     Motion(Box<Motion>),
     Pooled(Box<Pool>),
@@ -90,7 +105,9 @@ impl Viewer {
     pub fn new(spec: &NodeSpec, nodes: &[NodeSpec]) -> Self {
         let inputs = spec.channels.len();
         match spec.view {
-            View::Raw | View::Level => Self::Scaled(vec![Scale::default(); inputs]),
+            View::Raw => Self::Scaled(vec![Scale::default(); inputs]),
+            View::Level => Self::Level(Box::default()),
+            View::Relations => Self::Relations(Box::new(Relations::new(inputs))),
             View::Pixels => Self::Pixels,
             View::Contrast => Self::Contrast,
             View::Beliefs => Self::Beliefs,
@@ -112,6 +129,7 @@ impl Viewer {
     pub fn fits(&self, fresh: &Self) -> bool {
         match (self, fresh) {
             (Self::Scaled(loaded), Self::Scaled(fresh)) => loaded.len() == fresh.len(),
+            (Self::Relations(loaded), Self::Relations(fresh)) => loaded.same_shape(fresh),
             (Self::Motion(loaded), Self::Motion(fresh)) => loaded.fits(fresh),
             (Self::Pooled(loaded), Self::Pooled(fresh)) => loaded.fits(fresh),
             _ => std::mem::discriminant(self) == std::mem::discriminant(fresh),
@@ -126,6 +144,8 @@ impl Viewer {
                     *seen = scale.standardise(value);
                 }
             }
+            Self::Level(level) => level.see(values[0], observation),
+            Self::Relations(relations) => relations.see(values, observation),
             Self::Character(character) => character.see(values[0]),
             Self::Motion(motion) => motion.see(values),
             Self::Pixels | Self::Beliefs | Self::Pooled(_) => pixels::brightness(values, observation),
@@ -158,9 +178,15 @@ impl Viewer {
         }
     }
 
-    /// Learns from the values just seen.
-    pub fn learn(&mut self, values: &[f64], _weight: f32) {
+    /// Learns from the values just seen. If that changes the units of the observation, the states of `node` move with them.
+    pub fn learn(&mut self, values: &[f64], node: &mut Node) {
         match self {
+            Self::Level(level) => {
+                for (dimension, change) in level.learn(values[0]).into_iter().flatten().enumerate() {
+                    node.rescale(dimension, change);
+                }
+            }
+            Self::Relations(relations) => relations.learn(values),
             Self::Scaled(scales) => scales.iter_mut().zip(values).for_each(|(scale, &value)| scale.learn(value)),
             Self::Character(character) => character.learn(values[0]),
             _ => {}
@@ -169,16 +195,20 @@ impl Viewer {
 
     /// The value of a leaf's `channel`th channel that an observation stands for.
     pub fn value(&self, channel: usize, mut observation: impl FnMut(usize) -> f32) -> f64 {
-        let seen = f64::from(observation(channel));
+        let mut seen = || f64::from(observation(channel));
         match self {
-            Self::Scaled(scales) => scales[channel].mean + seen * scales[channel].variance.sqrt(),
-            _ => seen / f64::from(pixels::PER_LEVEL),
+            Self::Scaled(scales) => scales[channel].mean + seen() * scales[channel].variance.sqrt(),
+            Self::Level(level) => level.value(seen()),
+            Self::Relations(relations) => relations.value(channel),
+            _ => seen() / f64::from(pixels::PER_LEVEL),
         }
     }
 
     /// Clears windows and pooling.
     pub fn reset(&mut self) {
         match self {
+            Self::Level(level) => level.reset(),
+            Self::Relations(relations) => relations.reset(),
             Self::Character(character) => character.reset(),
             Self::Motion(motion) => motion.reset(),
             Self::Pooled(pool) => pool.reset(),

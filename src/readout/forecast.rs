@@ -1,0 +1,95 @@
+//! A channel's next value: the leaf's own prediction, blended with the channel's recent past.
+
+use serde::{Deserialize, Serialize};
+
+use crate::topology::approach;
+
+/// How many past values, and how many averages, are blended.
+const LAGS: usize = 4;
+const SPANS: [f64; 2] = [8.0, 64.0];
+const TERMS: usize = 2 + SPANS.len() + LAGS;
+/// How many frames the blend is fitted to.
+const MEMORY: f32 = 2000.0;
+/// Errors below this share of the usual one all weigh the same.
+const SMALL: f32 = 0.1;
+const MEDIAN_RATE: f32 = 0.05;
+
+/// Learns the blend with the least absolute error, by reweighted least squares. Every term is a distance from the present
+/// value, so with nothing learned the forecast is that value.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(super) struct Forecaster {
+    /// The latest values, newest first, then the forecast of the next. None at the start of a stream.
+    recent: Option<([f64; LAGS + 1], f64)>,
+    averages: [f64; SPANS.len()],
+    median: f64,
+    terms: [f64; TERMS],
+    weights: [f64; TERMS],
+    /// The normal equations: for each term its products with the others, and with what was to be predicted.
+    products: [([f64; TERMS], f64); TERMS],
+    usual_error: f64,
+    count: f64,
+}
+
+impl Forecaster {
+    /// Takes the present `value` and the one that the node `predicted` to follow. A missing value is taken to be its forecast.
+    pub fn next(&mut self, value: f64, predicted: f64, learning: bool) -> f64 {
+        let (mut past, forecast) = match self.recent {
+            Some(recent) => recent,
+            None if value.is_finite() => {
+                (self.averages, self.median, self.terms) = ([value; SPANS.len()], value, [0.0; TERMS]);
+                ([value; LAGS + 1], value)
+            }
+            None => return f64::NAN,
+        };
+        if value.is_finite() && learning {
+            self.learn(value - past[0], (value - forecast).abs());
+        }
+        let now = if value.is_finite() { value } else { forecast };
+        past.rotate_right(1);
+        past[0] = now;
+        for (average, span) in self.averages.iter_mut().zip(SPANS) {
+            approach(average, now, 1.0 / span);
+        }
+        let stride = f64::from(MEDIAN_RATE) * self.usual_error;
+        self.median += (now - self.median).max(-stride).min(stride);
+        let guesses = [predicted, self.median].into_iter().chain(self.averages).chain(past[1..].iter().copied());
+        self.terms.iter_mut().zip(guesses).for_each(|(term, guess)| *term = guess - now);
+        let forecast = now + dot(&self.weights, &self.terms);
+        let forecast = if forecast.is_finite() { forecast } else { now };
+        self.recent = Some((past, forecast));
+        forecast
+    }
+
+    fn learn(&mut self, change: f64, error: f64) {
+        self.count = (self.count + 1.0).min(MEMORY.into());
+        let share = 1.0 / self.count;
+        approach(&mut self.usual_error, error, share.max(0.01));
+        // A frame with huge terms must not decide the blend alone.
+        let leverage = dot(&self.terms, &self.terms).sqrt();
+        let size = error.max(f64::from(SMALL) * self.usual_error).max(0.02 * leverage);
+        if leverage < 1e-100 {
+            return;
+        }
+        for ((row, target), term) in self.products.iter_mut().zip(self.terms) {
+            let weighted = term / size;
+            row.iter_mut().zip(self.terms).for_each(|(sum, other)| *sum += share * (weighted * other - *sum));
+            *target += share * (weighted * change - *target);
+        }
+        // One Gauss-Seidel sweep a frame keeps up with equations that change slowly.
+        let ridge = 1.0 + 1e-4 + share;
+        for (index, (row, target)) in self.products.iter().enumerate() {
+            self.weights[index] = 0.0;
+            if row[index] > 1e-140 {
+                self.weights[index] = (target - dot(row, &self.weights)) / (ridge * row[index]);
+            }
+        }
+    }
+
+    pub fn reset(&mut self) {
+        self.recent = None;
+    }
+}
+
+fn dot(left: &[f64; TERMS], right: &[f64; TERMS]) -> f64 {
+    left.iter().zip(right).map(|(left, right)| left * right).sum()
+}

@@ -1,0 +1,96 @@
+//! Is it abnormal now? One channel's share of the score, and the gate that keeps a fault from being learned.
+
+use serde::{Deserialize, Serialize};
+
+use super::{AlarmSettings, Summary};
+use crate::model::ln;
+use crate::topology::follow;
+
+/// Beyond this squared deviation a misfit grows only as its logarithm, so that one wild channel does not drown the rest.
+const KNEE: f32 = 12.0;
+/// How much of a rise in misfit the strain takes on in one frame, and how much of a fall.
+const RISE: f32 = 0.6;
+const FALL: f32 = 0.2;
+/// A misfit above this is abnormal. Ordinary noise has about 1.
+const ABNORMAL: f32 = 4.0;
+/// The gate follows the mean misfit of so many frames...
+const GATE_SPAN: f32 = 8.0;
+/// ...each counted up to this much. A brief spike is therefore learned, and one that keeps coming turns normal.
+const GATE_CAP: f32 = 7.0;
+/// A mean misfit that reaches this is a fault that deserves an alarm...
+const FAULT: f32 = 6.0;
+/// ...and below this the fault is over.
+const CALM: f32 = 2.0;
+/// The gate stays open for so many frames at the start, and after a change is accepted.
+const GRACE: f32 = 150.0;
+const REGRACE: f32 = 200.0;
+
+/// How badly some squared deviations fit, as a weighted mean. The first counts as much as the other two.
+#[inline(always)]
+pub(super) fn misfit(squares: [f32; 3]) -> f32 {
+    let [first, second, third] = squares.map(|square| 1.0 + square.min(1e8) * (1.0 / KNEE));
+    0.25 * KNEE * ln(first * first * second * third)
+}
+
+/// Follows the misfit of one channel.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(super) struct Strain {
+    /// What the channel contributes to the score.
+    pub level: f32,
+    sustained: f32,
+    /// By how many frames the abnormal ones have lately outnumbered the rest.
+    lasted: u32,
+    /// For how many more frames everything is learned.
+    grace: u32,
+    is_faulty: bool,
+}
+
+impl Default for Strain {
+    fn default() -> Self {
+        Self { level: 0.0, sustained: 0.0, lasted: 0, grace: GRACE as u32, is_faulty: false }
+    }
+}
+
+impl Strain {
+    /// Adds one frame to this and to `summary`.
+    #[inline(always)]
+    pub fn feel(&mut self, misfit: f32, summary: &mut Summary) {
+        let share = if misfit > self.level { RISE } else { FALL };
+        follow(&mut self.level, misfit, share);
+        follow(&mut self.sustained, misfit.min(GATE_CAP), 1.0 / GATE_SPAN);
+        summary.strain += self.level;
+        summary.judged += 1;
+        summary.abnormal |= misfit > ABNORMAL;
+        if self.sustained > FAULT && !self.is_faulty {
+            summary.novelty = summary.novelty.max(2.0);
+        }
+        self.is_faulty = self.sustained > if self.is_faulty { CALM } else { FAULT };
+    }
+
+    /// Whether to learn the frame just felt. A change is accepted once it has lasted as long as the settings say, or as the
+    /// channel's whole `experience` before it.
+    #[inline(always)]
+    pub fn admits(&mut self, experience: f32, settings: &AlarmSettings) -> bool {
+        let admitted = self.sustained <= ABNORMAL || self.grace > 0;
+        self.grace = self.grace.saturating_sub(1);
+        self.lasted = if admitted { self.lasted.saturating_sub(1) } else { self.lasted.saturating_add(1) };
+        if !admitted && self.lasted > settings.patience(experience) {
+            self.accept();
+        }
+        admitted
+    }
+
+    /// Whether the channel is abnormal, and that has not been accepted.
+    #[inline(always)]
+    pub fn objects(&self) -> bool {
+        self.level > ABNORMAL && self.grace == 0
+    }
+
+    pub fn accept(&mut self) {
+        (self.lasted, self.grace) = (0, REGRACE as u32);
+    }
+
+    pub fn reset(&mut self) {
+        *self = Self { grace: self.grace, ..Self::default() };
+    }
+}

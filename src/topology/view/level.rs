@@ -1,0 +1,129 @@
+//! The view that finds what is new on one channel.
+
+use serde::{Deserialize, Serialize};
+
+use super::running::{Opening, approach};
+use crate::model::{Rescale, Settings};
+
+/// How many frames the trend averages over.
+const TREND: f64 = 32.0;
+/// An average moves less than a value does, so it is magnified by this much.
+const TREND_GAIN: f64 = 2.5;
+/// Over how many frames an extreme is forgotten.
+const RANGE_MEMORY: f64 = 4000.0;
+/// How many frames the usual step averages over.
+const STEP_MEMORY: f64 = 1000.0;
+/// The unit is the channel's range plus so many of its usual steps, so that noise is not resolved...
+const STEPS: f64 = 10.0;
+/// ...plus so many of its smallest steps, so that a flickering last digit is not either.
+const QUANTA: f64 = 4.0;
+/// A value counts as at most so many units beyond the range, so that one wild reading blinds nothing.
+const REACH: f64 = 2.0;
+/// The unit is held until it is wrong by this share.
+const SLACK: f64 = 0.03;
+/// The width of a state, in units, in a leaf that has the most states.
+const RESOLUTION: f32 = 0.02;
+/// How many widths from the nearest state a new one starts.
+const NOVELTY: f32 = 1.6;
+/// The leaves of a network share about this many states.
+const STATES: usize = 512;
+
+/// Shows a node one channel's value and trend, as shares of the channel's range.
+///
+/// The node's states are narrow and tile the part of that plane that the channel has visited. Measuring by the range makes a
+/// spiky channel tolerant and a calm one strict.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Level {
+    opening: Opening,
+    count: f64,
+    mean: f64,
+    low: f64,
+    high: f64,
+    step: f64,
+    /// The smallest step so far, or zero.
+    quantum: f64,
+    /// The latest value and the trend, unless the stream has just begun or broken.
+    recent: Option<(f64, f64)>,
+    /// The latest step.
+    moved: f64,
+    centre: f64,
+    /// Zero while the channel has never varied.
+    unit: f64,
+}
+
+impl Level {
+    pub const DIMENSIONS: usize = 2;
+
+    /// The settings of a leaf in a network of `channels`: the more channels, the fewer and wider each leaf's states.
+    pub fn settings(channels: usize) -> Settings {
+        let (fewest, most) = (16, 128);
+        let states = (STATES / channels.next_power_of_two()).clamp(fewest, most);
+        let resolution = RESOLUTION * (most as f32 / states as f32).sqrt();
+        Settings { states, resolution, novelty: NOVELTY, replace: true, ..Settings::default() }
+    }
+
+    #[inline]
+    pub fn see(&mut self, value: f64, observation: &mut [f32]) {
+        if !value.is_finite() || self.count == 0.0 {
+            return observation.fill(if value.is_finite() { 0.0 } else { f32::NAN });
+        }
+        if self.unit == 0.0 {
+            let side = i8::from(value > self.centre) - i8::from(value < self.centre);
+            return observation.copy_from_slice(&[side.into(), 0.0]);
+        }
+        let value = self.within_reach(value);
+        let (last, mut trend) = self.recent.unwrap_or((value, self.mean));
+        approach(&mut trend, value, 1.0 / self.count.min(TREND));
+        (self.recent, self.moved) = (Some((value, trend)), (value - last).abs());
+        let scale = 1.0 / self.unit;
+        let seen = [value - self.centre, TREND_GAIN * (trend - self.centre)];
+        observation.copy_from_slice(&seen.map(|offset| (offset * scale) as f32));
+    }
+
+    #[inline]
+    fn within_reach(&self, value: f64) -> f64 {
+        value.max(self.low - REACH * self.unit).min(self.high + REACH * self.unit)
+    }
+
+    /// Learns the value just seen. If that changes the unit, returns how the node's states must move to keep their meaning.
+    #[inline]
+    pub fn learn(&mut self, value: f64) -> Option<[Rescale; Self::DIMENSIONS]> {
+        let mut value = self.opening.admit(value)?;
+        if self.count == 0.0 {
+            (self.mean, self.low, self.high, self.centre) = (value, value, value, value);
+        }
+        if self.unit == 0.0 {
+            self.unit = (value - self.centre).abs();
+            self.moved = self.unit;
+        } else if self.opening.is_over() {
+            value = self.within_reach(value);
+        }
+        self.count = (self.count + 1.0).min(RANGE_MEMORY);
+        let share = 1.0 / self.count;
+        approach(&mut self.step, self.moved, share.max(1.0 / STEP_MEMORY));
+        if self.moved > 0.0 && (self.moved < self.quantum || self.quantum == 0.0) {
+            self.quantum = self.moved;
+        }
+        approach(&mut self.mean, value, share);
+        approach(&mut self.low, self.mean, 1.0 / RANGE_MEMORY);
+        approach(&mut self.high, self.mean, 1.0 / RANGE_MEMORY);
+        (self.low, self.high) = (self.low.min(value), self.high.max(value));
+        let unit = self.high - self.low + STEPS * self.step + QUANTA * self.quantum;
+        ((unit - self.unit).abs() > SLACK * unit).then(|| self.adopt(unit))
+    }
+
+    fn adopt(&mut self, unit: f64) -> [Rescale; Self::DIMENSIONS] {
+        let (gain, shift) = (self.unit / unit, (self.centre - self.mean) / unit);
+        (self.centre, self.unit) = (self.mean, unit);
+        [shift, TREND_GAIN * shift].map(|shift| Rescale { gain: gain as f32, shift: shift as f32 })
+    }
+
+    /// The value that the first dimension of an observation stands for.
+    pub fn value(&self, seen: f64) -> f64 {
+        self.centre + seen * self.unit
+    }
+
+    pub fn reset(&mut self) {
+        self.recent = None;
+    }
+}

@@ -1,0 +1,47 @@
+//! Running statistics that the sensor views share.
+
+use serde::{Deserialize, Serialize};
+
+/// Readings are cut off here, so that no square overflows.
+const LARGEST: f64 = 1e100;
+/// For so many readings a channel has no scale by which to tell a glitch.
+const OPENING: u8 = 32;
+
+/// Moves `average` a share of the way to `target`. It arrives before the gap turns subnormal, which is slow.
+#[inline(always)]
+pub(crate) fn approach(average: &mut f64, target: f64, share: f64) {
+    let gap = target - *average;
+    *average = if gap.abs() > 1e-140 { *average + share * gap } else { target };
+}
+
+/// [`approach`] for numbers in standardised units.
+#[inline(always)]
+pub(crate) fn follow(average: &mut f32, target: f32, share: f32) {
+    let gap = target - *average;
+    *average = if gap.abs() > 1e-9 { *average + share * gap } else { target };
+}
+
+/// Keeps a glitch among a channel's first readings from setting its scale.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(super) struct Opening {
+    count: u8,
+    before: [f64; 2],
+}
+
+impl Opening {
+    pub fn is_over(&self) -> bool {
+        self.count >= OPENING
+    }
+
+    /// What to learn from a reading, if anything: at first the median of the last three, and later itself.
+    #[inline(always)]
+    pub fn admit(&mut self, value: f64) -> Option<f64> {
+        let value = value.is_finite().then(|| value.clamp(-LARGEST, LARGEST))?;
+        if self.is_over() {
+            return Some(value);
+        }
+        let [first, second] = self.before;
+        (self.before, self.count) = ([second, value], self.count + 1);
+        (self.count > 2).then(|| value.max(first.min(second)).min(first.max(second)))
+    }
+}

@@ -9,6 +9,8 @@ use crate::model::ln;
 const WARM_UP: f32 = 150.0;
 /// An incident is over after so many frames without news.
 const QUIET: f32 = 100.0;
+/// While a fault lasts, news must be this many times as strong, since the fault itself keeps showing new values.
+const ONGOING: f32 = 3.0;
 const RETRIGGER: f32 = 1.0;
 /// News this many times as strong as an incident's strongest is another incident.
 const ESCALATION: f32 = 1000.0;
@@ -72,6 +74,7 @@ impl Alarm {
             return false;
         }
         let news = summary.novelty * settings.sensitivity / (1.0 + CROWD * ln(summary.judged.max(1) as f32));
+        let news = if summary.faulty { news / ONGOING } else { news };
         if let Some((strongest, left)) = self.incident.filter(|&(strongest, _)| news <= ESCALATION * strongest) {
             let left = if news > RETRIGGER { Some(QUIET as u32) } else { left.checked_sub(1) };
             self.incident = left.map(|left| (strongest.max(news), left));

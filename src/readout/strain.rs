@@ -21,6 +21,9 @@ const GATE_CAP: f32 = 7.0;
 const FAULT: f32 = 6.0;
 /// ...and below this the fault is over.
 const CALM: f32 = 2.0;
+/// The novelty of a fault's onset.
+const ONSET: f32 = 8.0;
+const OBJECT: f32 = 2.0;
 /// The gate stays open for so many frames at the start, and after a change is accepted.
 const GRACE: f32 = 150.0;
 const REGRACE: f32 = 200.0;
@@ -62,8 +65,9 @@ impl Strain {
         summary.judged += 1;
         summary.abnormal |= misfit > ABNORMAL;
         if self.sustained > FAULT && !self.is_faulty {
-            summary.novelty = summary.novelty.max(2.0);
+            summary.novelty = summary.novelty.max(ONSET);
         }
+        summary.faulty |= self.is_faulty;
         self.is_faulty = self.sustained > if self.is_faulty { CALM } else { FAULT };
     }
 
@@ -83,7 +87,7 @@ impl Strain {
     /// Whether the channel is abnormal, and that has not been accepted.
     #[inline(always)]
     pub fn objects(&self) -> bool {
-        self.level > ABNORMAL && self.grace == 0
+        self.level > OBJECT && self.grace == 0
     }
 
     pub fn accept(&mut self) {

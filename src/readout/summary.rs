@@ -26,6 +26,8 @@ pub(crate) struct Summary {
     pub novelty: f32,
     /// Whether any channel is abnormal in this very frame.
     pub abnormal: bool,
+    /// Whether a fault that began earlier goes on.
+    pub faulty: bool,
     /// Strongest first.
     pub suspects: [Suspect; 3],
 }
@@ -38,6 +40,7 @@ impl Summary {
         self.judged = self.judged.saturating_add(other.judged);
         self.novelty = self.novelty.max(other.novelty);
         self.abnormal |= other.abnormal;
+        self.faulty |= other.faulty;
         for suspect in other.suspects.iter().take_while(|suspect| suspect.contribution > 0.0) {
             self.accuse(*suspect);
         }

@@ -14,7 +14,7 @@ const RANGE_MEMORY: f64 = 4000.0;
 /// How many frames the usual step averages over.
 const STEP_MEMORY: f64 = 1000.0;
 /// The unit is the channel's range plus so many of its usual steps, so that noise is not resolved...
-const STEPS: f64 = 10.0;
+const STEPS: f64 = 18.0;
 /// ...plus so many of its smallest steps, so that a flickering last digit is not either.
 const QUANTA: f64 = 4.0;
 /// A value counts as at most so many units beyond the range, so that one wild reading blinds nothing.

@@ -4,8 +4,9 @@ use fearless_simd::{Level, dispatch, f32x16, prelude::*};
 use serde::{Deserialize, Serialize};
 
 const LANES: usize = 16;
-/// Shrinks the predictions, so that a fault on one channel does not show much on those that resemble it.
-const RIDGE: f32 = 0.4;
+/// Shrinks the predictions, so that a fault on one channel does not show much on those that resemble it. It is for
+/// each channel of the group.
+const RIDGE: f32 = 0.012;
 /// How many frames the correlations average over.
 const MEMORY: f32 = 16000.0;
 
@@ -79,7 +80,7 @@ impl Regression {
                 *weight = product * scale * row[channel];
             }
             // Correlations from few frames are mostly chance, so they shrink more.
-            weights[channel] = 1.0 + RIDGE + channels as f32 / self.count;
+            weights[channel] = 1.0 + channels as f32 * (RIDGE + 1.0 / self.count);
         }
         self.invert(&mut row);
         for (channel, scale) in row[..channels].iter_mut().enumerate() {

@@ -17,11 +17,11 @@ const LEARNED_REACH: f32 = 10.0;
 /// How many frames the offset averages over.
 const OFFSET_SPAN: f32 = 5.0;
 /// The offset follows a jump of this squared size half-way at once, so that a spike leaves no trail.
-const LEAP: f32 = 40.0;
+const LEAP: f32 = 1000.0;
 /// How many frames the roughness averages over.
 const ROUGHNESS_SPAN: f32 = 16.0;
 /// One step counts for at most so many times the usual roughness.
-const ROUGHEST: f32 = 100.0;
+const POWER: f32 = 1.0;
 /// The least spread of a feature, in standard deviations of its channel.
 const FINEST: f32 = 0.01;
 /// A channel's spread is trusted once it has been watched for about so many times as long as it takes to wander.
@@ -30,7 +30,7 @@ const WANDERINGS: f32 = 10.0;
 const FAMILIAR: f32 = 3.0;
 const STATES: f32 = 8.0;
 const RESOLUTION: f32 = 1.0;
-const NOVELTY: f32 = 3.0;
+const NOVELTY: f32 = 6.0;
 const STATE_MEMORY: f32 = 4000.0;
 
 /// Shows a node three features of each channel in a group, each in its own standard deviations.
@@ -168,7 +168,8 @@ impl Channel {
         jump.now = residual - offset.now;
         let size = (jump.now * jump.scale).powi(2);
         follow(&mut offset.now, residual, (size + LEAP / OFFSET_SPAN) / (size + LEAP));
-        let step = self.step.abs().sqrt().min(1.0 + ROUGHEST * roughness.mean);
+        let step = self.step.abs().sqrt();
+        let step = if POWER > 0.0 { step.sqrt() } else { step };
         follow(&mut roughness.now, step, 1.0 / ROUGHNESS_SPAN);
         self.features.map(|feature| (feature.now - feature.mean) * feature.scale)
     }
@@ -196,7 +197,7 @@ impl Channel {
                 follow(&mut feature.variance, gap * gap, share);
             }
         }
-        if first_change || self.count < REFIT as f32 {
+        if first_change || self.count <= REFIT as f32 {
             self.refit();
         }
     }
@@ -208,7 +209,7 @@ impl Channel {
         self.scale = 1.0 / self.variance.sqrt().max(1e-140);
         for feature in &mut self.features {
             feature.scale =
-                if self.opening.is_over() { 1.0 / (feature.variance + FINEST * FINEST).sqrt() } else { 0.0 };
+                if self.count >= REFIT as f32 { 1.0 / (feature.variance + FINEST * FINEST).sqrt() } else { 0.0 };
         }
         // A channel that wanders slowly has not yet shown how far it goes.
         let [offset, jump, _] = &mut self.features;

@@ -155,7 +155,8 @@ impl Probe {
             for suspect in result.suspects.iter().filter(|suspect| suspect.contribution > 0.0) {
                 let (node, channel, contribution) = (suspect.node, suspect.channel, suspect.contribution);
                 let (observed, expected) = (suspect.observed, suspect.expected);
-                self.log(row, 1, Kind::Cause { node, channel, contribution, observed, expected, timing: false });
+                let timing = !suspect.unfamiliar;
+                self.log(row, 1, Kind::Cause { node, channel, contribution, observed, expected, timing });
             }
             if self.events.len() >= MOST_HELD {
                 self.hand_over();

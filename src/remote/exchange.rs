@@ -15,10 +15,10 @@ use super::link::{Lane, Link, MAX_PARCEL, Oversized};
 use super::order::{Order, Report};
 use super::packet::{Envelope, Id, MAX_OVERHEAD, Rejection, Signal, pack, unpack};
 use super::routes::Routes;
+use crate::Error;
 use crate::runtime::Message;
 use crate::runtime::wire::Malformed;
 use crate::topology::NodeId;
-use crate::{Error, Result};
 
 /// The time between heartbeats. Silence is counted in these, so a process that was held up itself blames nobody.
 pub const TICK: Duration = Duration::from_millis(200);
@@ -62,7 +62,7 @@ struct Peer {
 }
 
 impl Exchange {
-    pub async fn open(server: Server, me: Envelope) -> Result<Self> {
+    pub async fn open(server: Server, me: Envelope) -> Result<Self, Error> {
         let (packets, mut ticks) = (server.subscribe(me.sender.subject()).await?, interval(TICK));
         ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
         let (report, outage, peers, events, unsent) = Default::default();
@@ -103,7 +103,7 @@ impl Exchange {
     }
 
     /// Carries messages both ways until there is an event. It is cancel-safe, and fails only if the server is unusable.
-    pub async fn next(&mut self) -> Result<Event> {
+    pub async fn next(&mut self) -> Result<Event, Error> {
         loop {
             if let Some(event) = self.events.pop_front() {
                 return Ok(event);
@@ -138,7 +138,7 @@ impl Exchange {
     }
 
     /// What a client without a server would queue is stale by the time it is sent, so it counts as lost instead.
-    pub async fn flush(&mut self) -> Result<()> {
+    pub async fn flush(&mut self) -> Result<(), Error> {
         for Peer { link, subject, .. } in self.peers.values_mut() {
             while let Some((header, piece)) = link.transmit() {
                 self.unsent.push_back((subject.clone(), pack(self.me, Signal::Link(header), &piece)));

@@ -8,8 +8,8 @@ use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::{Deserialize, Serialize};
 
 use super::link::Header;
+use crate::Error;
 use crate::runtime::Nanos;
-use crate::{Error, Result};
 
 /// Releases may differ in their messages and in their arithmetic, so only equal ones work together.
 pub const RELEASE: &str = env!("CARGO_PKG_VERSION");
@@ -40,7 +40,7 @@ impl std::fmt::Display for Id {
 }
 
 /// Where the workers of that name are invited. A dot, a wildcard or a space in the name is spelled out.
-pub fn host_subject(name: &str) -> Result<Subject> {
+pub fn host_subject(name: &str) -> Result<Subject, Error> {
     if !(1..=MAX_HOST_NAME).contains(&name.len()) {
         return Err(Error::Config(format!("a host's name must have from 1 to {MAX_HOST_NAME} bytes")));
     }

@@ -18,7 +18,7 @@ use crate::runtime::live::Site;
 use crate::runtime::node::Actor;
 use crate::runtime::wire::Cut;
 use crate::runtime::{Learners, Observer};
-use crate::{Counters, Error, Result, trace};
+use crate::{Counters, Error, trace};
 
 /// The clock is set from the best of so many round trips before the nodes start, and from one in so many ticks after.
 const SAMPLES: u32 = 8;
@@ -193,7 +193,7 @@ impl Session {
 }
 
 /// Makes the nodes, which takes long enough in a large network to miss heartbeats.
-fn build(setup: Setup, here: usize, learners: Option<Learners>, ship: Ship) -> Result<(Site, Routes, Observer)> {
+fn build(setup: Setup, here: usize, learners: Option<Learners>, ship: Ship) -> crate::Result<(Site, Routes, Observer)> {
     let mut plan = setup.plan(learners)?;
     let Setup { start, seating, rejoins, sample, .. } = setup;
     let cut = Cut::new(&plan, seating.nodes(here));

@@ -6,6 +6,8 @@ mod data;
 mod grid;
 mod measure;
 mod memory;
+#[cfg(feature = "nats")]
+mod remote;
 mod scalar;
 mod sensors;
 
@@ -21,6 +23,8 @@ const SECTIONS: &[Section] = &[
     ("actors", grid::against_loop),
     ("cores", grid::cores),
     ("memory", memory::all),
+    #[cfg(feature = "nats")]
+    ("remote", remote::all),
 ];
 
 fn main() -> Result<ExitCode> {
@@ -29,6 +33,12 @@ fn main() -> Result<ExitCode> {
         && flag == memory::CHILD
     {
         return memory::child(case).map(|()| ExitCode::SUCCESS);
+    }
+    #[cfg(feature = "nats")]
+    if let [flag, url, host] = &words[..]
+        && flag == remote::WORKER
+    {
+        return remote::worker(url, host).map(|()| ExitCode::SUCCESS);
     }
     let names: Vec<&str> = SECTIONS.iter().map(|&(name, _)| name).collect();
     if let Some(unknown) = words.iter().find(|word| !names.contains(&word.as_str())) {

@@ -17,6 +17,7 @@ pub const SILENCE: Duration = Duration::from_secs(5);
 /// The server may be out of reach for so many times the silence.
 pub const OUTAGE: u32 = 6;
 const SHORTEST_SILENCE: Duration = Duration::from_secs(1);
+const LONGEST_SILENCE: Duration = Duration::from_secs(24 * 3600);
 
 /// Starts a network on the [`Worker`](super::Worker)s that a scenario names.
 ///
@@ -41,10 +42,10 @@ impl Deployment {
         Self { wait, ..self }
     }
 
-    /// How long a worker may say nothing, from 1 s up. Then the exact schedule fails, and the free one looks for a new
+    /// How long a worker may say nothing, from 1 s to a day. Then the exact schedule fails, and the free one looks for a new
     /// worker. The exact schedule bears six times as long without a server.
     pub fn silence(self, silence: Duration) -> Self {
-        Self { silence: silence.max(SHORTEST_SILENCE), ..self }
+        Self { silence: silence.clamp(SHORTEST_SILENCE, LONGEST_SILENCE), ..self }
     }
 
     /// Returns the handles of [`Network::spawn`] once every node is running.

@@ -5,9 +5,10 @@ use std::task::Poll;
 use std::time::Duration;
 
 use async_nats::client::PublishErrorKind;
-use async_nats::{Subject, Subscriber};
+use async_nats::{Client, Subject, Subscriber};
 use bytes::Bytes;
 use futures_core::Stream;
+use tokio::sync::watch;
 use tokio::time::{Interval, MissedTickBehavior, interval, timeout};
 
 use super::Server;
@@ -50,6 +51,8 @@ pub struct Exchange {
     peers: BTreeMap<usize, Peer>,
     packets: Subscriber,
     ticks: Interval,
+    /// The peers' subjects as of the last tick, for [`stand_in`].
+    ticked: watch::Sender<Vec<Subject>>,
     events: VecDeque<Event>,
     unsent: VecDeque<(Subject, Bytes)>,
 }
@@ -65,8 +68,10 @@ impl Exchange {
     pub async fn open(server: Server, me: Envelope) -> Result<Self, Error> {
         let (packets, mut ticks) = (server.subscribe(me.sender.subject()).await?, interval(TICK));
         ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
+        let (ticked, watcher) = watch::channel(Vec::new());
+        server.thread.spawn(stand_in(server.client.clone(), pack(me, Signal::Busy, &[]), watcher));
         let (report, outage, peers, events, unsent) = Default::default();
-        Ok(Self { server, me, routes: None, report, outage, peers, packets, ticks, events, unsent })
+        Ok(Self { server, me, routes: None, report, outage, peers, packets, ticks, ticked, events, unsent })
     }
 
     /// Starts a link to `host`, in place of any that there was.
@@ -95,6 +100,7 @@ impl Exchange {
     pub fn order(&mut self, host: usize, order: &Order) {
         if let Some(peer) = self.peers.get_mut(&host) {
             write(order, peer.link.parcel(Lane::Sure));
+            peer.link.seal(Lane::Sure);
         }
     }
 
@@ -164,6 +170,7 @@ impl Exchange {
             peer.link.beat();
             peer.silence = if self.outage.is_zero() { peer.silence + TICK } else { peer.silence };
         }
+        self.ticked.send_replace(self.peers.values().map(|peer| peer.subject.clone()).collect());
         self.events.push_back(Event::Tick);
     }
 
@@ -187,11 +194,11 @@ impl Exchange {
             }
             _ => return self.reject(),
         };
-        let peer = self.peers.get_mut(&from.host).filter(|peer| peer.id == from.sender);
+        let mut peer = self.peers.get_mut(&from.host).filter(|peer| peer.id == from.sender);
+        peer.iter_mut().for_each(|peer| peer.silence = Duration::ZERO);
         let (Some(peer), Signal::Link(header)) = (peer, signal) else {
             return self.events.push_back(Event::Signal(from, signal));
         };
-        peer.silence = Duration::ZERO;
         let received = peer.link.receive(header, piece);
         self.report.lost_packets = self.report.lost_packets.saturating_add(peer.link.take_lost());
         let problem = match received {
@@ -231,6 +238,23 @@ impl Exchange {
     pub fn name(&self, host: usize) -> String {
         let name = self.routes.as_ref().and_then(|routes| routes.seating.names.get(host));
         name.map_or_else(|| format!("number {host}"), String::clone)
+    }
+}
+
+/// The exchange takes turns with the nodes, which lets messages gather. When their turns are long, this tells its peers
+/// from the connection's thread that the process is alive.
+async fn stand_in(client: Client, busy: Bytes, mut ticked: watch::Receiver<Vec<Subject>>) {
+    loop {
+        match timeout(2 * TICK, ticked.changed()).await {
+            Ok(Ok(())) => {}
+            Ok(Err(_)) => return,
+            Err(_) => {
+                let subjects = ticked.borrow().clone();
+                for subject in subjects {
+                    let _ = client.publish(subject, busy.clone()).await;
+                }
+            }
+        }
     }
 }
 

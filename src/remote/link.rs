@@ -92,6 +92,11 @@ impl Link {
         &mut outgoing.open
     }
 
+    /// Ends the parcel, so that what is in it does not wait for what follows.
+    pub fn seal(&mut self, lane: Lane) {
+        self.outgoing[lane as usize].seal(self.piece);
+    }
+
     /// Makes the link send a packet even if it has no piece.
     pub fn beat(&mut self) {
         self.untold = WINDOW;

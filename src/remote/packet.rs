@@ -66,6 +66,8 @@ pub enum Signal {
     /// The time in a ping, and the run's.
     Pong(Nanos, Nanos),
     Bye,
+    /// Stands in for the heartbeats of a process whose nodes leave it no time.
+    Busy,
 }
 
 #[derive(Debug, PartialEq, Eq)]

@@ -1,9 +1,11 @@
 use std::env;
 use std::fmt::Display;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use async_nats::{Client, ConnectErrorKind, ConnectOptions, Event, ServerAddr, Subject, Subscriber};
+use tokio::runtime::{Builder, Handle};
+use tokio::sync::oneshot;
 
 use crate::{Error, Result};
 
@@ -11,9 +13,14 @@ use crate::{Error, Result};
 const RECONNECT_DELAY: Duration = Duration::from_millis(250);
 
 /// A connection to NATS, which comes back by itself when it breaks. Its clones share it.
+///
+/// It has a thread of its own, so it stays alive however long nodes keep the caller's runtime busy.
 #[derive(Clone)]
 pub struct Server {
     pub(super) client: Client,
+    pub(super) thread: Handle,
+    /// The thread ends with the last clone of this.
+    _keeps_thread: Arc<oneshot::Sender<()>>,
     address: Arc<str>,
     news: Arc<dyn Fn(&str) + Send + Sync>,
 }
@@ -33,9 +40,13 @@ impl Server {
         }
         let addresses: std::io::Result<Vec<ServerAddr>> = url.split(',').map(|one| one.trim().parse()).collect();
         let addresses = addresses.map_err(|error| Error::Config(format!("{url:?}: {error}")))?;
+        let last = Mutex::new(String::new());
         let news: Arc<dyn Fn(&str) + Send + Sync> = Arc::new(move |line| {
-            tracing::info!("{line}");
-            news(line);
+            // A server that refuses to take the client back does so several times a second.
+            if std::mem::replace(&mut *last.lock().unwrap_or_else(PoisonError::into_inner), line.into()) != line {
+                tracing::info!(target: "destin::remote", "{line}");
+                news(line);
+            }
         });
         let (tell, address) = (Arc::clone(&news), Arc::<str>::from(url));
         let options = options
@@ -51,8 +62,9 @@ impl Server {
                 }
                 async {}
             });
-        match options.connect(addresses).await {
-            Ok(client) => Ok(Self { client, address, news }),
+        let (thread, keeps_thread) = start_thread().await.map_err(|error| Error::Thread(Arc::new(error)))?;
+        match thread.spawn(options.connect(addresses)).await.or(Err(Error::Stopped))? {
+            Ok(client) => Ok(Self { client, thread, _keeps_thread: Arc::new(keeps_thread), address, news }),
             Err(error) => {
                 let problem = match error.kind() {
                     ConnectErrorKind::AuthorizationViolation => {
@@ -80,6 +92,18 @@ impl Server {
     pub(super) async fn subscribe(&self, subject: Subject) -> Result<Subscriber> {
         self.client.subscribe(subject).await.map_err(|error| self.error(error))
     }
+}
+
+/// A runtime that runs until the sender is dropped. It is made and dropped on its own thread, as it must be.
+async fn start_thread() -> std::io::Result<(Handle, oneshot::Sender<()>)> {
+    let ((started, handle), (keep, kept)) = (oneshot::channel(), oneshot::channel());
+    std::thread::Builder::new().name("destin-nats".into()).spawn(move || {
+        match Builder::new_current_thread().enable_all().build() {
+            Ok(runtime) => drop(started.send(Ok(runtime.handle().clone())).map(|()| runtime.block_on(kept))),
+            Err(error) => drop(started.send(Err(error))),
+        }
+    })?;
+    Ok((handle.await.map_err(std::io::Error::other)??, keep))
 }
 
 /// Credentials and TLS files from the variables that NATS's own command reads.

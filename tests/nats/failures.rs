@@ -7,7 +7,7 @@ use destin::remote::Worker;
 use destin::topology::{CustomNode, NodeSpec};
 use destin::{Error, Frames, Network};
 
-use crate::rig::{Rig, TWO_HOSTS, alone};
+use crate::rig::{PATIENCE, Rig, TWO_HOSTS, alone};
 use crate::support::{assert_same, frames, names, read_all, run, waves};
 
 const SILENCE: Duration = Duration::from_secs(3);
@@ -60,8 +60,8 @@ fn learners_must_be_given_to_workers_too() {
     assert_ne!(alone(&custom, input.clone()), alone(&network, input));
 }
 
-/// Panics at its hundredth frame.
-struct Fuse(u32);
+/// Does something at its hundredth frame.
+struct Fuse(u32, fn());
 
 impl Transitions for Fuse {
     fn prior(&mut self, belief: &[f32], _: Option<Advice>, prior: &mut [f32]) {
@@ -70,7 +70,9 @@ impl Transitions for Fuse {
 
     fn remember(&mut self, _: &[f32]) {
         self.0 += 1;
-        assert!(self.0 < 100, "blown");
+        if self.0 == 100 {
+            self.1();
+        }
     }
 
     fn learn(&mut self, _: &[f32], _: &[Option<State>], _: &[f32], _: f32) {}
@@ -84,15 +86,26 @@ impl Transitions for Fuse {
     }
 }
 
+/// Runs one node with a fuse on a worker that has a thread to itself.
+fn with_fuse(blow: fn(), silence: Duration) -> destin::Result<usize> {
+    let rig = Rig::new("");
+    let fused = move |_: &_, _: &_, node: Node| node.with_transitions(Box::new(Fuse(0, blow)));
+    let network = Network::sensors(["x"]).custom([CustomNode::leaf("only", ["x"])]).learners(fused);
+    let elsewhere = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_time().build().unwrap();
+    run(1, async {
+        elsewhere.spawn(Worker::new(rig.connect().await, "local").learners(fused).serve());
+        let (input, mut output, _control) = rig.deployment("").await.silence(silence).spawn(network).await?;
+        Ok(output.process(&input, Frames::new(1, vec![1.0; 200])).await?.len())
+    })
+}
+
 #[test]
 fn a_node_that_panics_on_a_worker_is_named() {
-    let rig = Rig::new("");
-    let fused = |_: &_, _: &_, node: Node| node.with_transitions(Box::new(Fuse(0)));
-    let network = Network::sensors(["x"]).custom([CustomNode::leaf("only", ["x"])]).learners(fused);
-    let error = run(1, async {
-        tokio::spawn(Worker::new(rig.connect().await, "local").learners(fused).serve());
-        let (input, mut output, _control) = rig.deployment("").await.spawn(network).await.unwrap();
-        output.process(&input, Frames::new(1, vec![1.0; 200])).await.unwrap_err()
-    });
+    let error = with_fuse(|| panic!("blown"), PATIENCE).unwrap_err();
     assert_eq!(error.to_string(), "node only panicked at row 99: blown");
+}
+
+#[test]
+fn a_worker_that_is_only_busy_is_not_given_up() {
+    assert_eq!(with_fuse(|| std::thread::sleep(SILENCE * 3 / 2), SILENCE).unwrap(), 200);
 }

@@ -56,7 +56,7 @@ pub fn run<T>(threads: usize, future: impl Future<Output = T>) -> T {
         1 => tokio::runtime::Builder::new_current_thread(),
         _ => tokio::runtime::Builder::new_multi_thread(),
     };
-    let runtime = builder.worker_threads(threads).enable_time().build().unwrap();
+    let runtime = builder.worker_threads(threads).enable_all().build().unwrap();
     runtime.block_on(async { tokio::time::timeout(Duration::from_secs(120), future).await.expect("deadlock") })
 }
 

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use destin::topology::CustomNode;
 use destin::{Frames, Network, Snapshot};
 use rand::Rng;
 
@@ -44,13 +45,16 @@ fn any_placement_gives_the_same_bits() {
 
 #[test]
 fn what_is_too_large_for_the_server_is_split() {
-    // The first batch of frames for each half is 2 MiB.
-    for (settings, side, count) in [("", 128, 256), ("max_payload: 600", 16, 200)] {
+    // The one batch of frames for the wide leaf is twice the default limit.
+    let nodes = [CustomNode::leaf("wide", names(500)).states(2), CustomNode::parent("top", ["wide"])];
+    let wide = Network::sensors(names(500)).custom(nodes);
+    let cases =
+        [("", wide, frames(&waves(1, 500, 512))), ("max_payload: 600", Network::grid(16, 16, 1), images(16, 100))];
+    for (settings, network, input) in cases {
         let rig = Rig::new(settings);
         let _workers = rig.workers(["half/0", "half/1"]);
-        let network = Network::grid(side, side, 1);
-        let found = run(2, rig.process("hosts.half = { nodes = ['all'], count = 2 }", &network, images(side, count)));
-        assert_same(&found, &alone(&network, images(side, count)), settings);
+        let found = run(2, rig.process("hosts.half = { nodes = ['all'], count = 2 }", &network, input.clone()));
+        assert_same(&found, &alone(&network, input), settings);
     }
 }
 
@@ -58,14 +62,18 @@ fn what_is_too_large_for_the_server_is_split() {
 fn a_server_that_restarts_costs_nothing() {
     let mut rig = Rig::new("");
     let _workers = rig.workers(["board", "cloud"]);
-    let (rows, network) = (waves(2, 3, 3000), Network::sensors(names(3)).lag(4).forecast());
+    let (rows, network) = (waves(2, 3, 1200), Network::sensors(names(3)).lag(4).forecast());
     let (found, counters) = run(2, async {
         let (input, output, control) = rig.deployment(TWO_HOSTS).await.spawn(network.clone()).await.unwrap();
         let reader = tokio::spawn(read_all(output));
-        for part in rows.chunks(1000) {
-            input.send(frames(&part[..900])).await.unwrap();
+        for part in rows.chunks(400) {
+            let before = control.counters().frames;
+            input.send(frames(&part[..300])).await.unwrap();
+            while control.counters().results <= before {
+                tokio::time::sleep(Duration::from_millis(1)).await;
+            }
             rig.kill_server();
-            input.send(frames(&part[900..])).await.unwrap();
+            input.send(frames(&part[300..])).await.unwrap();
             tokio::time::sleep(Duration::from_millis(300)).await;
             rig.start_server();
         }

@@ -10,6 +10,7 @@ mod memory;
 mod remote;
 mod scalar;
 mod sensors;
+mod tracing;
 
 use std::process::ExitCode;
 
@@ -23,6 +24,7 @@ const SECTIONS: &[Section] = &[
     ("actors", grid::against_loop),
     ("cores", grid::cores),
     ("memory", memory::all),
+    ("tracing", tracing::all),
     #[cfg(feature = "nats")]
     ("remote", remote::all),
 ];

@@ -5,7 +5,7 @@ use std::process::Command;
 use destin::Network;
 
 use crate::measure::{header, runtime, stream};
-use crate::{Result, data};
+use crate::{Result, data, tracing};
 
 /// Makes this program run one case and print its peak.
 pub const CHILD: &str = "--memory-of";
@@ -30,6 +30,14 @@ pub fn peak_of(case: &str) -> Result<f64> {
 }
 
 pub fn child(case: &str) -> Result {
+    case.strip_prefix(tracing::ANALYSIS).map_or_else(|| run(case), tracing::analyse)?;
+    let status = std::fs::read_to_string("/proc/self/status")?;
+    let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.split_whitespace().next());
+    println!("{}", peak.ok_or("no VmHWM in /proc/self/status")?);
+    Ok(())
+}
+
+fn run(case: &str) -> Result {
     let [kind, size, rows] = case.split('/').collect::<Vec<_>>()[..] else {
         return Err("expected KIND/SIZE/ROWS".into());
     };
@@ -38,8 +46,5 @@ pub fn child(case: &str) -> Result {
         "sensors" => runtime.block_on(stream(data::network(size), data::sensor_blocks(size, rows, 256)))?,
         _ => runtime.block_on(stream(Network::grid(size, size, 1), data::image_blocks(size, rows, 32)))?,
     };
-    let status = std::fs::read_to_string("/proc/self/status")?;
-    let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.split_whitespace().next());
-    println!("{}", peak.ok_or("no VmHWM in /proc/self/status")?);
     Ok(())
 }

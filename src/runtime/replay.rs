@@ -161,6 +161,9 @@ impl Iterator for Replay {
 
 /// Reads the file through once, so that no result comes from a recording that will turn out to be of no use.
 fn open_whole(path: &Path) -> Result<(ChunkReader, Opening), Problem> {
+    if !path.metadata()?.is_file() {
+        return Err(std::io::Error::other("not a regular file, which a replay needs in order to read it twice").into());
+    }
     let (mut file, _) = ChunkReader::open::<Opening>(path, &FORMAT)?;
     while file.chunk()? {}
     ChunkReader::open(path, &FORMAT)

@@ -132,7 +132,8 @@ impl Source {
         if changed {
             self.stale = Some(stale.collect::<Arc<[usize]>>()).filter(|stale| !stale.is_empty());
             let names = self.stale.iter().flat_map(|stale| stale.iter().filter_map(|&c| self.plan.channel_name(c)));
-            tracing::warn!(frame = self.stream.rows, channels = ?names.collect::<Vec<_>>(), "stale channels changed");
+            let (frame, channels) = (self.stream.rows, names.collect::<Vec<_>>());
+            tracing::warn!(target: "destin::fault", kind = "stale", frame, ?channels, "stale channels changed");
         }
         changed
     }

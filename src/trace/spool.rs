@@ -10,8 +10,10 @@ use tokio::sync::Notify;
 
 /// Large enough that waking the writer costs each record little, and small enough to stay in the cache.
 const BLOCK_BYTES: usize = 128 << 10;
-/// The writer may fall behind by 64 MB.
-const BLOCKS: usize = 512;
+/// The writer may fall behind by 64 MB before anything is lost.
+const BLOCKS_TO_LOSS: usize = 512;
+/// Where nothing is lost, a few blocks keep the writer busy, and each may hold megabytes of images.
+const BLOCKS_TO_WAIT: usize = 8;
 /// After so long without a full block, the writer fetches what there is.
 const IDLE: Duration = Duration::from_millis(100);
 
@@ -64,7 +66,8 @@ pub(crate) struct Spool<T> {
 
 impl<T: Send + 'static> Spool<T> {
     pub fn start(sink: impl Sink<T>, overload: Overload) -> io::Result<Self> {
-        let (full, blocks) = crossbeam_channel::bounded(BLOCKS);
+        let (full, blocks) =
+            crossbeam_channel::bounded(if overload == Overload::Lose { BLOCKS_TO_LOSS } else { BLOCKS_TO_WAIT });
         let (open, drained) = (Arc::new(Mutex::new(Block::new(0))), Arc::new(Notify::new()));
         let writer = {
             let (open, drained) = (Arc::clone(&open), Arc::clone(&drained));
@@ -138,7 +141,7 @@ fn write<T>(
         outcome = outcome.and_then(|()| {
             let written =
                 sink.write(&block.records, block.lost).and_then(|()| if block.last { sink.end() } else { Ok(()) });
-            written.inspect_err(|error| tracing::error!(%error, "cannot write a trace or recording"))
+            written.inspect_err(|error| tracing::error!(target: "destin::fault", kind = "file", %error, "cannot write a trace or recording"))
         });
     }
     outcome

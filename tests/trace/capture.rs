@@ -68,12 +68,7 @@ fn a_ring_keeps_exactly_what_is_around_alarms() {
 fn a_stalled_disk_loses_events_and_no_results_and_the_trace_says_how_many() {
     const ROWS: usize = 70_000;
     let (file, network) = (Scratch::new(), tree().lag(1));
-    let pipe = file.beside("pipe");
-    assert!(std::process::Command::new("mkfifo").arg(&pipe).status().unwrap().success());
-    let opening = std::thread::spawn({
-        let pipe = pipe.clone();
-        move || Trace::open(pipe).unwrap()
-    });
+    let (pipe, opening) = file.pipe(|path| Trace::open(path).unwrap());
     let (feed, mut output, _control) = network.clone().trace(&pipe).spawn_blocking().unwrap();
     assert_eq!(output.process(&feed, input(3, ROWS)).unwrap().len(), ROWS);
     drop(feed);

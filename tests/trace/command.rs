@@ -49,6 +49,21 @@ fn replay_writes_the_bytes_of_the_run() {
 }
 
 #[test]
+fn a_faulty_simulation_is_replayed_and_its_slow_link_blamed() {
+    let folder = folder();
+    let scenario = "rate = '50Hz'\nschedule = 'free'\ndeadline = '60ms'\n\
+        hosts = { board = { nodes = ['leaves'] }, cloud = { nodes = ['rest'] } }\n\
+        links = [{ between = ['board', 'cloud'], latency = '40ms' }]\n\
+        faults = [{ at = '3s', for = '1s', partition = ['board', 'cloud'] }, { at = '9s', for = '1s', crash = 'board' }]";
+    fs::write(folder.beside("s.toml"), scenario).unwrap();
+    succeed(&folder, "simulate s.toml in.csv --output out.csv --record r --trace t");
+    assert!(succeed(&folder, "replay r") == fs::read_to_string(folder.beside("out.csv")).unwrap());
+    let text = succeed(&folder, "trace t --frame 1500");
+    assert!(text.contains("latency 40.0 ms; the longest step is the link from"), "{text}");
+    assert!(succeed(&folder, "trace t --frame 160").contains("never reached"));
+}
+
+#[test]
 fn trace_explains_a_run_and_a_row() {
     let folder = folder();
     assert!(succeed(&folder, "run in.csv --trace t") == succeed(&folder, "run in.csv"));

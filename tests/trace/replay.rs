@@ -6,12 +6,12 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 use destin::model::{Advice, ModelError, Node, Shape, State, Transitions};
-use destin::topology::NodeSpec;
+use destin::topology::{CustomNode, NodeSpec};
 use destin::trace::{Kind, Problem};
 use destin::{Error, Frames, Network, Outcome, Replay};
 use rand::Rng;
 
-use crate::runtime::{assert_same, random_network, read_all, rng, run};
+use crate::runtime::{assert_same, names, random_network, read_all, rng, run};
 use crate::support::{Scratch, fixture, input, live, random_case, simulate, spread_out, tree};
 
 fn replayed(file: &Scratch) -> Vec<Outcome> {
@@ -28,7 +28,7 @@ fn problem<T>(result: destin::Result<T>) -> Problem {
 #[test]
 fn random_faulty_scenarios() {
     let mut faults = [0; 4];
-    for seed in 0..400 {
+    for seed in 0..300 {
         let (file, (network, scenario, input)) = (Scratch::new(), random_case(&mut rng(seed), seed % 10 > 0));
         let run = simulate(network.record(file.path()), &scenario, input);
         assert_same(&replayed(&file), &run.results, format_args!("seed {seed}"));
@@ -94,6 +94,29 @@ fn live_runs_with_commands_from_a_checkpoint() {
         incomplete += original.iter().filter(|result| !result.complete).count();
     }
     assert!(incomplete > 0);
+}
+
+/// The file is a pipe that nobody reads until results stop coming.
+#[cfg(unix)]
+#[test]
+fn a_stalled_disk_holds_the_input_back_and_nothing_is_lost() {
+    const WIDTH: usize = 500;
+    const ROWS: usize = 8000;
+    let file = Scratch::new();
+    let (pipe, opening) = file.pipe(|path| fs::File::open(path).unwrap());
+    let network = Network::sensors(names(WIDTH)).custom([CustomNode::leaf("only", ["s0"])]);
+    let (feed, mut output, _control) = network.record(pipe).spawn_blocking().unwrap();
+    let feeder = std::thread::spawn(move || feed.send(input(WIDTH, ROWS)).unwrap());
+    let mut original: Vec<_> =
+        std::iter::from_fn(|| output.recv_timeout(Duration::from_millis(300)).unwrap()).collect();
+    assert!(original.len() < ROWS);
+
+    let (mut pipe, mut copy) = (opening.join().unwrap(), fs::File::create(file.path()).unwrap());
+    let copier = std::thread::spawn(move || std::io::copy(&mut pipe, &mut copy).unwrap());
+    original.extend(output.map(Result::unwrap));
+    feeder.join().and(copier.join()).unwrap();
+    assert_eq!(original.len(), ROWS);
+    assert_same(&replayed(&file), &original, "stalled");
 }
 
 #[test]

@@ -27,6 +27,14 @@ impl Scratch {
         self.0.path().join(name)
     }
 
+    /// A named pipe, and the thread that will `open` it as soon as a writer has.
+    #[cfg(unix)]
+    pub fn pipe<T: Send + 'static>(&self, open: fn(PathBuf) -> T) -> (PathBuf, std::thread::JoinHandle<T>) {
+        let path = self.beside("pipe");
+        assert!(std::process::Command::new("mkfifo").arg(&path).status().unwrap().success());
+        (path.clone(), std::thread::spawn(move || open(path)))
+    }
+
     pub fn trace(&self) -> Trace {
         Trace::open(self.path()).unwrap()
     }

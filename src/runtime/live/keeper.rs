@@ -34,7 +34,9 @@ impl Keeping {
                 // A full disk should not stop the watch over a machine. The next tick tries again.
                 match self.write(snapshot, &control).await {
                     Ok(()) => saved = changes,
-                    Err(error) => tracing::error!(%error, "checkpoint failed"),
+                    Err(error) => {
+                        tracing::error!(target: "destin::fault", kind = "checkpoint", %error, "checkpoint failed")
+                    }
                 }
             }
         };

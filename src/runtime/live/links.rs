@@ -169,7 +169,8 @@ impl Port for LivePort {
             Note::Shed { .. } => tally.late_frames.add(1),
             Note::Restarted { frame, message } => {
                 tally.restarts.add(1);
-                tracing::error!(node = plan.name(self.address), frame, message, "node restarted after a panic");
+                let (node, layer, error) = (plan.name(self.address), plan.graph.layer(self.address), message);
+                tracing::error!(target: "destin::fault", kind = "panic", node, layer, frame, error, "node restarted");
             }
         }
     }

@@ -29,6 +29,11 @@ pub fn describe(explanation: &Explanation, header: &Header) -> Vec<String> {
             let rows =
                 path.iter().filter(|step| step.ns > 0).map(|step| vec![activity(step), duration(step.ns), share(step)]);
             paragraphs.push(table(&["critical path", "time", "share"], 1, rows));
+            let advised =
+                header.lag.and_then(|lag| frame.checked_sub(lag)).filter(|_| longest.kind == Activity::Advice);
+            paragraphs.extend(
+                advised.map(|row| format!("that advice comes from row {row}, whose path tells why it was late")),
+            );
         }
         (Some(_), _) => paragraphs.push("latency 0".into()),
         (None, _) if header.sample > 1 => paragraphs.push("no critical path: this row was not sampled".into()),

@@ -4,7 +4,7 @@ use destin::trace::{EdgeStatistics, Header, NodeStatistics, Spread, Statistics};
 
 use crate::console::{count, duration, list, table};
 
-const MOST_EDGES: usize = 40;
+const MOST_EDGES: usize = 20;
 const MOST_NODES: usize = 10;
 
 /// The paragraphs about a whole trace.

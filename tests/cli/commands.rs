@@ -1,0 +1,55 @@
+//! `demo`, `inspect` and `--help`.
+
+use super::{Folder, column, table};
+
+#[test]
+fn the_demo_finds_each_fault_and_its_sensor() {
+    let out = Folder::with("").out("demo");
+    let faults: Vec<_> = out.lines().filter_map(|line| line.split_once('|')).skip(1).collect();
+    assert_eq!(faults.len(), 5, "{out}");
+    for (injected, found) in faults {
+        let sensor = injected.split_whitespace().nth_back(1).unwrap();
+        assert!(found.contains(sensor), "{out}");
+    }
+}
+
+#[test]
+fn the_demo_writes_a_file_to_try_things_on() {
+    let data = Folder::with("").out("demo --data");
+    let start: String = data.lines().take(101).map(|line| format!("{line}\n")).collect();
+    assert_eq!(column(&Folder::with(&start).out("run in.csv --label regime --forecast"), "next_vibration").len(), 100);
+}
+
+#[test]
+fn inspect_describes_a_checkpoint() {
+    let folder = Folder::with(&table(0..50).replace('\n', ",on\n"));
+    folder.out("run in.csv --label on --seed 9 --save model");
+    let out = folder.out("inspect model");
+    for fact in [
+        "rows:      50\n",
+        "last time: 49\n",
+        "channels:  flow, heat\n",
+        "classes:   on\n",
+        "seed:      9\n",
+        "layer 0:",
+    ] {
+        assert!(out.contains(fact), "{out}");
+    }
+}
+
+#[test]
+fn every_command_has_an_example_in_its_help() {
+    let folder = Folder::with("");
+    let help = folder.out("--help");
+    let listed =
+        help.lines().skip_while(|line| *line != "Commands:").skip(1).map_while(|line| line.split_whitespace().next());
+    let commands: Vec<_> = listed.filter(|&command| command != "help").collect();
+    assert!(commands.contains(&"run"), "{help}");
+    for command in commands {
+        let help = folder.out(&format!("{command} --help"));
+        assert!(
+            help.split_once("Example").is_some_and(|(_, examples)| examples.contains(&format!("destin {command}"))),
+            "{help}"
+        );
+    }
+}

@@ -1,0 +1,35 @@
+//! The command between a live sensor and a reader.
+
+use std::io::Write;
+
+use super::process::Running;
+use super::{Folder, HEADER, rows};
+
+#[test]
+fn each_result_is_written_before_the_next_row_comes() {
+    let folder = Folder::with("");
+    let mut run = Running::start(&mut folder.command("run -"));
+    run.write(HEADER);
+    for row in 0..70 {
+        run.write(&rows(row..row + 1));
+        if row == 0 {
+            assert!(run.line().starts_with("row,time,"));
+        }
+        assert!(run.line().starts_with(&format!("{row},{row},")));
+    }
+    drop(run.child.stdin.take());
+    assert_eq!(run.status(), Some(0));
+}
+
+#[test]
+fn a_closed_pipe_ends_an_endless_run_quietly() {
+    let folder = Folder::with("");
+    let mut run = Running::start(&mut folder.command("run -"));
+    run.write(HEADER);
+    let (mut input, text) = (run.child.stdin.take().unwrap(), rows(0..100));
+    std::thread::spawn(move || while input.write_all(text.as_bytes()).is_ok() {});
+    run.line();
+    run.out = std::sync::mpsc::channel().1;
+    assert_eq!(run.status(), Some(0));
+    assert!(run.said.ends_with("ignored:  none\n"), "{}", run.said);
+}

@@ -71,44 +71,14 @@ impl Layout {
             }
         }
 
-        let numbers = first.iter().filter(|cell| is_number(cell) || is_missing(cell)).count();
         let meanings: Vec<_> = records.names.iter().map(|name| names::meaning(name)).collect();
-        let parts_of_date = meanings.iter().filter(|&&meaning| meaning == Meaning::PartOfDate).count();
-        let mut roles = Vec::new();
-        for (at, cell) in (0..names.len()).map(|at| (at, first.get(at))) {
-            let is_whole = !cell.is_empty() && cell.iter().all(u8::is_ascii_digit);
-            // Where a saved model has no such channel, the column counts on from the run before.
-            let may_count = numbers > 1 && (!options.known.is_empty() || (at == 0 && starts_a_count(cell)));
-            roles.push(match (chosen[at], meanings[at]) {
-                (Some(role), _) => role,
-                _ if time::shape(cell).is_some() => Role::Time,
-                (_, Meaning::Time) if names.len() > 1 => Role::Time,
-                (_, Meaning::TimeIfRising) if may_count => Role::Time,
-                (_, Meaning::TimeIfEpoch | Meaning::TimeIfRising) if time::is_epoch(cell) && numbers > 1 => Role::Time,
-                _ if at == 0 && records.names[0].is_empty() && time::is_epoch(cell) && names.len() > 1 => Role::Time,
-                _ if !options.channels.is_empty() => Role::Ignored("as asked"),
-                _ if records.names[at].is_empty()
-                    && cell.is_empty()
-                    && (records.has_header || at + 1 == names.len()) =>
-                {
-                    Role::Text
-                }
-                (_, Meaning::Id)
-                    if records.has_header && (at == 0 || !records.names[at].is_empty()) && names.len() > 1 =>
-                {
-                    if records.names[at].is_empty() && is_number(cell) && !is_whole {
-                        Role::Counter
-                    } else {
-                        Role::Ignored("row id")
-                    }
-                }
-                (_, Meaning::Counter) if is_whole && numbers > 1 => Role::Counter,
-                (_, Meaning::CounterIfRising) if is_whole && may_count => Role::Counter,
-                (_, Meaning::PartOfDate) if parts_of_date > 1 => Role::Ignored("part of a date"),
-                _ if is_number(cell) || is_missing(cell) || is_decorated(cell) => Role::Channel,
-                _ => Role::Text,
-            });
-        }
+        let evidence = Evidence {
+            records,
+            options,
+            has_other_numbers: first.iter().filter(|cell| is_number(cell) || is_missing(cell)).count() > 1,
+            spells_out_dates: meanings.iter().filter(|&&meaning| meaning == Meaning::PartOfDate).count() > 1,
+        };
+        let roles = (0..names.len()).map(|at| chosen[at].unwrap_or_else(|| evidence.guess(at, meanings[at]))).collect();
         let mut layout = Self { names, roles, time_must_rise: false };
         let asked = chosen.iter().position(|&role| role == Some(Role::Time));
         if let Some(at) = layout.keep_one_time(first, asked, &meanings) {
@@ -161,8 +131,45 @@ impl Layout {
     }
 }
 
-fn starts_a_count(cell: &[u8]) -> bool {
-    String::from_utf8_lossy(cell).replace(',', ".").parse().is_ok_and(|value: f64| (0.0..=1.0).contains(&value))
+/// What there is to go on, for a column that no option names.
+struct Evidence<'a> {
+    records: &'a Records,
+    options: &'a Options,
+    has_other_numbers: bool,
+    spells_out_dates: bool,
+}
+
+impl Evidence<'_> {
+    fn guess(&self, at: usize, meaning: Meaning) -> Role {
+        let Records { names, has_header, ahead, .. } = self.records;
+        let (name, cell, is_alone) = (&names[at], ahead[0].get(at), names.len() == 1);
+        let value = time::number(cell);
+        let is_whole = value.is_some_and(|value| value.fract() == 0.0);
+        let starts_a_count = at == 0 && value.is_some_and(|value| (0.0..=1.0).contains(&value));
+        // Where a saved model has no such channel, the column counts on from the run before.
+        let may_count = self.has_other_numbers && (starts_a_count || !self.options.known.is_empty());
+        let is_epoch = time::is_epoch(cell) && !is_alone;
+        match meaning {
+            _ if time::shape(cell).is_some() => Role::Time,
+            Meaning::Time if !is_alone => Role::Time,
+            Meaning::TimeIfRising if may_count || is_epoch || (at == 0 && name.len() > 1 && !is_alone) => Role::Time,
+            Meaning::TimeIfEpoch if is_epoch && self.has_other_numbers => Role::Time,
+            _ if at == 0 && name.is_empty() && is_epoch => Role::Time,
+            _ if !self.options.channels.is_empty() => Role::Ignored("as asked"),
+            _ if name.is_empty() && cell.is_empty() && (*has_header || at + 1 == names.len()) => Role::Text,
+            Meaning::Id if is_alone || !has_header || (name.is_empty() && at > 0) => Self::by_cell(cell),
+            Meaning::Id if is_whole || value.is_none() => Role::Ignored("row id"),
+            Meaning::Id if name.is_empty() => Role::Counter,
+            Meaning::Counter if is_whole && self.has_other_numbers => Role::Counter,
+            Meaning::CounterIfRising if is_whole && may_count => Role::Counter,
+            Meaning::PartOfDate if self.spells_out_dates => Role::Ignored("part of a date"),
+            _ => Self::by_cell(cell),
+        }
+    }
+
+    fn by_cell(cell: &[u8]) -> Role {
+        if is_number(cell) || is_missing(cell) || is_decorated(cell) { Role::Channel } else { Role::Text }
+    }
 }
 
 /// A column with no name is called after its position, and the second `flow` is `flow.2`.

@@ -139,9 +139,11 @@ impl Search<'_> {
         if is_comment(&line.text) || is_blank(&line.text, record) {
             return Kind::Nothing;
         }
-        let values = record.iter().filter(|cell| is_value(cell)).count();
         let words = record.iter().filter(|cell| !is_missing(cell) && !is_value(cell)).count();
         let header = self.headings(splitter).into_iter().map(|(_, header)| header).find(|header| fits(header, record));
+        // Among words, `Na` is more likely sodium than a missing value.
+        let counts_missing = words <= usize::from(header.is_some());
+        let values = record.iter().filter(|cell| is_value(cell) && (counts_missing || !is_missing(cell))).count();
         let meaning = |record: &Record| names::meaning(&String::from_utf8_lossy(record.get(0)));
         let has_numbers_for_names = match meaning(record) {
             Meaning::Time | Meaning::Id if values > 1 && !record.get(0).is_empty() => true,
@@ -196,6 +198,13 @@ impl Search<'_> {
         let (row, delimiter) = (&ahead[0], DELIMITERS[splitter]);
         let header = self.header(splitter, row)?;
         let has_header = header.is_some();
+        let below_header = header.as_ref().map_or(u64::MAX, |(_, header)| header.line);
+        let units =
+            self.headings(splitter).into_iter().map(|(_, heading)| heading.line).filter(|&line| line > below_header);
+        let notes = units
+            .rev()
+            .map(|line| format!("line {line} has no number, and is passed over as a row of units"))
+            .collect();
         let (headings, mut names) = match header {
             Some((headings, header)) => (headings, header.strings()),
             None => (Vec::new(), vec![String::new(); row.len()]),
@@ -207,7 +216,7 @@ impl Search<'_> {
         let widths = ((0..names.len()).rfind(needed).map_or(0, |last| last + 1), names.len());
         let rest = Delimited { lines, splitter: Splitter::new(delimiter), headings, text: Vec::new(), widths };
         ahead.iter().try_for_each(|row| rest.check_width(row))?;
-        Ok(Records { names, has_header, prefers_decimal_comma: delimiter == b';', ahead, rest: Box::new(rest) })
+        Ok(Records { names, has_header, prefers_decimal_comma: delimiter == b';', notes, ahead, rest: Box::new(rest) })
     }
 }
 

@@ -134,7 +134,14 @@ pub(super) fn open(lines: Lines, first: &[u8], number: u64, options: &Options) -
     let mut record = Record::default();
     keys.fill(first, number, &mut record)?;
     let (names, rest) = (keys.names.clone(), Box::new(JsonLines { lines, keys }));
-    Ok(Records { names, has_header: true, prefers_decimal_comma: false, ahead: [record].into(), rest })
+    Ok(Records {
+        names,
+        has_header: true,
+        prefers_decimal_comma: false,
+        notes: Vec::new(),
+        ahead: [record].into(),
+        rest,
+    })
 }
 
 fn invalid(line: u64, error: &serde_json::Error) -> Error {

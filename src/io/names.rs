@@ -6,7 +6,7 @@ pub(super) enum Meaning {
     Time,
     /// `event_time`, but also `response_time`: a time if it holds seconds since 1970.
     TimeIfEpoch,
-    /// `t`, which is also a temperature.
+    /// `t` and `ts`, which are also temperatures.
     TimeIfRising,
     /// `id`, `row`, `device_id`, or no name at all.
     Id,
@@ -19,9 +19,9 @@ pub(super) enum Meaning {
     Other,
 }
 
-const TIME: &str = "time timestamp datetime date ts epoch unixtime utc datum zeit zeitstempel uhrzeit fecha hora";
+const TIME: &str = "time timestamp datetime date epoch unixtime utc datum zeit zeitstempel uhrzeit fecha hora";
 const TIME_QUALIFIERS: &str = "stamp unix local gmt iso elapsed s sec secs seconds ms millis milliseconds us µs ns";
-const ELAPSED: &str = "t s sec secs seconds ms millis micros elapsed";
+const ELAPSED: &str = "t ts s sec secs seconds ms millis micros elapsed";
 const IDS: &str = "id index idx row rowid rownum rownumber rowindex rowno seq sequence record recordno no nr sno";
 const COUNTERS: &str = "sample samples step frame tick line scan counter timestep iteration obs";
 const NUMBER_WORDS: &str = "no nr num number index idx";
@@ -59,7 +59,7 @@ pub(super) fn meaning(name: &str) -> Meaning {
         [word, number] if (is_in(COUNTERS, word) || is_in(IDS, word)) && is_in(NUMBER_WORDS, number) => Meaning::Id,
         ["n" | "i" | "k" | "num" | "number" | "cycle"] => Meaning::CounterIfRising,
         ["year" | "month" | "day" | "hour" | "minute" | "second" | "weekday"] => Meaning::PartOfDate,
-        [.., last] if mentions_time || last == "at" || last.ends_with("time") => Meaning::TimeIfEpoch,
+        [.., last] if mentions_time || matches!(last, "at" | "ts") || last.ends_with("time") => Meaning::TimeIfEpoch,
         _ => Meaning::Other,
     }
 }

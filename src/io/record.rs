@@ -76,6 +76,8 @@ pub(super) struct Records {
     pub has_header: bool,
     /// Whether "1,234" is taken for a fraction when nothing else tells.
     pub prefers_decimal_comma: bool,
+    /// What the user should know about the lines above the first row.
+    pub notes: Vec<String>,
     /// The rows that were read to find the header: at least one.
     pub ahead: VecDeque<Record>,
     pub rest: Box<dyn Format>,

@@ -24,6 +24,7 @@ pub(super) struct Table {
     counters: Vec<(usize, f64)>,
     /// Channels that have done nothing but count so far.
     counting: Vec<Counting>,
+    starts_with_id: bool,
     rows: u64,
 }
 
@@ -56,7 +57,9 @@ impl Table {
             return Err(Error::at(first.line, "no column of numbers is left to use as a channel"));
         }
         let text = |column| TextColumn { column, lead: 0, first: (first.line, quoted(first.get(column))) };
-        let guesses = if options.channels.is_empty() && channels.len() > 1 { channels.len() } else { 0 };
+        // Holding a channel of a saved model would make a resumed run differ from one that never stopped.
+        let may_hold = options.channels.is_empty() && options.known.is_empty() && channels.len() > 1;
+        let guesses = if may_hold { channels.len() } else { 0 };
         let samples = channels.iter().map(|channel| first.get(channel.column));
         let label = layout.positions(Role::Label).next();
         Ok(Self {
@@ -66,6 +69,7 @@ impl Table {
             texts: layout.positions(Role::Text).map(text).collect(),
             counters: layout.positions(Role::Counter).map(|column| (column, f64::MIN)).collect(),
             counting: (0..guesses).map(|channel| Counting { channel, last: 0.0, held: 0.0 }).collect(),
+            starts_with_id: !matches!(layout.roles[0], Role::Channel | Role::Label),
             names: layout.names,
             record: Record::default(),
             channels,
@@ -91,6 +95,9 @@ impl Table {
 
     /// Stops the run rather than leave out a column that turns out to be a sensor.
     fn check_left_out(&mut self) -> Result<()> {
+        if self.starts_with_id && self.record.get(0).eq_ignore_ascii_case(b"total") {
+            return Err(Error::at(self.record.line, "a row of totals is not a reading; remove it"));
+        }
         for TextColumn { column, lead, first: (line, first) } in &mut self.texts {
             let cell = self.record.get(*column);
             if !cell.is_empty() {
@@ -147,6 +154,7 @@ impl Source for Table {
         if !self.records.next(&mut self.record, wait)? {
             return Ok(false);
         }
+        block.notes.append(&mut self.records.notes);
         let time = self.stamps.as_mut().map(|stamps| stamps.read(&self.record)).transpose()?.flatten();
         for index in 0..self.channels.len() {
             let channel = &mut self.channels[index];

@@ -57,7 +57,8 @@ pub(super) fn is_epoch(cell: &[u8]) -> bool {
     number(cell).is_some_and(|value| [1.0, 1e3, 1e6, 1e9].iter().any(|unit| (1.1e9..2.2e9).contains(&(value / unit))))
 }
 
-fn number(cell: &[u8]) -> Option<f64> {
+/// A number with either decimal mark.
+pub(super) fn number(cell: &[u8]) -> Option<f64> {
     let (value, length) = fast_float2::parse_partial::<f64, _>(cell).ok()?;
     match &cell[length..] {
         [] => Some(value).filter(|value| value.is_finite()),

@@ -34,6 +34,7 @@ fn lines_of(pipe: impl Read + Send + 'static) -> Receiver<String> {
     lines
 }
 
+#[allow(dead_code, reason = "two test binaries share this, and each uses a part")]
 impl Running {
     pub fn start(command: &mut Command) -> Self {
         let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
@@ -41,7 +42,6 @@ impl Running {
         Self { child, out, err, said: String::new() }
     }
 
-    #[allow(dead_code, reason = "a broker's tests have no use for standard input")]
     pub fn write(&mut self, text: &str) {
         self.child.stdin.as_mut().unwrap().write_all(text.as_bytes()).unwrap();
     }

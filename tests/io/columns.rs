@@ -20,6 +20,7 @@ fn row_ids_are_not_channels() {
 fn sensors_that_look_like_something_else_are_kept() {
     assert_eq!(read("level,b\n0,5\n1,5\n2,5\n1,5\n").values(), "0 5|1 5|2 5|1 5");
     assert_eq!(read("a,b\n,1\n,2\n3,4\n").values(), "_ 1|_ 2|3 4");
+    assert_eq!(read("K,Na,Ts,Id\n4.1,140,21,0.5\n").values(), "4.1 140 21 0.5");
     let table = read("T,n,response_time,bytes,hour\n21.5,1450,0.2,1500000000,3\n");
     assert_eq!(table.values(), "21.5 1450 0.2 1500000000 3");
 }
@@ -40,6 +41,8 @@ fn a_wrong_guess_stops_the_run() {
     read("n,b\n0,1\n900,1\n850,1\n").assert_fails(&["line 4", "\"n\"", "--channels"]);
     read("T,b\n0.5,1\n0.4,1\n").assert_fails(&["line 3", "\"T\"", "--channels"]);
     read("a,b\nabout 2,1\n3,1\n4,1\n5,1\n").assert_fails(&["line 2", "\"about 2\"", "\"a\"", "--ignore"]);
+    read("id,a\n1,5\n2,6\nTotal,11\n").assert_fails(&["line 4", "totals"]);
+    assert!(read("a,b\nerror,error\n1,2\n").notes[0].starts_with("line 2 "));
     read("a,b\n2 kg,1\n").assert_fails(&["line 2", "\"2 kg\"", "not a number"]);
 }
 

@@ -41,6 +41,7 @@ fn spellings_of_one_moment() {
 fn elapsed_time_in_the_unit_of_its_name() {
     assert_eq!(times("Time (s)", &["0", "0,02", "1706688000.1"]), [0, SECOND / 50, MORNING + SECOND / 10]);
     assert_eq!(times("time_ms", &["20", "40.5"]), [20_000_000, 40_500_000]);
+    assert_eq!(times("millis", &["1002", "1022"]), [1_002_000_000, 1_022_000_000]);
     assert_eq!(times("t", &["0", "2"]), [0, 2 * SECOND]);
 }
 

@@ -2,6 +2,8 @@
 //!
 //! `cargo run --release --manifest-path benches/Cargo.toml -- [SECTION...] [--cpu-time]`
 
+mod broker;
+mod command;
 mod data;
 mod grid;
 mod measure;
@@ -20,6 +22,8 @@ type Section = (&'static str, fn() -> Result);
 const SECTIONS: &[Section] = &[
     ("sensors", sensors::throughput),
     ("latency", sensors::latency),
+    ("command", command::against_forest),
+    ("doors", command::doors),
     ("grid", grid::against_scalar),
     ("actors", grid::against_loop),
     ("cores", grid::cores),

@@ -162,8 +162,8 @@ pub(super) fn above<S: Simd>(
     least: f32,
 ) -> impl Iterator<Item = usize> {
     let mut bits = 0;
-    for block in 4 * group..size.blocks.min(4 * group + 4) {
-        let mask = belief[block].get(simd).simd_gt(least) & within(simd, block, size.states);
+    for (block, masses) in (4 * group..).zip(&belief[4 * group..size.blocks.min(4 * group + 4)]) {
+        let mask = masses.get(simd).simd_gt(least) & within(simd, block, size.states);
         bits |= mask.to_bitmask() << (block % 4 * LANES);
     }
     std::iter::from_fn(move || {

@@ -44,7 +44,7 @@ struct Frame {
     advice: SmallVec<[Option<State>; 4]>,
     nearest: Nearest,
     top: State,
-    /// `top` if the frame was observed, or else [`UNSEEN`]. An `Option` is written in halves, and stalls when read whole.
+    /// `top` if the frame was observed, or else [`UNSEEN`]. Copying an `Option` just written would stall.
     state: u32,
     /// The same for the frame before. A transition is learned only between two observed frames.
     before: u32,

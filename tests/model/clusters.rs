@@ -69,3 +69,12 @@ fn a_new_level_is_learned_at_full_weight_and_stays_strange_when_gated() {
         assert_eq!(node.observe(&[2.0], &[]).surprise < 0.0, learned);
     }
 }
+
+#[test]
+fn replacing_forgets_the_level_that_has_waited_longest() {
+    let mut node = Node::new(&Settings { replace: true, ..Settings::default() }, &shape(3, 1, &[]));
+    for level in [0.0, 1.0, 2.0, 0.0, 3.0] {
+        step(&mut node, &[level], &[]);
+    }
+    assert_eq!([0.0, 1.0, 2.0, 3.0].map(|level| node.observe(&[level], &[]).fit > 0.0), [true, false, true, true]);
+}

@@ -158,7 +158,7 @@ fn widen<S: Simd>(simd: S, size: Size, counts: &[u8], block: usize) -> f32x16<S>
     keep(within(simd, block, size.states), f32x16::load_array(simd, wide))
 }
 
-/// Halves `counts` and returns their sum. Odd ones round up or down by turns, so that rare transitions keep their share.
+/// Halves `counts` and returns their sum. Odd ones round either way by turns, so rare transitions keep their share.
 #[cold]
 fn halve(counts: &mut [u8], mut dither: u32) -> u16 {
     let mut total = 0_u16;

@@ -288,8 +288,8 @@ impl Node {
         if self.forecast.is_empty() {
             self.forecast = filled(self.states, 0.0, 0.0);
         }
-        let belief = &self.frame.blocks[..self.forecast.len()];
-        with_simd!(self.level, simd => self.dynamics.prior(simd, Size::new(self.states), belief, advice, &mut self.forecast));
+        let (size, belief) = (Size::new(self.states), &self.frame.blocks[..self.forecast.len()]);
+        with_simd!(self.level, simd => self.dynamics.prior(simd, size, belief, advice, &mut self.forecast));
         self.mean_under(&flat(&self.forecast)[..self.states], dimension)
     }
 

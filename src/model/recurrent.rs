@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 
 use super::centroids::IMPOSSIBLE;
 use super::error::{decode, encode};
-use super::lanes::{Block, LANES, filled, flat, flush, largest, with_simd, within};
+use super::lanes::{Block, LANES, filled, flat, flat_mut, flush, largest, with_simd, within};
 use super::math::{exp_in_range, exp_of_depth};
 use super::{Advice, ModelError, Shape, State, Transitions};
 
@@ -73,11 +73,14 @@ impl Recurrent {
         }
         let zeros = |rows| filled(rows * LANES, 0.0, 0.0);
         let mut weights = zeros(parents[shape.advice.len()]);
-        // The cells start with spans from one frame to about a hundred.
+        // The cells start with spans from one frame to about a hundred, and each listens to some states far more than
+        // to others. Without that, a brief cue leaves too faint a trace to learn from.
         weights[..states].fill(Block(std::array::from_fn(|cell| 1.0 - 0.375 * cell as f32)));
-        let mut random = Pcg32::seed_from_u64(shape.seed);
-        for row in &mut weights[states..output] {
-            row.0.fill_with(|| random.random::<f32>() - 0.5);
+        let (mut random, recall) = (Pcg32::seed_from_u64(shape.seed), hidden + states);
+        for (rows, spread) in [(0..states, 8.0), (states..hidden, 4.0), (hidden..recall, 1.0), (recall..output, 2.0)] {
+            for weight in flat_mut(&mut weights[rows]) {
+                *weight += spread * (random.random::<f32>() - 0.5);
+            }
         }
         let (squares, slopes) = (zeros(weights.len()), zeros(weights.len()));
         let latest = vec![0.0; states].into();
@@ -296,7 +299,8 @@ mod tests {
         }
         let advice = Some(Advice { parent: 1, state: 2 });
         loss(&mut network, &beliefs, advice);
-        with_simd!(network.level, simd => network.backward(simd, &beliefs[8], network.advice_row(advice), &beliefs[9], 1.0));
+        let row = network.advice_row(advice);
+        with_simd!(network.level, simd => network.backward(simd, &beliefs[8], row, &beliefs[9], 1.0));
 
         let Layout { write, hidden, output, advice: advice_rows, .. } = network.layout;
         let starts = [0, write, hidden, output, advice_rows, network.slopes.len()];

@@ -23,7 +23,7 @@ fn delayed_answers(predictor: Predictor, seed: u64) -> (f32, f32) {
 
 #[test]
 fn it_recalls_a_cue_from_twenty_frames_ago() {
-    for seed in 0..3 {
+    for seed in 0..8 {
         let (table, network) = (delayed_answers(Predictor::Table, seed), delayed_answers(Predictor::Recurrent, seed));
         assert!(table.0 - network.0 > 0.6, "seed {seed}: the cue is worth ln 2, but {table:?} against {network:?}");
         assert!(table.1 > network.1, "seed {seed}: {table:?} against {network:?}");

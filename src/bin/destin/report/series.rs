@@ -86,7 +86,9 @@ impl Series {
         bucket.vote((result.state, 1));
         bucket.alarms += u64::from(result.alarm);
         bucket.doubtful |= !result.is_trustworthy();
-        let values = std::iter::once(result.score.into()).chain((0..).map(|column| result.value(column)));
+        // A network that knows nothing yet is surprised by everything, which would dwarf the real peaks.
+        let score = if result.warm { result.score.into() } else { f64::NAN };
+        let values = std::iter::once(score).chain((0..).map(|column| result.value(column)));
         bucket
             .tracks
             .iter_mut()

@@ -6,6 +6,7 @@ mod broker;
 mod command;
 mod data;
 mod grid;
+mod library;
 mod measure;
 mod memory;
 #[cfg(feature = "nats")]
@@ -24,6 +25,7 @@ const SECTIONS: &[Section] = &[
     ("latency", sensors::latency),
     ("command", command::against_forest),
     ("doors", command::doors),
+    ("library", library::all),
     ("grid", grid::against_scalar),
     ("actors", grid::against_loop),
     ("cores", grid::cores),

@@ -80,7 +80,7 @@ fn json_lines_hold_the_same_as_csv() {
 
 #[test]
 fn labels_are_learned_saved_and_predicted() {
-    let label = |row: usize| if row % 7 == 0 { "" } else { ["low", "high"][row / 200 % 2] };
+    let label = |row: usize| if row.is_multiple_of(7) { "" } else { ["low", "high"][row / 200 % 2] };
     let labelled: String =
         rows(0..4000).lines().enumerate().map(|(row, line)| format!("{line},{}\n", label(row))).collect();
     let folder = Folder::with(&format!("time,flow,heat,load\n{labelled}"));

@@ -47,9 +47,14 @@ fn server() -> Result<(Process, String)> {
     Ok((server, url.ok_or("nats-server did not start")?))
 }
 
-/// The run has the camera and the results, and the nodes are dealt out evenly.
-fn placement(hosts: usize) -> String {
-    format!("hosts.run = {{ sensors = ['all'], output = true }}\n[hosts.part]\nnodes = ['all']\ncount = {hosts}\n")
+/// The run has the camera and the results. Two hosts get half of the image each, and more get equal runs of nodes.
+fn placement(hosts: usize, update: f64) -> String {
+    let tables = match hosts {
+        2 => vec!["left = { nodes = ['under layer4/x0-*']".into(), "right = { nodes = ['rest']".into()],
+        _ => vec![format!("part = {{ nodes = ['all'], count = {hosts}")],
+    };
+    let tables = tables.iter().map(|table: &String| format!("hosts.{table}, update = '{:.0}ns' }}\n", update * 1e9));
+    tables.collect::<String>() + "hosts.run = { sensors = ['all'], output = true }\n"
 }
 
 /// What a link through the server costs: seconds one way, and bytes a second.
@@ -60,16 +65,17 @@ struct Link {
 }
 
 impl Link {
-    /// Times plain NATS messages to an echo on another thread: small ones after a pause, then windows of large ones.
+    /// Times plain NATS messages to an echo: small ones after a pause, then windows of large ones. As in a worker, each
+    /// connection runs on another thread than the one that uses it.
     fn measure(url: &str) -> Result<Self> {
-        let (far, near) = (runtime(2)?, runtime(1)?);
-        let echo = far.block_on(async_nats::connect(url))?;
+        let (wires, far, near) = ([runtime(2)?, runtime(2)?], runtime(2)?, runtime(1)?);
+        let [echo, client] = wires.each_ref().map(|wire| wire.block_on(async_nats::connect(url)));
+        let (echo, client) = (echo?, client?);
         let mut asked = far.block_on(echo.subscribe("there"))?;
         far.spawn(
             async move { while asked.next().await.is_some() && echo.publish("back", "".into()).await.is_ok() {} },
         );
         near.block_on(async {
-            let client = async_nats::connect(url).await?;
             let mut answers = client.subscribe("back").await?;
             let mut trips = async |count: usize, bytes: usize| {
                 let (payload, mut seconds) = (vec![0; bytes], Vec::new());
@@ -146,7 +152,7 @@ impl Load {
     }
 
     fn spread(&self, url: &str) -> Result<Timing> {
-        let scenario = placement(2).parse()?;
+        let scenario = placement(2, 0.0).parse()?;
         self.time(1, async { Deployment::new(connect(url).await?, scenario).spawn(network()).await })
     }
 
@@ -163,10 +169,9 @@ impl Load {
     /// Every link goes through the one server, so the hosts share its bandwidth.
     fn simulate(&self, hosts: usize, update: f64, link: Link) -> Result<Report> {
         let rate = self.rate.map_or("max".into(), |rate| format!("{rate}Hz"));
-        let (update, latency, bits) = (update * 1e9, link.latency * 1e9, link.bandwidth * 8.0 / hosts as f64);
-        let costs = format!("latency = '{latency:.0}ns'\nbandwidth = '{bits:.0}bit/s'");
-        let links = ["run", "part"].map(|from| format!("[[links]]\nbetween = ['{from}', 'part']\n{costs}\n")).concat();
-        let scenario = format!("rate = '{rate}'\n{}update = '{update:.0}ns'\n{links}", placement(hosts));
+        let (latency, bits) = (link.latency * 1e9, link.bandwidth * 8.0 / hosts as f64);
+        let links = format!("between = ['*', '*'], latency = '{latency:.0}ns', bandwidth = '{bits:.0}bit/s'");
+        let scenario = format!("rate = '{rate}'\nlinks = [{{ {links} }}]\n{}", placement(hosts, update));
         Ok(Simulation::new(network(), self.blocks.clone()).run(&scenario.parse()?)?.report)
     }
 }
@@ -184,7 +189,7 @@ fn median(mut measure: impl FnMut() -> Result<Timing>) -> Result<Timing> {
 pub fn all() -> Result {
     let ((_server, url), this) = (server()?, std::env::current_exe()?);
     let start = |host| Command::new(&this).args([WORKER, &url, host]).spawn().map(Process);
-    let _workers = [start("part/0")?, start("part/1")?];
+    let _workers = [start("left")?, start("right")?];
     let (flood, paced) = (Load::new(8192, None), Load::new(300, Some(PACE)));
 
     let [one, two] =

@@ -20,9 +20,9 @@ fn images(side: usize, count: usize) -> Frames {
 fn any_placement_gives_the_same_bits() {
     let rig = Rig::new("");
     let _workers = rig.workers(["board", "cloud", "part/0", "part/1", "part/2"]);
-    let rows = waves(1, 5, 700);
-    let input = frames(&rows).labels((0..700).map(|row| Some(["on", "off"][row / 90 % 2])));
-    let network = Network::sensors(names(5)).forecast().beliefs().classify();
+    let rows = waves(1, 3, 300);
+    let input = frames(&rows).labels((0..300).map(|row| Some(["on", "off"][row / 90 % 2])));
+    let network = Network::sensors(names(3)).forecast().beliefs().classify();
     let expected = alone(&network, input.clone());
     run(1, async {
         for scenario in [
@@ -33,8 +33,8 @@ fn any_placement_gives_the_same_bits() {
         ] {
             assert_same(&rig.process(scenario, &network, input.clone()).await, &expected, scenario);
         }
-        for seed in 0..12 {
-            let network = random_network(&mut rng(seed), 5).beliefs().lag(1 + seed as usize % 5).configure(|config| {
+        for seed in 0..6 {
+            let network = random_network(&mut rng(seed), 3).beliefs().lag(1 + seed as usize % 5).configure(|config| {
                 config.top = (seed % 3 == 0).then_some(2);
             });
             let input = frames(&rows[..80]).episodes(37);

@@ -65,8 +65,15 @@ impl Conductor {
         saved.resize(plan.collector(), None);
 
         let mut exchange = Exchange::open(server, Envelope { run, sender: run, host: RUN }).await?;
-        exchange.routes =
-            Some(Routes { links: Arc::clone(&links), uplink, seating: seating.clone(), here: RUN, cuts, saved });
+        exchange.routes = Some(Routes {
+            links: Arc::clone(&links),
+            uplink,
+            seating: seating.clone(),
+            here: RUN,
+            fed: None,
+            cuts,
+            saved,
+        });
         Ok(Self { exchange, links, observer, seating, seats, bare, silence, running: false })
     }
 

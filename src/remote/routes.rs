@@ -1,11 +1,13 @@
 use std::sync::Arc;
 
+use tokio::sync::mpsc;
+
 use super::RUN;
 use super::link::Lane;
 use super::order::Seating;
 use crate::runtime::live::{Links, Uplink};
 use crate::runtime::wire::{self, Cut, Malformed, Received};
-use crate::runtime::{Message, SavedNode};
+use crate::runtime::{Batch, Message, SavedNode};
 use crate::topology::NodeId;
 
 /// Turns what this process's tasks send into bytes for the right host, and other hosts' bytes into messages for them.
@@ -14,7 +16,9 @@ pub struct Routes {
     pub uplink: Uplink,
     pub seating: Seating,
     pub here: usize,
-    /// The workers that this process feeds, with their columns. A worker has only its own entry, to read frames by.
+    /// At a worker, its columns and the queue for its leaves.
+    pub fed: Option<(Cut, mpsc::Sender<Arc<Batch>>)>,
+    /// At the run, the workers that it feeds, with their columns.
     pub cuts: Vec<(usize, Cut)>,
     /// Where a worker may come back, the last state that each node saved. Empty elsewhere.
     pub saved: Vec<Option<SavedNode>>,
@@ -38,10 +42,13 @@ impl Routes {
 
     /// Delivers the message at the front of `bytes`, which came from `host`.
     pub fn receive(&mut self, host: usize, bytes: &mut &[u8]) -> Result<(), Malformed> {
-        let none = Cut::default();
-        let own = self.cuts.first().filter(|_| host == RUN).map(|(_, cut)| cut);
-        match wire::decode(&self.links.shared.plan, own.unwrap_or(&none), bytes)? {
-            Received::Feed(batch) if own.is_some() => self.links.feed(&batch),
+        let (shared, fed) = (&self.links.shared, self.fed.as_ref().filter(|_| host == RUN));
+        match wire::decode(&shared.plan, fed.map_or(&Cut::default(), |(cut, _)| cut), bytes)? {
+            Received::Feed(batch) => {
+                if let Err(refused) = fed.ok_or(Malformed)?.1.try_send(batch) {
+                    shared.tally.late_frames.add(refused.into_inner().len);
+                }
+            }
             Received::To(to, message) if self.seating.hosts[to] == self.here => {
                 if let Message::Saved(saved) = &message
                     && let Some(kept) = self.saved.get_mut(saved.node)
@@ -50,7 +57,7 @@ impl Routes {
                 }
                 self.links.send(to, message);
             }
-            _ => return Err(Malformed),
+            Received::To(..) => return Err(Malformed),
         }
         Ok(())
     }

@@ -10,11 +10,11 @@ use tokio::sync::mpsc;
 use super::clock::Clock;
 use super::deployment::{OUTAGE, SILENCE};
 use super::exchange::{Event, Exchange};
-use super::order::{Order, Report, Setup};
+use super::order::{Order, Report, Seating, Setup};
 use super::packet::{Envelope, Signal};
 use super::routes::Routes;
 use super::{RUN, Server};
-use crate::runtime::live::Site;
+use crate::runtime::live::{Site, Uplink};
 use crate::runtime::node::Actor;
 use crate::runtime::wire::Cut;
 use crate::runtime::{Learners, Observer};
@@ -84,11 +84,15 @@ impl Session {
         }
     }
 
-    async fn work(&mut self, (site, routes, observer): (Site, Routes, Observer)) -> Result<(), Ending> {
-        self.exchange.routes = Some(routes);
+    async fn work(&mut self, Parts { site, uplink, seating, cut, observer }: Parts) -> Result<(), Ending> {
+        let (links, here) = (Arc::clone(&site.links), self.exchange.me.host);
+        let (queue, feeding) = Arc::clone(&links).relay();
+        let (fed, cuts, saved) = (Some((cut, queue)), Vec::new(), Vec::new());
+        self.exchange.routes = Some(Routes { links, uplink, seating, here, fed, cuts, saved });
         self.set_clock();
         let mut tasks = site.spawn(&observer);
         self.exchange.server.tell(format_args!("joined run {} with {} nodes", self.exchange.me.run, tasks.len()));
+        tasks.spawn(feeding);
         self.exchange.order(RUN, &Order::Ready);
         while !self.finishing {
             self.step().await?;
@@ -192,15 +196,22 @@ impl Session {
     }
 }
 
+struct Parts {
+    site: Site,
+    uplink: Uplink,
+    seating: Seating,
+    cut: Cut,
+    observer: Observer,
+}
+
 /// Makes the nodes, which takes long enough in a large network to miss heartbeats.
-fn build(setup: Setup, here: usize, learners: Option<Learners>, ship: Ship) -> crate::Result<(Site, Routes, Observer)> {
+fn build(setup: Setup, here: usize, learners: Option<Learners>, ship: Ship) -> crate::Result<Parts> {
     let mut plan = setup.plan(learners)?;
     let Setup { start, seating, rejoins, sample, .. } = setup;
     let cut = Cut::new(&plan, seating.nodes(here));
     cut.narrow(&mut plan);
     let (plan, actor) = (Arc::new(plan), if rejoins { Actor::rejoin } else { Actor::new });
     let (site, uplink) = Site::new(&plan, |address| seating.hosts[address] == here, |id| actor(&plan, id, &start))?;
-    let (links, uplink) = (Arc::clone(&site.links), uplink.ok_or(Error::Stopped)?);
     let observer = Observer::remote(&plan, sample, move |events| drop(ship.blocking_send(events)))?;
-    Ok((site, Routes { links, uplink, seating, here, cuts: vec![(here, cut)], saved: Vec::new() }, observer))
+    Ok(Parts { site, uplink: uplink.ok_or(Error::Stopped)?, seating, cut, observer })
 }

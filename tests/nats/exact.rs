@@ -49,7 +49,7 @@ fn what_is_too_large_for_the_server_is_split() {
     let nodes = [CustomNode::leaf("wide", names(500)).states(2), CustomNode::parent("top", ["wide"])];
     let wide = Network::sensors(names(500)).custom(nodes);
     let cases =
-        [("", wide, frames(&waves(1, 500, 512))), ("max_payload: 600", Network::grid(16, 16, 1), images(16, 100))];
+        [("", wide, frames(&waves(1, 500, 512))), ("max_payload: 600", Network::grid(64, 64, 1).lag(2), images(64, 6))];
     for (settings, network, input) in cases {
         let rig = Rig::new(settings);
         let _workers = rig.workers(["half/0", "half/1"]);

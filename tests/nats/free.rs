@@ -2,19 +2,23 @@
 
 use std::time::Duration;
 
-use destin::{Input, Network, Outcome, Output, Snapshot};
+use destin::topology::CustomNode;
+use destin::{Frames, Input, Network, Outcome, Output, Snapshot};
 
 use crate::rig::{Rig, TWO_HOSTS};
 use crate::support::{names, run};
 
 const FREE: &str = "schedule = 'free'\ndeadline = '150ms'\n";
 
+fn frame(row: usize) -> [f64; 2] {
+    [(row as f64).sin(), (row as f64).cos()]
+}
+
 /// Feeds a frame at a time, until five results in a row are as wanted.
 async fn until(complete: bool, (input, output): (&Input, &mut Output), results: &mut Vec<Outcome>) {
     let mut streak = 0;
     while streak < 5 {
-        let row = results.len() as f64;
-        results.extend(output.process(input, [row.sin(), row.cos()]).await.unwrap());
+        results.extend(output.process(input, frame(results.len())).await.unwrap());
         streak = if results.last().unwrap().complete == complete { streak + 1 } else { 0 };
     }
 }
@@ -23,9 +27,11 @@ async fn until(complete: bool, (input, output): (&Input, &mut Output), results: 
 fn results_are_incomplete_while_a_worker_is_gone_and_it_comes_back_from_the_last_snapshot() {
     let rig = Rig::new("");
     let mut workers = rig.workers(["board", "cloud"]).map(Some);
+    let nodes = [CustomNode::leaf("leaf", names(2)), CustomNode::parent("top", ["leaf"])];
+    let network = Network::sensors(names(2)).custom(nodes).beliefs();
     run(2, async {
         let deployment = rig.deployment(&format!("{FREE}{TWO_HOSTS}")).await.silence(Duration::from_secs(2));
-        let (input, mut output, control) = deployment.spawn(Network::sensors(names(2)).forecast()).await.unwrap();
+        let (input, mut output, control) = deployment.spawn(network.clone()).await.unwrap();
         let mut results = Vec::new();
         while results.len() < 100 {
             until(true, (&input, &mut output), &mut results).await;
@@ -38,8 +44,12 @@ fn results_are_incomplete_while_a_worker_is_gone_and_it_comes_back_from_the_last
             *worker = Some(rig.worker_with(host, &[]));
             until(true, (&input, &mut output), &mut results).await;
         }
-        // Frozen leaves that had started from nothing would never expect anything.
-        assert!(results.last().unwrap().forecast().iter().all(|next| next.abs() <= 1.5 && *next != 0.0));
+        // The leaves have been frozen since before they died, so what they know is from the snapshot.
+        let mut blank = network.sequential().unwrap();
+        blank.freeze();
+        let untaught = blank.process(Frames::new(2, (0..results.len()).flat_map(frame).collect())).unwrap();
+        let is_sure = |result: &Outcome| result.belief(0).unwrap().iter().skip(1).any(|&share| share > 0.3);
+        assert!(results.iter().rev().take(5).any(is_sure) && !untaught.iter().any(is_sure));
         assert!(results.iter().map(|result| result.row).eq(0..results.len() as u64));
         control.shutdown().await.unwrap();
         let counters = control.counters();

@@ -9,7 +9,7 @@ use tokio::time::Instant;
 use super::shared::Shared;
 use crate::runtime::source::COMMANDS_IN_FLIGHT;
 use crate::runtime::{Batch, Message, Nanos, Note, Port, Timed};
-use crate::topology::{Edge, NodeId};
+use crate::topology::NodeId;
 
 /// How many leaves of a large network are fed before their tasks get a turn.
 const WAVE: usize = 16;
@@ -68,12 +68,17 @@ impl Links {
         }
     }
 
-    /// Hands batches from the source to all who are fed, wherever they are. A large network gets them a few leaves at
-    /// a time, so that their parents run, and advise them, while they are still in the cache.
+    /// Hands batches from the source to all who are fed, wherever they are.
     pub async fn broadcast(&self, batches: &[Arc<Batch>]) {
+        batches.iter().for_each(|batch| self.send_away(self.shared.plan.source(), Message::Up(0, Arc::clone(batch))));
+        self.feed(batches).await;
+    }
+
+    /// Hands batches from the source to those who are fed in this process. A large network gets them a few leaves at a
+    /// time, so that their parents run, and advise them, while they are still in the cache.
+    async fn feed(&self, batches: &[Arc<Batch>]) {
         let plan = &self.shared.plan;
-        batches.iter().for_each(|batch| self.send_away(plan.source(), Message::Up(0, Arc::clone(batch))));
-        for (count, edge) in self.fed().enumerate() {
+        for (count, edge) in plan.fed().filter(|edge| self.inboxes[edge.node].is_some()).enumerate() {
             batches.iter().for_each(|batch| self.send(edge.node, Message::Up(edge.port, Arc::clone(batch))));
             if plan.is_large() && count > 0 && count % WAVE == 0 {
                 tokio::task::yield_now().await;
@@ -81,14 +86,17 @@ impl Links {
         }
     }
 
-    /// Hands a batch from another process's source to those who are fed in this one.
+    /// Where the source is in another process: a queue for its batches, and the task that feeds them from there.
     #[cfg(feature = "nats")]
-    pub fn feed(&self, batch: &Arc<Batch>) {
-        self.fed().for_each(|edge| self.send(edge.node, Message::Up(edge.port, Arc::clone(batch))));
-    }
-
-    fn fed(&self) -> impl Iterator<Item = Edge> {
-        self.shared.plan.fed().filter(|edge| self.inboxes[edge.node].is_some())
+    pub fn relay(self: Arc<Self>) -> (mpsc::Sender<Arc<Batch>>, impl Future<Output = ()>) {
+        let ((queue, mut waiting), mut batches) = (mpsc::channel(link_size(&self.shared)), Vec::new());
+        let feeding = async move {
+            while waiting.recv_many(&mut batches, usize::MAX).await > 0 {
+                self.feed(&batches).await;
+                batches.clear();
+            }
+        };
+        (queue, feeding)
     }
 
     /// Only the free schedule has a use for the time, and reading it costs as much as an update.
@@ -119,7 +127,11 @@ impl Links {
 fn inbox_size(shared: &Shared, address: NodeId) -> usize {
     let plan = &shared.plan;
     let others = if address == plan.collector() { address } else { plan.graph.parents(address).len() };
-    (plan.below(address).count() + others) * (3 * shared.capacity + plan.lag + 2 * COMMANDS_IN_FLIGHT)
+    (plan.below(address).count() + others) * link_size(shared)
+}
+
+fn link_size(shared: &Shared) -> usize {
+    3 * shared.capacity + shared.plan.lag + 2 * COMMANDS_IN_FLIGHT
 }
 
 pub(crate) struct LivePort {

@@ -14,6 +14,7 @@ mod remote;
 mod scalar;
 mod sensors;
 mod tracing;
+mod video;
 
 use std::process::ExitCode;
 
@@ -29,6 +30,7 @@ const SECTIONS: &[Section] = &[
     ("grid", grid::against_scalar),
     ("actors", grid::against_loop),
     ("cores", grid::cores),
+    ("video", video::scaling),
     ("memory", memory::all),
     ("tracing", tracing::all),
     #[cfg(feature = "nats")]

@@ -44,6 +44,7 @@ fn run(case: &str) -> Result {
     let (size, rows, runtime) = (size.parse()?, rows.parse()?, runtime(1)?);
     match kind {
         "sensors" => runtime.block_on(stream(data::network(size), data::sensor_blocks(size, rows, 256)))?,
+        "video" => runtime.block_on(stream(video::network(size), data::image_blocks(size, rows, 1)))?,
         _ => runtime.block_on(stream(Network::grid(size, size, 1), data::image_blocks(size, rows, 32)))?,
     };
     Ok(())

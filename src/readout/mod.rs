@@ -6,6 +6,7 @@ mod forecast;
 mod labeller;
 mod monitor;
 mod novelty;
+mod patch;
 mod strain;
 mod summary;
 mod verdict;
@@ -14,5 +15,5 @@ pub use alarm::AlarmSettings;
 pub use classifier::{Classifier, MAX_CLASSES};
 
 pub(crate) use monitor::{Evidence, Monitor};
-pub(crate) use summary::{Summary, Suspect};
+pub(crate) use summary::{Spot, Summary, Suspect};
 pub(crate) use verdict::{Readout, Row, Verdict};

@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::forecast::Forecaster;
 use super::novelty::Novelty;
+use super::patch::Patch;
 use super::strain::{Strain, misfit};
 use super::{AlarmSettings, Summary, Suspect};
 use crate::model::{Node, Step};
@@ -65,14 +66,17 @@ enum Role {
         /// Room for each feature's squared deviation.
         squares: Vec<[f32; Relations::FEATURES]>,
     },
+    /// A leaf of an image.
+    Patch(Patch),
     /// Any other leaf, which has to do both.
     Plain(Plain),
 }
 
 impl Monitor {
-    pub fn new(spec: &NodeSpec) -> Self {
+    pub fn new(spec: &NodeSpec, in_image: bool) -> Self {
         let role = match spec.view {
             _ if spec.channels.is_empty() => Role::Parent,
+            _ if in_image => Role::Patch(Patch::default()),
             View::Level => Role::Level(Novelty::new(spec.view.dimensions(1), spec.model.resolution)),
             View::Relations => Role::Relations {
                 strains: vec![Strain::default(); spec.channels.len()],
@@ -104,6 +108,7 @@ impl Monitor {
                 true
             }
             Role::Relations { strains, squares } => assess_relations(strains, squares, evidence, settings, summary),
+            Role::Patch(patch) => patch.assess(evidence, settings, summary),
             Role::Plain(plain) => plain.assess(evidence, settings, summary),
         };
         admitted.into()
@@ -132,6 +137,7 @@ impl Monitor {
         match &mut self.role {
             Role::Parent | Role::Level(_) => &mut [],
             Role::Relations { strains, .. } => strains,
+            Role::Patch(patch) => std::slice::from_mut(&mut patch.strain),
             Role::Plain(plain) => std::slice::from_mut(&mut plain.strain),
         }
     }

@@ -14,6 +14,25 @@ pub(crate) struct Suspect {
     pub expected: f64,
 }
 
+/// A leaf and its strain in one number, so that the strongest is found without a branch.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub(crate) struct Spot(u64);
+
+impl Spot {
+    /// The bits of positive floats are in the order of their values.
+    #[inline]
+    pub fn new(strain: f32, node: u32) -> Self {
+        Self(u64::from(strain.max(f32::MIN_POSITIVE).to_bits()) << 32 | u64::from(node))
+    }
+
+    /// A region has no one channel or value.
+    pub fn suspect(self) -> Option<Suspect> {
+        let (contribution, node) = (f32::from_bits((self.0 >> 32) as u32), self.0 as u32);
+        let (observed, expected) = (f64::NAN, f64::NAN);
+        (contribution > 0.0).then(|| Suspect { contribution, node, observed, expected, ..Suspect::default() })
+    }
+}
+
 /// What a subtree has to say about one frame.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Summary {
@@ -28,6 +47,8 @@ pub(crate) struct Summary {
     pub abnormal: bool,
     /// Whether a fault that began earlier goes on.
     pub faulty: bool,
+    /// In an image, the leaf under most strain. It stands in for suspects, which cost too much to rank among thousands.
+    pub spot: Spot,
     /// Strongest first.
     pub suspects: [Suspect; 3],
 }
@@ -40,6 +61,7 @@ impl Summary {
         self.judged = self.judged.saturating_add(other.judged);
         self.novelty = self.novelty.max(other.novelty);
         self.abnormal |= other.abnormal;
+        self.spot = self.spot.max(other.spot);
         self.faulty |= other.faulty;
         for suspect in other.suspects.iter().take_while(|suspect| suspect.contribution > 0.0) {
             self.accuse(*suspect);

@@ -59,7 +59,9 @@ impl Readout {
         let Summary { surprise, strain, judged, mut suspects, .. } = *row.summary;
         let share = 1.0 / judged.max(1) as f32;
         suspects.iter_mut().for_each(|suspect| suspect.contribution *= share);
-        let (score, warm) = (strain * share, self.alarm.is_warm());
+        // An object covers few of an image's leaves, and would be lost in their mean.
+        let spot = row.summary.spot.suspect().inspect(|&spot| suspects[0] = spot);
+        let (score, warm) = (spot.map_or(strain * share, |spot| spot.contribution), self.alarm.is_warm());
         let alarm = self.alarm.rings(row.summary, settings);
         let label = self.labeller.as_mut().and_then(|labeller| labeller.predict(row.beliefs));
         if let (Some(labeller), Some(label), true) = (&mut self.labeller, row.label, row.learning) {

@@ -15,7 +15,7 @@ use crate::topology::NodeId;
 /// A node, wherever it runs: take in what has arrived, compute every frame that is ready, and send the lot at once.
 ///
 /// It returns when the stream has ended or the node has failed.
-pub(crate) async fn run(mut actor: Actor, mut port: impl Port) {
+pub(crate) async fn run(mut actor: Box<Actor>, mut port: impl Port) {
     if actor.mode.is_none() {
         port.note(Note::Restored { unit: &actor.unit, mode: Mode::default() });
     }
@@ -75,10 +75,11 @@ pub(crate) struct Actor {
 }
 
 impl Actor {
-    pub fn new(plan: &Arc<Plan>, id: NodeId, start: &Snapshot) -> Result<Self> {
+    /// Boxed, because a future keeps room for each place that its arguments move to.
+    pub fn new(plan: &Arc<Plan>, id: NodeId, start: &Snapshot) -> Result<Box<Self>> {
         let parents = plan.graph.parents(id).iter();
         let histories = parents.map(|parent| SavedNode::history(start.node(parent.node), plan.lag));
-        Ok(Self {
+        Ok(Box::new(Self {
             id,
             unit: Unit::new(plan, id, start.node(id))?,
             inputs: Gather::new(plan.below(id).count(), start.rows(), plan.patience(plan.graph.layer(id))),
@@ -93,12 +94,13 @@ impl Actor {
             paces: [0; 2],
             failure: None,
             plan: Arc::clone(plan),
-        })
+        }))
     }
 
     /// A node that comes back from `snapshot` into a network that has carried on without it, under the free schedule.
-    pub fn rejoin(plan: &Arc<Plan>, id: NodeId, snapshot: &Snapshot) -> Result<Self> {
-        let mut actor = Self { mode: None, ..Self::new(plan, id, snapshot)? };
+    pub fn rejoin(plan: &Arc<Plan>, id: NodeId, snapshot: &Snapshot) -> Result<Box<Self>> {
+        let mut actor = Self::new(plan, id, snapshot)?;
+        actor.mode = None;
         actor.unit.reset(plan);
         Ok(actor)
     }

@@ -137,6 +137,12 @@ impl Plan {
         self.collector() > CACHED_NODES
     }
 
+    /// How many frames are worth gathering for one visit to the leaves. Parents advise those of a large network while
+    /// they are still in the cache, so they get through two lags at once.
+    pub fn handful(&self) -> usize {
+        if self.is_large() { 2 * self.lag } else { self.lag }
+    }
+
     pub fn is_free(&self) -> bool {
         self.config.schedule == Schedule::Free
     }
@@ -155,7 +161,7 @@ impl Plan {
     pub fn capacity(&self) -> usize {
         let value = if self.input.names().is_empty() { size_of::<u8>() } else { size_of::<f64>() };
         let bytes = self.input.count() * value + self.widths(0..self.collector()).beliefs * size_of::<f32>();
-        self.config.capacity.unwrap_or((WINDOW_BYTES / bytes).min(1024).max(2 * self.lag))
+        self.config.capacity.unwrap_or((WINDOW_BYTES / bytes).min(1024).max(2 * self.handful()))
     }
 
     pub fn column(&self, name: &str) -> Result<usize, FrameError> {

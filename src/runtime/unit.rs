@@ -55,7 +55,7 @@ impl Unit {
             node,
             children: children.collect(),
             viewer: Viewer::new(spec, graph.nodes()),
-            monitor: Monitor::new(spec),
+            monitor: Monitor::new(spec, plan.config.grid.is_some()),
             history: SavedNode::history(saved, if spec.children.is_empty() { 0 } else { plan.lag }),
             unadvised: plan.lag,
             learning: true,

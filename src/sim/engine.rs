@@ -93,7 +93,7 @@ fn drive(
         world.borrow_mut().start(address);
         SimPort::new(world, address)
     };
-    let spawn = |id: NodeId, actor: Actor| Some(Box::pin(observer.node(id, actor, port(id))));
+    let spawn = |id: NodeId, actor: Box<Actor>| Some(Box::pin(observer.node(id, actor, port(id))));
     let tasks = (0..plan.collector()).map(|id| Ok(spawn(id, Actor::new(plan, id, start)?)));
     let mut tasks: Vec<Option<Pin<Box<_>>>> = tasks.collect::<Result<_, Error>>()?;
     let deliver = |delivery| deliveries.borrow_mut().take(delivery, world.borrow().now);

@@ -8,6 +8,8 @@ use crate::model::Settings;
 const LEAF_PATCH: usize = 4;
 const UPPER_PATCH: usize = 2;
 const STATES: usize = 32;
+/// Beliefs are mostly 0 or 1, so to a narrow state any one child that differs would make a novel pattern.
+const UPPER_RESOLUTION: f32 = 0.2;
 /// Unless the patches are chosen, frames shrink until they have no more pixels than this: 4,096 leaves.
 const DEFAULT_PIXELS: usize = 256 * 256;
 const MAX_SHRINK: usize = 256;
@@ -104,13 +106,19 @@ impl Grid {
                     let region = field.enlarged(shrink, full_width, full_height);
                     let values = cells.flat_map(|pixel| pixel * depth..(pixel + 1) * depth).collect();
                     let view = self.view.unwrap_or(View::Pixels);
-                    nodes.push(NodeSpec::leaf(region.to_string(), values, view, settings(view, states)));
+                    nodes.push(NodeSpec::leaf(
+                        region.to_string(),
+                        values,
+                        view,
+                        Settings { states, ..Settings::default() },
+                    ));
                     regions.push(region);
                 } else {
                     let children: Vec<usize> = cells.map(|cell| below + cell).collect();
                     let region = regions[children[0]].up_to(regions[children[children.len() - 1]]);
                     let name = format!("layer{layer}/{region}");
-                    nodes.push(NodeSpec::parent(name, children, View::Beliefs, settings(View::Beliefs, states)));
+                    let model = Settings { states, resolution: UPPER_RESOLUTION, ..Settings::default() };
+                    nodes.push(NodeSpec::parent(name, children, View::Beliefs, model));
                     regions.push(region);
                 }
             }
@@ -152,8 +160,4 @@ impl Grid {
         TopologyError::check_limit("inputs in one layer", inputs, MAX_INPUTS)?;
         Ok((0..rows).map(|row| (0..columns).map(|column| field(column, row)).collect()).collect())
     }
-}
-
-fn settings(_view: View, states: usize) -> Settings {
-    Settings { states, ..Settings::default() }
 }

@@ -68,7 +68,7 @@ impl Feeder {
             match request {
                 Ok(None) => break,
                 Ok(Some(Request::Frames(frames, rows))) => {
-                    let (frames, rows) = join(frames, rows, self.shared.plan.batch, &mut queue, &mut ahead);
+                    let (frames, rows) = join(frames, rows, self.shared.plan.handful(), &mut queue, &mut ahead);
                     self.feed(&frames, rows).await;
                 }
                 Ok(Some(Request::Reading(reading))) => {
@@ -147,19 +147,19 @@ impl Feeder {
     }
 }
 
-/// Adds the frames that wait behind a few, until they fill a batch: a message to every leaf costs more than a copy.
+/// Adds the frames that wait behind a few, until there are `enough`: a message to every leaf costs more than a copy.
 /// A request of another kind is left `ahead`.
 fn join(
     first: Arc<Frames>,
     rows: Range<usize>,
-    batch: usize,
+    enough: usize,
     queue: &mut mpsc::Receiver<Request>,
     ahead: &mut Option<Request>,
 ) -> (Arc<Frames>, Range<usize>) {
     let (mut joined, mut count) = (Frames::new(first.width, Vec::new()), rows.len());
-    while count < batch && ahead.is_none() {
+    while count < enough && ahead.is_none() {
         match queue.try_recv() {
-            Ok(Request::Frames(more, more_rows)) if more_rows.len() < batch && first.goes_with(&more) => {
+            Ok(Request::Frames(more, more_rows)) if more_rows.len() < enough && first.goes_with(&more) => {
                 if joined.is_empty() {
                     joined.join(&first, rows.clone());
                 }

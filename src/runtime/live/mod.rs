@@ -38,7 +38,7 @@ pub(crate) type Handles = (Input, Output, Control);
 /// The part of a network that runs in this process, before its tasks start.
 pub(crate) struct Site {
     pub links: Arc<Links>,
-    nodes: Vec<(Actor, LivePort)>,
+    nodes: Vec<(Box<Actor>, LivePort)>,
     top: Option<LivePort>,
 }
 
@@ -47,7 +47,7 @@ impl Site {
     pub fn new(
         plan: &Arc<Plan>,
         is_here: impl Fn(NodeId) -> bool,
-        actor: impl Fn(NodeId) -> Result<Actor>,
+        actor: impl Fn(NodeId) -> Result<Box<Actor>>,
     ) -> Result<(Self, Option<Uplink>)> {
         let (links, mut ports, uplink) = Links::new(Arc::new(Shared::new(Arc::clone(plan))), is_here);
         let top = ports.pop_if(|port| port.address == plan.collector());

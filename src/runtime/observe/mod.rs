@@ -110,7 +110,7 @@ impl Observer {
     }
 
     /// The task of a node, watched and inside its span.
-    pub fn node<P: Timed>(&self, id: NodeId, actor: Actor, port: P) -> impl Future<Output = ()> + use<P> {
+    pub fn node<P: Timed>(&self, id: NodeId, actor: Box<Actor>, port: P) -> impl Future<Output = ()> + use<P> {
         let (node, layer) = (self.plan.name(id), self.plan.graph.layer(id));
         let span = tracing::debug_span!(target: "destin::node", parent: &self.span, "node", node, layer);
         node::run(actor, self.port(id, port)).instrument(span)

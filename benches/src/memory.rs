@@ -5,7 +5,7 @@ use std::process::Command;
 use destin::Network;
 
 use crate::measure::{header, runtime, stream};
-use crate::{Result, data, tracing};
+use crate::{Result, data, tracing, video};
 
 /// Makes this program run one case and print its peak.
 pub const CHILD: &str = "--memory-of";

@@ -75,7 +75,8 @@ impl Usual {
     #[inline]
     fn compare(&self, value: f32, floor: f32) -> Comparison {
         let spread = (self.variance + floor).sqrt();
-        Comparison { excess: (value - self.mean) / spread, spread }
+        // The division need not wait for the value.
+        Comparison { excess: (value - self.mean) * (1.0 / spread), spread }
     }
 
     #[inline]

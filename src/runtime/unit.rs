@@ -174,6 +174,13 @@ impl Unit {
     fn sense(&mut self, entry: Option<Entry<'_>>) -> bool {
         let fed = entry.and_then(|(batch, index)| Some((batch.feed.as_ref()?, index)));
         match fed {
+            // Most of a video's nodes come this way, which spares their bytes two conversions.
+            Some((feed, index))
+                if matches!(self.viewer, Viewer::Pixels)
+                    && feed.frames.gather_brightness(feed.offset + index, &self.columns, &mut self.observation) =>
+            {
+                return true;
+            }
             Some((feed, index)) => feed.frames.gather(feed.offset + index, &self.columns, &mut self.values),
             None => self.values.fill(f64::NAN),
         }

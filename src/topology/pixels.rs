@@ -9,6 +9,15 @@ impl Grid {
 }
 
 pub(super) const PER_LEVEL: f32 = Grid::WHITE / 255.0;
+/// Each byte in standardised units.
+static LEVELS: [f32; 256] = {
+    let (mut levels, mut byte) = ([0.0; 256], 0);
+    while byte < 256 {
+        levels[byte] = byte as f32 * PER_LEVEL;
+        byte += 1;
+    }
+    levels
+};
 /// A patch with less variance than this, in standardised units, is not stretched to full contrast: it is mostly noise.
 const FLAT: f32 = 0.25;
 
@@ -38,6 +47,17 @@ pub(super) fn contrast(values: &[f64], observation: &mut [f32]) {
 }
 
 impl Frames {
+    /// Writes the [`brightness`] of some columns of a row, if the frames are bytes. Returns whether they are.
+    #[inline]
+    pub(crate) fn gather_brightness(&self, row: usize, columns: &[u32], observation: &mut [f32]) -> bool {
+        let Values::Bytes(bytes) = &self.values else { return false };
+        let row = &bytes[row * self.width..][..self.width];
+        for (seen, &column) in observation.iter_mut().zip(columns) {
+            *seen = row.get(column as usize).map_or(f32::NAN, |&byte| LEVELS[usize::from(byte)]);
+        }
+        true
+    }
+
     /// Whether every value is a byte or is missing.
     pub(crate) fn holds_bytes(&self) -> bool {
         let Values::Floats(values) = &self.values else { return true };

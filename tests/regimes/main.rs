@@ -1,0 +1,6 @@
+//! Regimes and labels.
+
+mod classifier;
+mod labels;
+mod states;
+mod support;

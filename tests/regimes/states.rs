@@ -1,0 +1,94 @@
+use destin::Outcome;
+
+use crate::support::{Machine, STAY, TOUR};
+
+fn states(results: &[Outcome]) -> Vec<u16> {
+    results.iter().map(|result| result.state).collect()
+}
+
+#[test]
+fn each_regime_gets_one_state_at_any_size() {
+    for channels in [1, 3, 8, 16, 38] {
+        let machine = Machine::with_levels(channels, &TOUR);
+        let results = machine.run();
+        machine.assert_one_state_each(&results, 3);
+        let changes = states(&results).chunk_by(|a, b| a == b).count() - 1;
+        assert!(changes < 2 * TOUR.len(), "{channels} channels: {changes} changes of state");
+    }
+}
+
+#[test]
+fn the_first_regime_is_known_again_when_it_returns() {
+    let results = Machine::with_levels(4, &[0, 1, 2, 0]).run();
+    assert_eq!(results[STAY - 1].state, results[4 * STAY - 1].state);
+    assert_ne!(results[STAY - 1].state, results[3 * STAY - 1].state);
+}
+
+#[test]
+fn regimes_may_differ_in_vibration_alone() {
+    let machine = Machine::new(3, &TOUR, |regime, _, row, noise| [noise, 8.0 * noise, noise + 30.0 * (0.1 * row).sin()][regime]);
+    let results = machine.run();
+    let last = |regime| results[TOUR.iter().rposition(|&other| other == regime).unwrap() * STAY + STAY - 1].state;
+    assert!(last(0) != last(1) && last(1) != last(2) && last(0) != last(2));
+    machine.assert_one_state_each(&results, 6);
+}
+
+#[test]
+fn one_channel_among_many_can_mark_a_regime() {
+    for channels in [8, 20] {
+        let signal = |regime, channel, _, noise| if channel == 5 { 20.0 * regime as f64 + noise } else { noise };
+        let machine = Machine::new(channels, &TOUR, signal);
+        machine.assert_one_state_each(&machine.run(), 3);
+    }
+}
+
+#[test]
+fn a_machine_that_starts_switched_off_has_a_state_for_that() {
+    let signal = |regime, channel, _, noise| match (regime, channel) {
+        (0, _) => 0.0,
+        (_, 0) => 1.0,
+        _ => 20.0 * regime as f64 + noise,
+    };
+    let machine = Machine::new(3, &TOUR, signal);
+    machine.assert_one_state_each(&machine.run(), 3);
+}
+
+#[test]
+fn a_steady_stream_stays_in_one_state() {
+    for channels in [1, 8, 38] {
+        let wave = |channel, row: f64| if channel % 2 == 1 { 5.0 * (0.3 * row).sin() } else { 0.0 };
+        let machine = Machine::new(channels, &[0; 12], |_, channel, row, noise| wave(channel, row) + noise);
+        assert!(machine.run().iter().all(|result| result.state == 0), "{channels} channels");
+    }
+}
+
+#[test]
+fn a_regime_that_comes_late_still_gets_a_state() {
+    let mut tour = [0, 1].repeat(20);
+    tour.extend([2, 0, 2, 1, 2]);
+    let machine = Machine::with_levels(2, &tour);
+    machine.assert_one_state_each(&machine.run(), 41);
+}
+
+#[test]
+fn units_and_offsets_do_not_matter() {
+    let mut machine = Machine::with_levels(3, &TOUR);
+    let plain = states(&machine.run());
+    for row in machine.values.chunks_mut(3) {
+        (row[0], row[1], row[2]) = (row[0] * 1e-6, row[1] + 1e9, row[2] * 1000.0);
+    }
+    assert_eq!(states(&machine.run()), plain);
+}
+
+#[test]
+fn wild_and_missing_values_do_not_disturb_regimes() {
+    let mut machine = Machine::with_levels(3, &TOUR);
+    for (cell, value) in machine.values.iter_mut().enumerate() {
+        match cell {
+            _ if cell % 1999 == 30 => *value = [1e9, -1e300][cell % 2],
+            _ if cell % 5 == 0 => *value = f64::NAN,
+            _ => {}
+        }
+    }
+    machine.assert_one_state_each(&machine.run(), 3);
+}

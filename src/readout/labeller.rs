@@ -16,8 +16,10 @@ const KEPT: usize = 256;
 const TURNOVER: u32 = 4;
 /// Frames under one label are much alike, so only one in so many becomes an example.
 const SPACING: u32 = 16;
-/// The kept examples that are learned again for each new one.
-const REHEARSALS: usize = 8;
+/// The kept examples that are learned again for each new one: one for every two frames since the last, within these bounds.
+const REHEARSALS: (u32, u32) = (8, 256);
+/// How much a frame's own beliefs count beside the pooled ones. They serve classes that come and go within a pool.
+const PRESENT: f32 = 0.3;
 
 /// Predicts each frame's class from pooled beliefs, and then learns its label.
 ///
@@ -47,10 +49,10 @@ struct Store {
 impl Labeller {
     pub fn new(graph: &Graph) -> Self {
         let sources = sources(graph);
-        let pool = Pool::new(sources.iter().map(Range::len), Pool::STEADY);
+        let pool = Pool::new(sources.iter().map(Range::len));
         Self {
-            features: vec![0.0; pool.len()],
-            classifier: Classifier::new(pool.len()).rate(0.5).memory(10_000),
+            features: vec![0.0; 2 * pool.len()],
+            classifier: Classifier::new(2 * pool.len()).rate(0.25).memory(5_000),
             sources,
             pool,
             names: Vec::new(),
@@ -64,8 +66,8 @@ impl Labeller {
     pub fn fits(&self, graph: &Graph) -> bool {
         let (len, stores) = (self.features.len(), &self.stores);
         sources(graph).starts_with(&self.sources)
-            && self.pool.fits(&Pool::new(self.sources.iter().map(Range::len), Pool::STEADY))
-            && (self.pool.len(), self.names.len()) == (len, stores.len())
+            && self.pool.fits(&Pool::new(self.sources.iter().map(Range::len)))
+            && (2 * self.pool.len(), self.names.len()) == (len, stores.len())
             && self.classifier.fits(len)
             && stores.len() <= MAX_CLASSES
             && stores
@@ -79,16 +81,18 @@ impl Labeller {
 
     /// The class of the frame at which all nodes have these `beliefs`, and its probability.
     pub fn predict(&mut self, beliefs: &[f32]) -> Option<(Arc<str>, f32)> {
+        let (pooled, present) = self.features.split_at_mut(self.pool.len());
         let mut start = 0;
         for belief in self.sources.iter().map(|source| &beliefs[source.clone()]) {
             if !belief[0].is_nan() {
                 self.pool.add(start..start + belief.len(), belief);
             }
+            present[start..].iter_mut().zip(belief).for_each(|(feature, mass)| *feature = PRESENT * mass);
             start += belief.len();
         }
         self.pool.tick();
-        self.pool.read(&mut self.features);
-        self.last = self.last.filter(|&(_, since)| since + 1 < SPACING).map(|(class, since)| (class, since + 1));
+        self.pool.read(pooled);
+        self.last = self.last.map(|(class, since)| (class, since.saturating_add(1)));
         let (class, confidence) = self.classifier.predict(&self.features)?;
         Some((Arc::clone(self.names.get(class)?), confidence))
     }
@@ -101,12 +105,12 @@ impl Labeller {
         } else if class == self.names.len() {
             self.names.push(Arc::clone(label));
             self.stores.push(Store::default());
-        } else if self.last.is_some_and(|(last, _)| last == class) {
+        } else if self.last.is_some_and(|(last, since)| last == class && since < SPACING) {
             return Ok(());
         }
-        self.last = Some((class, 0));
+        let since = self.last.replace((class, 0)).map_or(0, |(_, since)| since);
         self.stores[class].offer(&self.features, &mut self.random);
-        for _ in 0..REHEARSALS {
+        for _ in 0..(since / 2).clamp(REHEARSALS.0, REHEARSALS.1) {
             let class = self.random.random_range(0..self.stores.len());
             self.stores[class].recall(&mut self.features, &mut self.random);
             self.classifier.learn(&self.features, class);
@@ -125,7 +129,7 @@ fn sources(graph: &Graph) -> Vec<Range<usize>> {
     let mut end = 0;
     let nodes = graph.nodes().iter().filter_map(|node| {
         end += node.model.states;
-        (node.view.is_pooled() || node.view == View::Motion).then_some(end - node.model.states..end)
+        ((node.view.is_pooled() && node.view != View::Pooled) || matches!(node.view, View::Place | View::Lead)).then_some(end - node.model.states..end)
     });
     nodes.collect()
 }

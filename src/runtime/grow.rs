@@ -9,7 +9,7 @@ pub(super) fn grow(config: &Config, saved: Option<&Graph>, input: &Channels) -> 
     let graph = cover(config, saved, input)?;
     let viewed = |view| graph.nodes().iter().filter(move |node| node.view == view).map(|node| node.channels[0]);
     let channels: Vec<usize> = viewed(View::Character).collect();
-    if !config.classify || !config.nodes.is_empty() || channels.is_empty() || viewed(View::Motion).next().is_some() {
+    if !config.classify || !config.nodes.is_empty() || channels.is_empty() || viewed(View::Place).next().is_some() {
         return Ok(graph);
     }
     let added = Graph::new(graph.channels().clone(), motions(graph.channels().names(), &channels))?;

@@ -53,12 +53,12 @@ fn regimes(members: usize) -> Settings {
 
 /// The leaves that a classifier gains over `channels`: one for each, and one for each pair of neighbours in a ring.
 pub(crate) fn motions(names: &[String], channels: &[usize]) -> Vec<NodeSpec> {
-    let leaf = |kind: &str, read: Vec<usize>| {
-        let model = Settings { resolution: 0.25, memory: 1e6, ..Settings::default() };
-        NodeSpec::leaf(format!("{}/{kind}", key(&names[read[0]])), read, View::Motion, model)
+    let leaf = |kind: &str, view, read: Vec<usize>| {
+        let model = Settings { resolution: 0.25, memory: 1e6, split: view == View::Lead, ..Settings::default() };
+        NodeSpec::leaf(format!("{}/{kind}", key(&names[read[0]])), read, view, model)
     };
     let pairs = channels.iter().zip(channels.iter().cycle().skip(1));
     let pairs = pairs.take(if channels.len() > 2 { channels.len() } else { channels.len().saturating_sub(1) });
-    let places = channels.iter().map(|&channel| leaf("place", vec![channel]));
-    places.chain(pairs.map(|(&first, &second)| leaf("lead", vec![first, second]))).collect()
+    let places = channels.iter().map(|&channel| leaf("place", View::Place, vec![channel]));
+    places.chain(pairs.map(|(&first, &second)| leaf("lead", View::Lead, vec![first, second]))).collect()
 }

@@ -57,16 +57,20 @@ impl Character {
         self.stride.hear();
     }
 
-    /// Ends a frame, and writes an observation if one is due.
+    /// Ends a frame, and writes an observation if one is due. One of a single number holds the level alone.
     #[inline]
     pub fn look(&mut self, observation: &mut [f32]) -> bool {
         let (true, Some(recent)) = (self.stride.tick(), &mut self.recent) else { return false };
+        observation[0] = 0.5 * recent.trend.level() as f32;
         recent.observations = (recent.observations + 1.0).min(SPAN);
         let sizes = [2.0 * recent.trend.slope().abs(), recent.jitter];
-        for ((mean, size), floor) in recent.logarithms.iter_mut().zip(sizes).zip(FLOORS) {
-            *mean += (ln(size as f32 + floor) - *mean) / recent.observations;
+        for (index, seen) in observation[1..].iter_mut().enumerate() {
+            let mean = &mut recent.logarithms[index];
+            let change = ln(sizes[index] as f32 + FLOORS[index]) - *mean;
+            // The limit keeps one step in the level from looking like a spell of motion.
+            *mean += if recent.observations > 1.0 { change.clamp(-1.0, 1.0) / recent.observations } else { change };
+            *seen = *mean;
         }
-        observation.copy_from_slice(&[0.5 * recent.trend.level() as f32, recent.logarithms[0], recent.logarithms[1]]);
         true
     }
 

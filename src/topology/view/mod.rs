@@ -1,8 +1,8 @@
 //! What each node sees of its inputs.
 
 mod character;
+mod lead;
 mod level;
-mod motion;
 mod pool;
 mod regression;
 mod relations;
@@ -14,8 +14,8 @@ use serde::{Deserialize, Serialize};
 use super::{NodeSpec, pixels};
 use crate::model::Node;
 use character::Character;
+use lead::Lead;
 pub(super) use level::Level;
-use motion::Motion;
 pub(crate) use pool::{Pool, sum_over};
 pub(crate) use relations::Relations;
 pub(crate) use running::{approach, follow};
@@ -38,8 +38,10 @@ pub enum View {
     Relations,
     /// One channel's smoothed level, and how much it moves and jitters.
     Character,
-    /// Where one channel stands in its range, or which of two runs ahead. Only the classifier reads such a leaf.
-    Motion,
+    /// One channel's smoothed level alone, for the classifier.
+    Place,
+    /// Which of two channels runs ahead, for the classifier.
+    Lead,
     /// How often each child was in each state since the stream last changed.
     Pooled,
 }
@@ -52,21 +54,21 @@ impl View {
     /// Whether the view can be of so many channels or children.
     pub(super) fn takes(self, inputs: usize) -> bool {
         match self {
-            Self::Character | Self::Level => inputs == 1,
+            Self::Character | Self::Place | Self::Level => inputs == 1,
             Self::Relations => inputs <= Relations::MOST,
-            Self::Motion => inputs <= 2,
+            Self::Lead => inputs == 2,
             _ => true,
         }
     }
 
     /// Whether the node's surprise counts towards the score. That of a node that skips frames does not.
     pub(crate) fn is_scored(self) -> bool {
-        !matches!(self, Self::Character | Self::Motion | Self::Pooled)
+        !matches!(self, Self::Character | Self::Place | Self::Lead | Self::Pooled)
     }
 
     /// Whether the node's states are worth averaging over time. A pooling parent only advises its other children.
     pub(crate) fn is_pooled(self) -> bool {
-        !matches!(self, Self::Level | Self::Relations | Self::Motion)
+        !matches!(self, Self::Level | Self::Relations | Self::Place | Self::Lead)
     }
 
     /// The length of the observation made from `inputs` channel values or belief entries.
@@ -75,7 +77,7 @@ impl View {
             Self::Character => Character::DIMENSIONS,
             Self::Level => Level::DIMENSIONS,
             Self::Relations => Relations::FEATURES * inputs,
-            Self::Motion => 1,
+            Self::Place | Self::Lead => 1,
             _ => inputs,
         }
     }
@@ -96,8 +98,8 @@ pub(crate) enum Viewer {
     Level(Box<Level>),
     Relations(Box<Relations>),
     Character(Box<Character>),
-    Motion(Box<Motion>),
-    Pooled(Box<Pool>),
+    Lead(Box<Lead>),
+    Pooled { pool: Box<Pool>, begun: bool },
 }
 
 impl Viewer {
@@ -111,16 +113,11 @@ impl Viewer {
             View::Pixels => Self::Pixels,
             View::Contrast => Self::Contrast,
             View::Beliefs => Self::Beliefs,
-            View::Character => Self::Character(Box::default()),
-            View::Motion => Self::Motion(Box::new(Motion::new(inputs))),
+            View::Character | View::Place => Self::Character(Box::default()),
+            View::Lead => Self::Lead(Box::default()),
             View::Pooled => {
-                let children = || spec.children.iter().map(|&child| &nodes[child]);
-                // To pool at length what was pooled already would only delay it.
-                let blocks = if children().all(|child| child.view == View::Pooled) { 1 } else { Pool::STEADY };
-                Self::Pooled(Box::new(Pool::new(
-                    children().map(|child| spec.observes(child)).filter(|&states| states > 0),
-                    blocks,
-                )))
+                let states = spec.children.iter().map(|&child| spec.observes(&nodes[child]));
+                Self::Pooled { pool: Box::new(Pool::new(states.filter(|&states| states > 0))), begun: false }
             }
         }
     }
@@ -130,8 +127,7 @@ impl Viewer {
         match (self, fresh) {
             (Self::Scaled(loaded), Self::Scaled(fresh)) => loaded.len() == fresh.len(),
             (Self::Relations(loaded), Self::Relations(fresh)) => loaded.same_shape(fresh),
-            (Self::Motion(loaded), Self::Motion(fresh)) => loaded.fits(fresh),
-            (Self::Pooled(loaded), Self::Pooled(fresh)) => loaded.fits(fresh),
+            (Self::Pooled { pool: loaded, .. }, Self::Pooled { pool: fresh, .. }) => loaded.fits(fresh),
             _ => std::mem::discriminant(self) == std::mem::discriminant(fresh),
         }
     }
@@ -147,8 +143,8 @@ impl Viewer {
             Self::Level(level) => level.see(values[0], observation),
             Self::Relations(relations) => relations.see(values, observation),
             Self::Character(character) => character.see(values[0]),
-            Self::Motion(motion) => motion.see(values),
-            Self::Pixels | Self::Beliefs | Self::Pooled(_) => pixels::brightness(values, observation),
+            Self::Lead(lead) => lead.see(values),
+            Self::Pixels | Self::Beliefs | Self::Pooled { .. } => pixels::brightness(values, observation),
             Self::Contrast => pixels::contrast(values, observation),
         }
     }
@@ -156,8 +152,8 @@ impl Viewer {
     /// Makes the part of a parent's observation that comes from the child whose states are `entries` of all inputs.
     pub fn see_child(&mut self, entries: std::ops::Range<usize>, belief: Option<&[f32]>, observation: &mut [f32]) {
         match (self, belief) {
-            (Self::Pooled(pool), Some(belief)) => pool.add(entries, belief),
-            (Self::Pooled(_), None) => {}
+            (Self::Pooled { pool, .. }, Some(belief)) => pool.add(entries, belief),
+            (Self::Pooled { .. }, None) => {}
             (_, Some(belief)) => observation[entries].copy_from_slice(belief),
             (_, None) => observation[entries].fill(f32::NAN),
         }
@@ -169,11 +165,13 @@ impl Viewer {
     pub fn look(&mut self, observation: &mut [f32]) -> Option<f32> {
         match self {
             Self::Character(character) => character.look(observation).then_some(1.0),
-            Self::Motion(motion) => motion.look(observation).then_some(1.0),
-            Self::Pooled(pool) => pool.tick().then(|| {
-                pool.read(observation);
-                f32::from(pool.is_settled())
-            }),
+            Self::Lead(lead) => lead.look(observation).then_some(1.0),
+            Self::Pooled { pool, begun } => {
+                // A node that has learned nothing yet has no belief worth passing up.
+                let due = pool.tick() && (*begun || pool.is_settled());
+                *begun |= due;
+                due.then(|| pool.read(observation)).map(|()| f32::from(pool.is_settled()))
+            }
             _ => Some(1.0),
         }
     }
@@ -210,8 +208,8 @@ impl Viewer {
             Self::Level(level) => level.reset(),
             Self::Relations(relations) => relations.reset(),
             Self::Character(character) => character.reset(),
-            Self::Motion(motion) => motion.reset(),
-            Self::Pooled(pool) => pool.reset(),
+            Self::Lead(lead) => **lead = Lead::default(),
+            Self::Pooled { pool, .. } => pool.reset(),
             _ => {}
         }
     }

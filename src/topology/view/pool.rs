@@ -6,51 +6,52 @@ use serde::{Deserialize, Serialize};
 
 /// The frames in a block. A pool looks for a change once a block.
 const BLOCK: u32 = 16;
-/// The share of the older blocks that outlasts one more, so that a slow drift is followed.
-const RETAINED: f32 = 31.0 / 32.0;
-/// How many times its median the contrast between recent and older blocks must be to mark a change.
-const CHANGE: f32 = 2.5;
+/// The latest blocks, which a pool keeps apart: enough for a slow swing or several quick ones.
+const KEPT: usize = 8;
+/// How many of the latest blocks are compared with the rest, and how many times its median their contrast must be to
+/// mark a change. The short test finds a clean step at once, and the long one a change in a signal that swings.
+const TESTS: [(usize, f32); 2] = [(2, 4.0), (KEPT, 2.5)];
 /// The least squared distance that is a change, on a scale where a node that swaps all its states moves by 2.
 const LEAST_CHANGE: f32 = 0.1;
+/// The share of the older blocks that outlasts one more, so that a slow drift is followed.
+const RETAINED: f32 = 31.0 / 32.0;
+/// The blocks without a change after which a pool holds nothing from before it.
+const CALM: u32 = 3;
 /// A sum below this is nothing, and is dropped before it becomes subnormal.
 const NOTHING: f32 = 1e-9;
 
 /// How often some nodes were in each of their states, since the stream last changed.
 ///
-/// A long average is steady and a short one is quick. This one covers the latest blocks, and the older ones as well for
-/// as long as the two agree.
+/// A long average is steady and a short one is quick. This one grows for as long as its latest blocks agree with the
+/// rest, and drops the rest when they do not.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Pool {
     /// Where each node's states lie.
     nodes: Vec<Range<usize>>,
     /// Sums of beliefs: over the block that is not yet full, each of the latest, all of the latest, and the older ones.
     open: Vec<f32>,
-    blocks: Vec<Vec<f32>>,
+    blocks: [Vec<f32>; KEPT],
     recent: Vec<f32>,
     older: Vec<f32>,
     frames: u32,
-    /// How many blocks `older` stands for.
+    /// How many blocks the pool stands for, and how many have passed since a change.
     depth: f32,
-    /// The running median of the contrast, and how many contrasts it rests on.
-    median: f32,
-    contrasts: f32,
+    calm: u32,
+    /// The usual contrast in each of the tests.
+    medians: [Median; 2],
 }
 
 impl Pool {
-    /// Enough blocks to span a slow swing or several quick ones.
-    pub const STEADY: usize = 8;
-
-    /// A pool over nodes with so many `states`, that always covers the latest `blocks`.
-    pub fn new(states: impl IntoIterator<Item = usize>, blocks: usize) -> Self {
+    /// A pool over nodes with so many `states`.
+    pub fn new(states: impl IntoIterator<Item = usize>) -> Self {
         let mut len = 0;
         let place = |states| {
             len += states;
             len - states..len
         };
         let nodes = states.into_iter().map(place).collect();
-        let zeros = vec![0.0; len];
-        let (open, blocks, recent) = (zeros.clone(), vec![zeros.clone(); blocks], zeros.clone());
-        Self { nodes, open, blocks, recent, older: zeros, frames: 0, depth: 0.0, median: 0.0, contrasts: 0.0 }
+        let [open, recent, older, blocks @ ..] = std::array::from_fn::<_, { KEPT + 3 }, _>(|_| vec![0.0; len]);
+        Self { nodes, open, blocks, recent, older, frames: 0, depth: 0.0, calm: 0, medians: Default::default() }
     }
 
     /// The states of all nodes together.
@@ -61,7 +62,7 @@ impl Pool {
     /// Whether a pool that was loaded can stand in for `fresh`.
     pub fn fits(&self, fresh: &Self) -> bool {
         let mut sums = [&self.open, &self.recent, &self.older].into_iter().chain(&self.blocks);
-        self.nodes == fresh.nodes && self.blocks.len() == fresh.blocks.len() && sums.all(|sum| sum.len() == fresh.len())
+        self.nodes == fresh.nodes && sums.all(|sum| sum.len() == fresh.len())
     }
 
     /// Counts one node's belief, which lies at `entries`.
@@ -73,17 +74,16 @@ impl Pool {
     /// Ends a frame, and returns whether that filled a block.
     #[inline]
     pub fn tick(&mut self) -> bool {
-        self.frames += 1;
-        let full = self.frames >= BLOCK;
-        if full {
+        self.frames = self.frames.wrapping_add(1) % BLOCK;
+        if self.frames == 0 {
             self.close();
         }
-        full
+        self.frames == 0
     }
 
-    /// Whether the pool has agreed with itself for long enough to hold nothing from before a change.
+    /// Whether the pool describes one regime, and is long enough for how much its blocks vary.
     pub fn is_settled(&self) -> bool {
-        self.depth >= 3.0
+        self.calm >= CALM && self.depth >= (self.medians[0].value / LEAST_CHANGE).min((KEPT + 3) as f32)
     }
 
     /// Writes the square root of each state's frequency, or NaN for a node that was not heard of lately.
@@ -102,51 +102,68 @@ impl Pool {
     }
 
     pub fn reset(&mut self) {
-        [&mut self.open, &mut self.recent, &mut self.older]
-            .into_iter()
-            .chain(&mut self.blocks)
-            .for_each(|sum| sum.fill(0.0));
-        (self.frames, self.depth) = (0, 0.0);
+        self.keep_only(0);
+        self.open.fill(0.0);
+        self.recent.fill(0.0);
+        self.frames = 0;
     }
 
     fn close(&mut self) {
-        self.frames = 0;
+        self.blocks.rotate_right(1);
         std::mem::swap(&mut self.open, &mut self.blocks[0]);
-        self.blocks.rotate_left(1);
-        for (older, oldest) in self.older.iter_mut().zip(&mut self.open) {
-            let sum = *older * RETAINED + std::mem::take(oldest);
+        for (older, oldest) in self.older.iter_mut().zip(&self.open) {
+            let sum = *older * RETAINED + oldest;
             *older = if sum > NOTHING { sum } else { 0.0 };
         }
-        self.recent.fill(0.0);
-        self.blocks.iter().for_each(|block| add(&mut self.recent, block));
-        let Some(distance) = self.nodes.iter().filter_map(|node| self.distance(node)).reduce(|a, b| a + b) else {
-            return;
-        };
-        self.depth = self.depth * RETAINED + 1.0;
-        if self.has_changed(distance) {
-            self.older.fill(0.0);
-            self.depth = 0.0;
+        if self.depth > 0.0 || total(&self.blocks[0]) > NOTHING {
+            self.depth += 1.0 - (self.depth - KEPT as f32).max(0.0) * (1.0 - RETAINED);
         }
+        for (test, (latest, factor)) in TESTS.into_iter().enumerate() {
+            // The emptied block lends its room to the sum of the rest.
+            self.recent.fill(0.0);
+            self.blocks[..latest].iter().for_each(|block| add(&mut self.recent, block));
+            self.open.copy_from_slice(&self.older);
+            self.blocks[latest..].iter().for_each(|block| add(&mut self.open, block));
+            let distances = self.nodes.iter().filter_map(|node| distance(&self.recent[node.clone()], &self.open[node.clone()]));
+            let Some(distance) = distances.reduce(|a, b| a + b) else { continue };
+            // Sampling noise in the distance falls with the length of each side.
+            let contrast = distance / (1.0 / latest as f32 + 1.0 / (self.depth - latest as f32).max(1.0));
+            self.calm = self.calm.saturating_add(u32::from(test == 0));
+            if contrast > factor * self.medians[test].follow(contrast) + LEAST_CHANGE * latest as f32 {
+                self.keep_only(latest);
+            }
+        }
+        self.open.fill(0.0);
     }
 
-    /// The squared distance between the roots of one node's recent and older frequencies, if it has both.
-    fn distance(&self, node: &Range<usize>) -> Option<f32> {
-        let (recent, older) = (&self.recent[node.clone()], &self.older[node.clone()]);
-        let both = total(recent) * total(older);
-        let overlap = sum_over(recent, older, |recent, older| (recent * older).sqrt());
-        (both > NOTHING).then(|| 2.0 - 2.0 * overlap / both.sqrt())
+    fn keep_only(&mut self, latest: usize) {
+        self.blocks[latest..].iter_mut().chain([&mut self.older]).for_each(|sum| sum.fill(0.0));
+        (self.depth, self.calm) = (latest as f32, 0);
     }
+}
 
-    fn has_changed(&mut self, distance: f32) -> bool {
-        // Sampling noise in the distance falls with the length of each side.
-        let latest = self.blocks.len() as f32;
-        let contrast = distance / (1.0 / latest + 1.0 / self.depth);
-        self.contrasts = (self.contrasts + 1.0).min(400.0);
-        let step = 1.0 + 4.0 / self.contrasts;
-        let median = if contrast > self.median { self.median * step } else { self.median / step };
-        self.median = if self.contrasts == 1.0 { contrast } else { median }.max(0.01);
-        contrast > CHANGE * self.median + LEAST_CHANGE * latest
+/// A running median of numbers above zero.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+struct Median {
+    value: f32,
+    count: f32,
+}
+
+impl Median {
+    fn follow(&mut self, number: f32) -> f32 {
+        self.count = (self.count + 1.0).min(400.0);
+        let step = 1.0 + 4.0 / self.count;
+        let moved = if number > self.value { (self.value * step).min(number) } else { (self.value / step).max(number) };
+        self.value = if self.count == 1.0 { number } else { moved }.max(0.01);
+        self.value
     }
+}
+
+/// The squared distance between the roots of the frequencies in two sums of one node's beliefs, if neither is empty.
+fn distance(first: &[f32], second: &[f32]) -> Option<f32> {
+    let both = total(first) * total(second);
+    let overlap = sum_over(first, second, |first, second| (first * second).sqrt());
+    (both > NOTHING).then(|| 2.0 - 2.0 * overlap / both.sqrt())
 }
 
 #[inline]

@@ -47,7 +47,8 @@ fn evaluate(arguments: &Arguments) -> Result<()> {
         let columns = variants.iter().map(|&variant| suite.measure(&arguments.folder, variant));
         let columns = columns.collect::<Result<Vec<_>>>()?;
         for (row, figure) in columns[0].iter().enumerate() {
-            let cell = |value: f64| if value.is_nan() { String::new() } else { format!("{value:.0$}", figure.decimals) };
+            let cell =
+                |value: f64| if value.is_nan() { String::new() } else { format!("{value:.0$}", figure.decimals) };
             let cells: Vec<String> = columns.iter().map(|column| cell(column[row].value)).collect();
             println!("| {} | {} | {} |", figure.name, cell(figure.baseline), cells.join(" | "));
         }

@@ -15,7 +15,8 @@ pub fn peak(values: impl IntoIterator<Item = f64>) -> usize {
 
 /// The area under the precision-recall curve: the mean precision at the score of each faulty row.
 pub fn pr_auc(scores: &[f64], faulty: &[bool]) -> f64 {
-    let mut rows: Vec<(f64, bool)> = scores.iter().map(|score| score.max(f64::MIN)).zip(faulty.iter().copied()).collect();
+    let mut rows: Vec<(f64, bool)> =
+        scores.iter().map(|score| score.max(f64::MIN)).zip(faulty.iter().copied()).collect();
     rows.sort_by(|a, b| b.0.total_cmp(&a.0));
     let (mut flagged, mut found, mut area) = (0.0, 0.0, 0.0);
     for tie in rows.chunk_by(|a, b| a.0 == b.0) {

@@ -128,7 +128,9 @@ fn forecast(folder: &Path, variant: Variant) -> Result<Vec<Figure>> {
             let repeating = error(series.slice(s![half - 1..end]).to_owned());
             let ours = results[half - 1..end].iter().map(|result| result.forecast()[channel]).collect();
             if repeating > 0.0 {
-                logarithms.push([ours, autoregression(series, half)].map(|guesses| (error(guesses) / repeating).max(1e-3).ln()));
+                logarithms.push(
+                    [ours, autoregression(series, half)].map(|guesses| (error(guesses) / repeating).max(1e-3).ln()),
+                );
             }
         }
     }

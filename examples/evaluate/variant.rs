@@ -30,7 +30,8 @@ impl Variant {
 
     /// This variant of the default `network`.
     pub fn of(self, network: Network) -> Result<Network> {
-        let transitions = |network: Network, kind| network.configure(|config| config.layers.set("all", "transitions", kind));
+        let transitions =
+            |network: Network, kind| network.configure(|config| config.layers.set("all", "transitions", kind));
         Ok(match self {
             Self::Clustering => transitions(leaves_of(network)?, "none"),
             Self::Transitions => leaves_of(network)?,

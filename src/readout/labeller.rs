@@ -27,8 +27,7 @@ const PRESENT: f32 = 0.3;
 /// from a store of examples, drawn evenly from all classes.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct Labeller {
-    /// Where the beliefs that are pooled lie among those of all nodes.
-    sources: Vec<Range<usize>>,
+    sources: Sources,
     pool: Pool,
     features: Vec<f32>,
     classifier: Classifier,
@@ -37,6 +36,13 @@ pub(super) struct Labeller {
     /// The class of the last example, and the frames since.
     last: Option<(usize, u32)>,
     random: Pcg32,
+}
+
+/// Where the beliefs that become features lie among those of all nodes.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+struct Sources {
+    pooled: Vec<Range<usize>>,
+    present: Vec<Range<usize>>,
 }
 
 /// A random sample of one class's examples, with a byte for each feature.
@@ -48,13 +54,12 @@ struct Store {
 
 impl Labeller {
     pub fn new(graph: &Graph) -> Self {
-        let sources = sources(graph);
-        let pool = Pool::new(sources.iter().map(Range::len));
+        let sources = Sources::of(graph);
         Self {
-            features: vec![0.0; 2 * pool.len()],
-            classifier: Classifier::new(2 * pool.len()).rate(0.25).memory(5_000),
+            features: vec![0.0; sources.features()],
+            classifier: Classifier::new(sources.features()).rate(0.25).memory(5_000),
+            pool: sources.pool(),
             sources,
-            pool,
             names: Vec::new(),
             stores: Vec::new(),
             last: None,
@@ -65,9 +70,11 @@ impl Labeller {
     /// Whether a labeller that was loaded is whole, and reads nodes that `graph` has. Nodes added since go unread.
     pub fn fits(&self, graph: &Graph) -> bool {
         let (len, stores) = (self.features.len(), &self.stores);
-        sources(graph).starts_with(&self.sources)
-            && self.pool.fits(&Pool::new(self.sources.iter().map(Range::len)))
-            && (2 * self.pool.len(), self.names.len()) == (len, stores.len())
+        let offered = Sources::of(graph);
+        offered.pooled.starts_with(&self.sources.pooled)
+            && offered.present.starts_with(&self.sources.present)
+            && self.pool.fits(&self.sources.pool())
+            && (self.sources.features(), self.names.len()) == (len, stores.len())
             && self.classifier.fits(len)
             && stores.len() <= MAX_CLASSES
             && stores
@@ -81,17 +88,18 @@ impl Labeller {
 
     /// The class of the frame at which all nodes have these `beliefs`, and its probability.
     pub fn predict(&mut self, beliefs: &[f32]) -> Option<(Arc<str>, f32)> {
-        let (pooled, present) = self.features.split_at_mut(self.pool.len());
         let mut start = 0;
-        for belief in self.sources.iter().map(|source| &beliefs[source.clone()]) {
+        for belief in self.sources.pooled.iter().map(|source| &beliefs[source.clone()]) {
             if !belief[0].is_nan() {
                 self.pool.add(start..start + belief.len(), belief);
             }
-            present[start..].iter_mut().zip(belief).for_each(|(feature, mass)| *feature = PRESENT * mass);
             start += belief.len();
         }
         self.pool.tick();
+        let (pooled, present) = self.features.split_at_mut(start);
         self.pool.read(pooled);
+        let masses = self.sources.present.iter().flat_map(|source| &beliefs[source.clone()]);
+        present.iter_mut().zip(masses).for_each(|(feature, mass)| *feature = PRESENT * mass);
         self.last = self.last.map(|(class, since)| (class, since.saturating_add(1)));
         let (class, confidence) = self.classifier.predict(&self.features)?;
         Some((Arc::clone(self.names.get(class)?), confidence))
@@ -124,14 +132,30 @@ impl Labeller {
     }
 }
 
-/// Where the beliefs of the nodes that tell classes apart lie among those of all nodes.
-fn sources(graph: &Graph) -> Vec<Range<usize>> {
-    let mut end = 0;
-    let nodes = graph.nodes().iter().filter_map(|node| {
-        end += node.model.states;
-        ((node.view.is_pooled() && node.view != View::Pooled) || matches!(node.view, View::Place | View::Lead)).then_some(end - node.model.states..end)
-    });
-    nodes.collect()
+impl Sources {
+    fn of(graph: &Graph) -> Self {
+        let (mut sources, mut end) = (Self::default(), 0);
+        for node in graph.nodes() {
+            let belief = end..end + node.model.states;
+            end = belief.end;
+            // A pooling node adds nothing to what it pools, and tempts the classifier to learn its states by heart.
+            if node.view != View::Pooled && (node.view.is_pooled() || matches!(node.view, View::Place | View::Lead)) {
+                sources.pooled.push(belief.clone());
+            }
+            if matches!(node.view, View::Place | View::Raw) {
+                sources.present.push(belief);
+            }
+        }
+        sources
+    }
+
+    fn features(&self) -> usize {
+        self.pooled.iter().chain(&self.present).map(Range::len).sum()
+    }
+
+    fn pool(&self) -> Pool {
+        Pool::new(self.pooled.iter().map(Range::len))
+    }
 }
 
 impl Store {

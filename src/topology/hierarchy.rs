@@ -40,15 +40,21 @@ pub(super) fn crown(mut nodes: Vec<NodeSpec>, names: &[String], channels: Range<
 const FAN_IN: usize = 16;
 
 fn character(name: &str, channel: usize) -> NodeSpec {
-    let model = Settings { resolution: 0.3, split: false, ..Settings::default() };
+    let model = Settings { resolution: 0.3, novelty: 2.5, split: false, ..Settings::default() };
     NodeSpec::leaf(format!("{}/character", key(name)), vec![channel], View::Character, model)
 }
 
 /// The settings of a node that pools `members` others. It starts a state when one of them has all but swapped its own.
 fn regimes(members: usize) -> Settings {
-    let distance = 1.8 * members as f32 / (members + 1) as f32;
+    let distance = 1.7 * members as f32 / (members + 1) as f32;
     let dimensions = members * Settings::default().states;
-    Settings { resolution: (distance / dimensions as f32).sqrt(), novelty: 1.0, split: false, memory: 500.0, ..Settings::default() }
+    Settings {
+        resolution: (distance / dimensions as f32).sqrt(),
+        novelty: 1.0,
+        split: false,
+        memory: 500.0,
+        ..Settings::default()
+    }
 }
 
 /// The leaves that a classifier gains over `channels`: one for each, and one for each pair of neighbours in a ring.

@@ -25,7 +25,10 @@ fn confidence_is_the_true_probability_in_any_unit() {
             // By Bayes' rule the log-odds are twice the position.
             let truth = 1.0 / (1.0 + (-2.0 * position.abs()).exp());
             let (class, confidence) = classifier.predict(&features).unwrap();
-            assert!(class == usize::from(position > 0.0) && (confidence - truth).abs() < 0.03, "{confidence} for {truth}");
+            assert!(
+                class == usize::from(position > 0.0) && (confidence - truth).abs() < 0.03,
+                "{confidence} for {truth}"
+            );
         }
     }
 }

@@ -13,6 +13,15 @@ fn labels_carry_over_to_unlabelled_rows() {
 }
 
 #[test]
+fn classes_may_last_only_a_few_dozen_rows() {
+    let class = |row: usize| row / 40 % 2;
+    let mut machine = Machine::new(2, &[0; 8], |_, _, row, noise| 10.0 * class(row as usize) as f64 + noise);
+    machine.regimes = (0..machine.regimes.len()).map(class).collect();
+    let accuracy = machine.accuracy(&machine.classify(|row| row < 6 * STAY), 6);
+    assert!(accuracy > 0.85, "{accuracy}");
+}
+
+#[test]
 fn one_labelled_row_of_each_class_is_enough() {
     let machine = Machine::with_levels(4, &TOUR);
     let accuracy = machine.accuracy(&machine.classify(|row| row < 3 * STAY && row % STAY == 500), 3);
@@ -56,7 +65,8 @@ fn confidence_is_low_where_labels_mean_nothing() {
         let results = machine.classify(|row| row < 14 * STAY);
         results[14 * STAY..].iter().map(|result| result.confidence.unwrap()).sum::<f32>() / (2 * STAY) as f32
     };
-    let (clear, random) = (confidence(Machine::with_levels(2, &tour)), confidence(Machine::new(2, &tour, |_, _, _, noise| noise)));
+    let (clear, random) =
+        (confidence(Machine::with_levels(2, &tour)), confidence(Machine::new(2, &tour, |_, _, _, noise| noise)));
     assert!(clear > 0.9 && random < 0.8, "{clear} and {random}");
 }
 

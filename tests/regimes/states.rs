@@ -18,6 +18,15 @@ fn each_regime_gets_one_state_at_any_size() {
 }
 
 #[test]
+fn short_stays_are_followed() {
+    let machine = Machine::new(2, &[0; 6], |_, _, row, noise| 10.0 * (row as usize / 200 % 2) as f64 + noise);
+    let states = states(&machine.run());
+    for row in (800..states.len()).filter(|row| row % 200 >= 64) {
+        assert_eq!(states[row] == states[799], row / 200 % 2 == 1, "row {row}");
+    }
+}
+
+#[test]
 fn the_first_regime_is_known_again_when_it_returns() {
     let results = Machine::with_levels(4, &[0, 1, 2, 0]).run();
     assert_eq!(results[STAY - 1].state, results[4 * STAY - 1].state);
@@ -26,7 +35,8 @@ fn the_first_regime_is_known_again_when_it_returns() {
 
 #[test]
 fn regimes_may_differ_in_vibration_alone() {
-    let machine = Machine::new(3, &TOUR, |regime, _, row, noise| [noise, 8.0 * noise, noise + 30.0 * (0.1 * row).sin()][regime]);
+    let machine =
+        Machine::new(3, &TOUR, |regime, _, row, noise| [noise, 8.0 * noise, noise + 30.0 * (0.1 * row).sin()][regime]);
     let results = machine.run();
     let last = |regime| results[TOUR.iter().rposition(|&other| other == regime).unwrap() * STAY + STAY - 1].state;
     assert!(last(0) != last(1) && last(1) != last(2) && last(0) != last(2));

@@ -75,7 +75,8 @@ impl Machine {
         }
         let (mut states, mut matched) = (Vec::new(), 0);
         for regime in self.regimes.iter().collect::<std::collections::BTreeSet<_>>() {
-            let (&(_, state), count) = rows.iter().filter(|(pair, _)| pair.0 == *regime).max_by_key(|pair| pair.1).unwrap();
+            let (&(_, state), count) =
+                rows.iter().filter(|(pair, _)| pair.0 == *regime).max_by_key(|pair| pair.1).unwrap();
             assert!(!states.contains(&state), "{} channels: two regimes share a state: {rows:?}", self.channels);
             states.push(state);
             matched += count;

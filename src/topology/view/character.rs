@@ -10,7 +10,9 @@ const SAMPLE: usize = 64;
 /// Motion and jitter below these, in the channel's unit, count as none.
 const FLOORS: [f32; 2] = [0.1, 0.01];
 /// How many observations motion and jitter are averaged over.
-const SPAN: f32 = 8.0;
+const SPAN: f32 = 5.0;
+/// How many observations are left out while the averages fill.
+const SKIPPED: f32 = 3.0;
 
 /// A channel's smoothed level, and the mean logarithms of its slope and of its jitter from value to value.
 ///
@@ -63,15 +65,16 @@ impl Character {
         let (true, Some(recent)) = (self.stride.tick(), &mut self.recent) else { return false };
         observation[0] = 0.5 * recent.trend.level() as f32;
         recent.observations = (recent.observations + 1.0).min(SPAN);
+        let ready = recent.observations > SKIPPED;
         let sizes = [2.0 * recent.trend.slope().abs(), recent.jitter];
         for (index, seen) in observation[1..].iter_mut().enumerate() {
             let mean = &mut recent.logarithms[index];
             let change = ln(sizes[index] as f32 + FLOORS[index]) - *mean;
             // The limit keeps one step in the level from looking like a spell of motion.
-            *mean += if recent.observations > 1.0 { change.clamp(-1.0, 1.0) / recent.observations } else { change };
+            *mean += if ready { change.clamp(-1.0, 1.0) / recent.observations } else { change };
             *seen = *mean;
         }
-        true
+        ready
     }
 
     #[inline]

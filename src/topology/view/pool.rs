@@ -8,11 +8,14 @@ use serde::{Deserialize, Serialize};
 const BLOCK: u32 = 16;
 /// The latest blocks, which a pool keeps apart: enough for a slow swing or several quick ones.
 const KEPT: usize = 8;
-/// How many of the latest blocks are compared with the rest, and how many times its median their contrast must be to
-/// mark a change. The short test finds a clean step at once, and the long one a change in a signal that swings.
-const TESTS: [(usize, f32); 2] = [(2, 4.0), (KEPT, 2.5)];
-/// The least squared distance that is a change, on a scale where a node that swaps all its states moves by 2.
-const LEAST_CHANGE: f32 = 0.1;
+/// The latest blocks that are enough to show a clean step. A change in a signal that swings takes all that are kept.
+const QUICK: usize = 2;
+/// How many times its usual size the contrast with earlier blocks must be to mark a change: for those few, and for all.
+const MARKED: (f32, f32) = (7.0, 2.5);
+/// What the contrast must exceed besides, so that a very steady stream does not change at every trifle.
+const LEAST_CHANGE: (f32, f32) = (0.5, 0.8);
+/// The squared distance by which noise may move a pool that is learned from.
+const TOLERANCE: f32 = 0.1;
 /// The share of the older blocks that outlasts one more, so that a slow drift is followed.
 const RETAINED: f32 = 31.0 / 32.0;
 /// The blocks without a change after which a pool holds nothing from before it.
@@ -37,8 +40,10 @@ pub(crate) struct Pool {
     /// How many blocks the pool stands for, and how many have passed since a change.
     depth: f32,
     calm: u32,
-    /// The usual contrast in each of the tests.
-    medians: [Median; 2],
+    /// The usual contrast between neighbouring blocks, which even frequent changes leave alone.
+    flicker: Median,
+    /// The usual contrast between the kept blocks and the older ones.
+    wander: Median,
 }
 
 impl Pool {
@@ -51,18 +56,14 @@ impl Pool {
         };
         let nodes = states.into_iter().map(place).collect();
         let [open, recent, older, blocks @ ..] = std::array::from_fn::<_, { KEPT + 3 }, _>(|_| vec![0.0; len]);
-        Self { nodes, open, blocks, recent, older, frames: 0, depth: 0.0, calm: 0, medians: Default::default() }
-    }
-
-    /// The states of all nodes together.
-    pub fn len(&self) -> usize {
-        self.open.len()
+        let (flicker, wander) = Default::default();
+        Self { nodes, open, blocks, recent, older, frames: 0, depth: 0.0, calm: 0, flicker, wander }
     }
 
     /// Whether a pool that was loaded can stand in for `fresh`.
     pub fn fits(&self, fresh: &Self) -> bool {
         let mut sums = [&self.open, &self.recent, &self.older].into_iter().chain(&self.blocks);
-        self.nodes == fresh.nodes && sums.all(|sum| sum.len() == fresh.len())
+        self.nodes == fresh.nodes && sums.all(|sum| sum.len() == fresh.open.len())
     }
 
     /// Counts one node's belief, which lies at `entries`.
@@ -83,7 +84,7 @@ impl Pool {
 
     /// Whether the pool describes one regime, and is long enough for how much its blocks vary.
     pub fn is_settled(&self) -> bool {
-        self.calm >= CALM && self.depth >= (self.medians[0].value / LEAST_CHANGE).min((KEPT + 3) as f32)
+        self.calm >= CALM && self.depth >= (self.flicker.value / TOLERANCE).min((KEPT + 3) as f32)
     }
 
     /// Writes the square root of each state's frequency, or NaN for a node that was not heard of lately.
@@ -117,23 +118,44 @@ impl Pool {
         }
         if self.depth > 0.0 || total(&self.blocks[0]) > NOTHING {
             self.depth += 1.0 - (self.depth - KEPT as f32).max(0.0) * (1.0 - RETAINED);
+            self.calm = self.calm.saturating_add(1);
         }
-        for (test, (latest, factor)) in TESTS.into_iter().enumerate() {
-            // The emptied block lends its room to the sum of the rest.
-            self.recent.fill(0.0);
-            self.blocks[..latest].iter().for_each(|block| add(&mut self.recent, block));
-            self.open.copy_from_slice(&self.older);
-            self.blocks[latest..].iter().for_each(|block| add(&mut self.open, block));
-            let distances = self.nodes.iter().filter_map(|node| distance(&self.recent[node.clone()], &self.open[node.clone()]));
-            let Some(distance) = distances.reduce(|a, b| a + b) else { continue };
-            // Sampling noise in the distance falls with the length of each side.
-            let contrast = distance / (1.0 / latest as f32 + 1.0 / (self.depth - latest as f32).max(1.0));
-            self.calm = self.calm.saturating_add(u32::from(test == 0));
-            if contrast > factor * self.medians[test].follow(contrast) + LEAST_CHANGE * latest as f32 {
-                self.keep_only(latest);
-            }
+        if let Some(distance) = self.distance(&self.blocks[0], &self.blocks[1]) {
+            self.flicker.follow(distance / 2.0);
+        }
+        if self.contrast(QUICK).is_some_and(|contrast| contrast > MARKED.0 * self.flicker.value + LEAST_CHANGE.0) {
+            self.keep_only(QUICK);
+        }
+        if self
+            .contrast(KEPT)
+            .is_some_and(|contrast| contrast > MARKED.1 * self.wander.follow(contrast) + LEAST_CHANGE.1)
+        {
+            self.keep_only(KEPT);
         }
         self.open.fill(0.0);
+    }
+
+    /// The distance between the `latest` blocks and the rest, freed of the way that noise falls with their lengths.
+    /// Their sums are left in `recent` and `open`.
+    fn contrast(&mut self, latest: usize) -> Option<f32> {
+        self.recent.fill(0.0);
+        self.blocks[..latest].iter().for_each(|block| add(&mut self.recent, block));
+        self.open.copy_from_slice(&self.older);
+        self.blocks[latest..].iter().for_each(|block| add(&mut self.open, block));
+        let noise = 1.0 / latest as f32 + 1.0 / (self.depth - latest as f32).max(1.0);
+        Some(self.distance(&self.recent, &self.open)? / noise)
+    }
+
+    /// The squared distance between the roots of the frequencies in two sums, over the nodes that are in both. A node
+    /// that swaps all its states adds 2.
+    fn distance(&self, first: &[f32], second: &[f32]) -> Option<f32> {
+        let distances = self.nodes.iter().filter_map(|node| {
+            let (first, second) = (&first[node.clone()], &second[node.clone()]);
+            let both = total(first) * total(second);
+            let overlap = sum_over(first, second, |first, second| (first * second).sqrt());
+            (both > NOTHING).then(|| 2.0 - 2.0 * overlap / both.sqrt())
+        });
+        distances.reduce(|sum, distance| sum + distance)
     }
 
     fn keep_only(&mut self, latest: usize) {
@@ -157,13 +179,6 @@ impl Median {
         self.value = if self.count == 1.0 { number } else { moved }.max(0.01);
         self.value
     }
-}
-
-/// The squared distance between the roots of the frequencies in two sums of one node's beliefs, if neither is empty.
-fn distance(first: &[f32], second: &[f32]) -> Option<f32> {
-    let both = total(first) * total(second);
-    let overlap = sum_over(first, second, |first, second| (first * second).sqrt());
-    (both > NOTHING).then(|| 2.0 - 2.0 * overlap / both.sqrt())
 }
 
 #[inline]

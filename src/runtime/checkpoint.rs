@@ -49,7 +49,7 @@ impl Snapshot {
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
         at(path.as_ref(), |path| {
             let bytes = self.to_bytes()?;
-            let mut draft = Draft::beside(path)?;
+            let mut draft = Draft::beside(path, "unfinished")?;
             draft.file.write_all(&bytes)?;
             Ok(draft.commit()?)
         })
@@ -96,9 +96,9 @@ impl Snapshot {
     }
 }
 
-/// Fails now if a checkpoint could not be written later.
+/// Fails now if a checkpoint could not be written later. It leaves alone the draft of a process that is still saving.
 pub(super) fn check_writable(path: &Path) -> Result<()> {
-    at(path, |path| Ok(Draft::beside(path).map(drop)?))
+    at(path, |path| Ok(Draft::beside(path, "probe").map(drop)?))
 }
 
 fn at<T>(path: &Path, action: impl FnOnce(&Path) -> Result<T, CheckpointError>) -> Result<T> {
@@ -113,12 +113,12 @@ struct Draft {
 }
 
 impl Draft {
-    fn beside(target: &Path) -> io::Result<Self> {
+    fn beside(target: &Path, suffix: &str) -> io::Result<Self> {
         let target = fs::canonicalize(target).or_else(|_| std::path::absolute(target))?;
         let existing = fs::metadata(&target).ok();
         let name = target.file_name().filter(|_| existing.as_ref().is_none_or(fs::Metadata::is_file));
         let name = name.ok_or_else(|| io::Error::other("not a regular file"))?;
-        let path = target.with_file_name(format!(".{}.unfinished", name.display()));
+        let path = target.with_file_name(format!(".{}.{suffix}", name.display()));
         let _ = fs::remove_file(&path);
         let draft = Self { file: File::create_new(&path)?, path, target };
         if let Some(existing) = existing {

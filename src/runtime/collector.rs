@@ -96,7 +96,7 @@ impl Collector {
                     self.summit.apply(self.mode, mode);
                     port.note(Note::Applied { from: self.mode, to: mode });
                     if mode.snapshots != self.mode.snapshots {
-                        self.drafts.add_readout(mode.snapshots, &self.summit.readout, port.now());
+                        self.drafts.add_readout(mode, &self.summit.readout, port.now());
                     }
                     self.mode = mode;
                     if self.commands.front() == Some(&mode.epoch) {

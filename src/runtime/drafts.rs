@@ -4,11 +4,13 @@ use std::sync::Arc;
 use super::message::Saved;
 use super::snapshot::SavedNode;
 use super::source::Stream;
-use super::{Nanos, Plan, Snapshot};
+use super::{Mode, Nanos, Plan, Snapshot};
 use crate::readout::Readout;
 
 /// Under the free schedule, how long a snapshot waits for the parts of nodes that may be dead.
 const WAIT_FOR_PARTS: Nanos = 2_000_000_000;
+/// The last one waits so much longer, since no other will make up for it.
+const LAST_WAIT: Nanos = 10;
 
 /// The snapshots whose parts are still coming in.
 pub(super) struct Drafts {
@@ -55,6 +57,11 @@ impl Drafts {
     pub fn add_node(&mut self, Saved { node, snapshot, part }: Saved) {
         if let Some(draft) = self.draft(snapshot) {
             draft.missing -= usize::from(draft.nodes[node].replace(part).is_none());
+        } else if let Some(previous) = &mut self.previous {
+            // Too late for its own snapshot, but newer than what the next would fall back on.
+            let nodes = &mut Arc::make_mut(previous).nodes;
+            nodes.resize(self.plan.collector(), None);
+            nodes[node] = Some(part);
         }
     }
 
@@ -64,9 +71,10 @@ impl Drafts {
         }
     }
 
-    pub fn add_readout(&mut self, number: u32, readout: &Readout, now: Nanos) {
-        let deadline = self.previous.is_some().then(|| now.saturating_add(WAIT_FOR_PARTS));
-        if let Some(draft) = self.draft(number) {
+    pub fn add_readout(&mut self, mode: Mode, readout: &Readout, now: Nanos) {
+        let wait = WAIT_FOR_PARTS * if mode.ended { LAST_WAIT } else { 1 };
+        let deadline = self.previous.is_some().then(|| now.saturating_add(wait));
+        if let Some(draft) = self.draft(mode.snapshots) {
             (draft.readout, draft.deadline) = (Some(readout.clone()), deadline);
         }
     }
@@ -80,6 +88,7 @@ impl Drafts {
         let Draft { mut nodes, stream, readout, .. } = self.queue.pop_front()?;
         self.finished += 1;
         for (id, node) in nodes.iter_mut().enumerate().filter(|(_, node)| node.is_none()) {
+            tracing::warn!(target: "destin::fault", node = self.plan.name(id), "saved in an earlier state");
             *node = self.previous.as_ref().and_then(|previous| previous.node(id).cloned());
         }
         let snapshot = Arc::new(Snapshot::new(&self.plan, stream?, readout?, nodes));

@@ -44,6 +44,8 @@ pub enum Error {
     Thread(std::sync::Arc<std::io::Error>),
     #[error("the network has ended")]
     Ended,
-    #[error("the network's tasks were stopped before they finished")]
+    #[error(
+        "the network's tasks were stopped before they finished: its runtime was shut down, or lacks the timers it needs"
+    )]
     Stopped,
 }

@@ -30,6 +30,8 @@ pub struct Network {
     input: Channels,
     config: Config,
     origin: Option<Origin>,
+    /// Whether the file that is kept, if it exists, takes the place of `origin` and `shares`.
+    resumes: bool,
     shares: bool,
     pub(crate) keeping: Option<Keeping>,
     records: Records,
@@ -41,7 +43,6 @@ pub struct Network {
 enum Origin {
     Snapshot(Arc<Snapshot>),
     Model(PathBuf),
-    Resume(PathBuf),
 }
 
 impl Network {
@@ -58,7 +59,7 @@ impl Network {
     /// A network over either kind of input.
     pub fn new(input: Channels) -> Self {
         let (config, records) = (Config::default(), Records::default());
-        Self { input, config, origin: None, shares: false, keeping: None, records, learners: None }
+        Self { input, config, origin: None, resumes: false, shares: false, keeping: None, records, learners: None }
     }
 
     /// Replaces every setting, so it comes before the methods that change one.
@@ -152,10 +153,9 @@ impl Network {
         Self { keeping: Some(Keeping { path: path.into(), every }), ..self }
     }
 
-    /// Resumes from `path` if it exists, and saves there on a timer and at the end.
+    /// Resumes from `path` if it exists, whatever else is loaded or restored, and saves there on a timer and at the end.
     pub fn checkpoint(self, path: impl Into<PathBuf>, every: Duration) -> Self {
-        let path = path.into();
-        Self { origin: Some(Origin::Resume(path.clone())), ..self }.save(path, Some(every))
+        Self { resumes: true, ..self }.save(path, Some(every))
     }
 
     /// Writes a [trace](crate::trace) of the messages and updates of a live or simulated run. It changes no result.
@@ -232,7 +232,7 @@ impl Network {
                 }
             }
         };
-        if self.shares {
+        if self.shares && self.resumed().is_none() {
             start.share_next_layer()?;
         }
         if !start.readout.prepare(&start.graph, config.classify) {
@@ -244,12 +244,18 @@ impl Network {
         Ok((Arc::new(plan), Arc::new(start)))
     }
 
+    fn resumed(&self) -> Option<&PathBuf> {
+        let path = &self.keeping.as_ref().filter(|_| self.resumes)?.path;
+        path.try_exists().unwrap_or(true).then_some(path)
+    }
+
     fn saved(&self) -> Result<Option<Snapshot>> {
+        if let Some(path) = self.resumed() {
+            return Snapshot::load(path).map(Some);
+        }
         Ok(match &self.origin {
             None => None,
             Some(Origin::Snapshot(snapshot)) => Some(Snapshot::clone(snapshot)),
-            Some(Origin::Resume(path)) if path.try_exists().is_ok_and(|exists| !exists) => None,
-            Some(Origin::Resume(path)) => Some(Snapshot::load(path)?),
             Some(Origin::Model(path)) => {
                 let mut snapshot = Snapshot::load(path)?;
                 snapshot.stream.frozen = 0;

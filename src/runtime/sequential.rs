@@ -55,7 +55,7 @@ impl Sequential {
 
     /// Takes up learning again.
     pub fn thaw(&mut self) {
-        self.command(&Command::Thaw(Mode::ALL_LAYERS));
+        self.command(&Command::Thaw);
     }
 
     /// Clears beliefs, windows and pooling, and keeps what was learned.

@@ -17,7 +17,7 @@ pub(crate) const COMMANDS_IN_FLIGHT: usize = 16;
 pub(crate) enum Command {
     /// Layers, one bit each.
     Freeze(u32),
-    Thaw(u32),
+    Thaw,
     Reset,
     Accept,
     /// Channels of the graph.
@@ -46,7 +46,9 @@ pub(crate) struct Source {
     stream: Stream,
     /// The mode of the last batch.
     mode: Mode,
+    /// What the configuration freezes, which a checkpoint does not keep.
     freeze_after: Option<u64>,
+    freeze_layers: u32,
     stale: Option<Arc<[usize]>>,
     values: Vec<f64>,
 }
@@ -55,9 +57,9 @@ impl Source {
     pub fn new(plan: &Arc<Plan>, start: &Snapshot) -> Self {
         let (mut stream, channels) = (start.stream.clone(), plan.graph.channels().names().len());
         stream.silences.resize(channels, Silence::default());
-        plan.config.freeze_layers.iter().for_each(|layer| stream.frozen |= 1 << layer);
+        let freeze_layers = plan.config.freeze_layers.iter().fold(0, |layers, layer| layers | 1 << layer);
         let (freeze_after, values) = (plan.config.freeze_after, vec![f64::NAN; channels]);
-        Self { plan: Arc::clone(plan), stream, mode: Mode::default(), freeze_after, stale: None, values }
+        Self { plan: Arc::clone(plan), stream, mode: Mode::default(), freeze_after, freeze_layers, stale: None, values }
     }
 
     pub fn stream(&self) -> &Stream {
@@ -94,7 +96,7 @@ impl Source {
         let snapshots = self.mode.snapshots;
         match command {
             Command::Freeze(layers) => self.stream.frozen |= layers,
-            Command::Thaw(layers) => (self.stream.frozen, self.freeze_after) = (self.frozen() & !layers, None),
+            Command::Thaw => (self.stream.frozen, self.freeze_after, self.freeze_layers) = (0, None, 0),
             Command::Reset => self.mode.resets = self.mode.resets.wrapping_add(1),
             Command::Accept => self.mode.accepts = self.mode.accepts.wrapping_add(1),
             Command::Pause(channels) => self.stream.paused.extend(channels),
@@ -118,7 +120,11 @@ impl Source {
     }
 
     fn frozen(&self) -> u32 {
-        if self.freeze_after.is_some_and(|row| self.stream.rows >= row) { Mode::ALL_LAYERS } else { self.stream.frozen }
+        if self.freeze_after.is_some_and(|row| self.stream.rows >= row) {
+            Mode::ALL_LAYERS
+        } else {
+            self.stream.frozen | self.freeze_layers
+        }
     }
 
     /// Follows which channels are stale, and returns whether that changed at this row.

@@ -7,8 +7,7 @@ use super::{Frames, Time};
 
 /// So many usual steps without data are a break in the stream: they are not filled in, and beliefs are reset.
 pub(crate) const LONG_GAP: i64 = 100;
-/// So many readings in a row, over more than a period, must be far from the present before the present moves to them. One
-/// sensor with a wrong clock must not make every other reading late.
+/// So many readings in a row must be far from the present before one channel alone can move it.
 const WITNESSES: usize = 8;
 const MAX_STRAYS: usize = 1 << 20;
 /// The most periods that a grace time can span.
@@ -34,7 +33,7 @@ pub struct Readings {
     /// The time that one frame covers. Without it, a network takes whole frames only.
     #[serde(with = "humantime_serde")]
     pub period: Option<Duration>,
-    /// How long after its end a period still takes readings. The default is one period.
+    /// How long after its end a period still takes readings. By default one period, and more while readings lag.
     #[serde(with = "humantime_serde")]
     pub grace: Option<Duration>,
     /// What a frame holds where a channel has several readings.
@@ -76,6 +75,8 @@ pub(crate) struct Assembler {
     width: usize,
     period: i64,
     grace: i64,
+    /// Unless the grace time is set, what is added to it: a little more than readings have lately lagged behind the present.
+    slack: Option<i64>,
     combine: Combine,
     /// The number of the oldest open period, and the latest time known to have come.
     present: Option<(i64, i64)>,
@@ -84,6 +85,8 @@ pub(crate) struct Assembler {
     /// The cells of the open periods, oldest first.
     open: VecDeque<Cell>,
     strays: Vec<Reading>,
+    /// For each channel, 1 if its last reading was a stray and -1 if not, and the sum of those votes.
+    votes: (Vec<i8>, isize),
     /// Whether strays have been proved wrong before, so that any left at the end are not believed either.
     has_wrong_clock: bool,
     values: Vec<f64>,
@@ -99,11 +102,13 @@ impl Assembler {
             width,
             period,
             grace: settings.grace.map_or(period, |grace| Time::from(grace).0),
+            slack: settings.grace.is_none().then_some(0),
             combine: settings.combine,
             present: last.map(|Time(last)| (last.div_euclid(period).saturating_add(1), last)),
             started: last.is_some(),
             open: VecDeque::new(),
             strays: Vec::new(),
+            votes: (vec![0; width], 0),
             has_wrong_clock: false,
             values: Vec::new(),
             times: Vec::new(),
@@ -112,10 +117,11 @@ impl Assembler {
     }
 
     pub fn record(&mut self, reading: Reading) {
-        if self.is_far(reading.time) {
+        let is_stray = self.is_far(reading.time);
+        self.vote(reading.column, if is_stray { 1 } else { -1 });
+        if is_stray {
             self.strays.push(reading);
-            let span = self.strays[0].time.0.abs_diff(reading.time.0);
-            if self.strays.len() >= if span > self.period as u64 { WITNESSES } else { MAX_STRAYS } {
+            if self.are_strays_right() {
                 self.follow_strays();
             }
         } else {
@@ -125,17 +131,37 @@ impl Assembler {
         }
     }
 
+    fn vote(&mut self, column: usize, vote: i8) {
+        self.votes.1 += isize::from(vote - std::mem::replace(&mut self.votes.0[column], vote));
+    }
+
+    /// The present moves to where most channels are, or to the only ones that have been heard for long.
+    fn are_strays_right(&self) -> bool {
+        let [first, .., last] = self.strays[..] else { return false };
+        let (has_majority, are_many) = (self.votes.1 > 0, self.strays.len() >= WITNESSES);
+        let have_lasted = first.time.0.abs_diff(last.time.0) > self.period.saturating_mul(LONG_GAP) as u64;
+        has_majority && first.column != last.column
+            || are_many && (has_majority || have_lasted)
+            || self.strays.len() == MAX_STRAYS
+    }
+
+    fn grace(&self) -> i64 {
+        self.grace.saturating_add(self.slack.unwrap_or(0))
+    }
+
     fn is_far(&self, Time(time): Time) -> bool {
         let reach = self.period.saturating_mul(LONG_GAP).unsigned_abs();
         self.present.is_some_and(|(_, now)| time.abs_diff(now) > reach + if time < now { self.grace as u64 } else { 0 })
     }
 
     fn follow_strays(&mut self) {
+        self.votes = (vec![0; self.width], 0);
         for reading in std::mem::take(&mut self.strays) {
             if self.is_far(reading.time) {
                 self.close_all();
                 (self.present, self.started) = (None, false);
             }
+            self.vote(reading.column, -1);
             self.place(reading);
         }
     }
@@ -145,8 +171,12 @@ impl Assembler {
         self.present.get_or_insert((period, time));
         self.advance_to(time);
         let Some((oldest, now)) = &mut self.present else { return };
-        // At the start, an earlier period within the grace time has simply not been opened yet.
-        while period < *oldest && !self.started && now.saturating_sub(time) <= self.grace {
+        let lag = now.saturating_sub(time);
+        if let Some(slack) = self.slack.as_mut().filter(|_| lag > self.grace) {
+            *slack = lag.saturating_add(lag / 4).max(*slack);
+        }
+        // At the start, an earlier period has simply not been opened yet.
+        while period < *oldest && !self.started && (lag <= self.grace || self.slack.is_some()) {
             *oldest -= 1;
             (0..self.width).for_each(|_| self.open.push_front(Cell::default()));
         }
@@ -163,7 +193,7 @@ impl Assembler {
     /// The present, and the time at which the oldest open period closes.
     pub fn due(&self) -> Option<(i64, i64)> {
         let (oldest, now) = self.present?;
-        Some((now, oldest.saturating_add(1).saturating_mul(self.period).saturating_add(self.grace)))
+        Some((now, oldest.saturating_add(1).saturating_mul(self.period).saturating_add(self.grace())))
     }
 
     /// Lets the clock run on to `time` without readings.
@@ -205,14 +235,18 @@ impl Assembler {
         self.times.push(Time(oldest.saturating_mul(self.period)));
         *oldest = oldest.saturating_add(1);
         self.started = true;
+        self.slack = self.slack.map(|slack| (slack - self.period / 10).max(0));
         let cells = (0..self.width).map(|_| self.open.pop_front().filter(|cell| cell.count > 0));
         self.values.extend(cells.map(|cell| cell.map_or(f64::NAN, |cell| cell.value)));
     }
 
+    pub fn has_frames(&self) -> bool {
+        !self.times.is_empty()
+    }
+
     /// The frames closed since the last call.
     pub fn take_frames(&mut self) -> Option<Frames> {
-        (!self.times.is_empty())
-            .then(|| Frames::new(self.width, std::mem::take(&mut self.values)).times(self.times.drain(..)))
+        self.has_frames().then(|| Frames::new(self.width, std::mem::take(&mut self.values)).times(self.times.drain(..)))
     }
 
     /// The number of readings discarded since the last call.

@@ -11,7 +11,8 @@ fn threads_get_the_bits_of_the_plain_loop() {
     assert!(output.recv_timeout(Duration::ZERO).unwrap().is_none());
     let rest = rows.clone();
     let producer = std::thread::spawn(move || rest.into_iter().try_for_each(|row| input.send(row)));
-    let found = output.collect::<destin::Result<Vec<_>>>().unwrap();
+    let found = output.by_ref().collect::<destin::Result<Vec<_>>>().unwrap();
+    assert!(matches!(output.recv_timeout(Duration::ZERO), Err(destin::Error::Ended)));
     producer.join().unwrap().unwrap();
     assert_same(&found, &plain(&network, &rows), "blocking");
     assert_eq!(control.counters().delivered, 3000);

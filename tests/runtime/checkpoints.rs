@@ -156,6 +156,16 @@ fn a_freeze_survives_a_resume_and_not_a_load() {
     assert!(is_frozen(network.clone().checkpoint(&path, HOUR)) && !is_frozen(network.load(&path)));
 }
 
+#[test]
+fn a_model_is_the_start_only_until_there_is_a_checkpoint() {
+    let folder = tempfile::tempdir().unwrap();
+    let model = learned(&Network::sensors(["a"]), &waves(1, 1, 200));
+    let network = Network::sensors(["a"]).restore(model).checkpoint(folder.path().join("model"), HOUR);
+    let frozen = network.clone().configure(|config| config.freeze_layers = vec![0]);
+    assert_eq!([frozen, network].map(|network| actors(network, [1.0].into()).unwrap()[0].row), [200, 201]);
+    assert!(!Snapshot::load(folder.path().join("model")).unwrap().is_frozen(), "a setting is not a command");
+}
+
 /// Every later release must open this file. `DESTIN_WRITE_FIXTURES=1` writes it anew, which is only right for a format that
 /// has not been released.
 #[test]

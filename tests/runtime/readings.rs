@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use destin::topology::Combine;
-use destin::{Error, Network, Time};
+use destin::{Error, Network, Overflow, Time};
 use rand::Rng;
 
 use crate::support::{assert_same, frames, names, read_all, rng, run, settle};
@@ -19,7 +19,8 @@ fn ms(milliseconds: i64) -> Time {
 fn late_after(combine: Combine, readings: &[(usize, i64, f64)], expected: &[(i64, [f64; 2])]) -> u64 {
     let network = Network::sensors(names(2)).forecast().beliefs();
     let (found, counters) = run(1, async {
-        let network = network.clone().period(Duration::from_millis(100));
+        let period = Duration::from_millis(100);
+        let network = network.clone().period(period).configure(|config| config.readings.grace = Some(period));
         let (input, output, control) = network
             .configure(|config| (config.readings.combine, config.readings.historic) = (combine, true))
             .spawn()
@@ -76,6 +77,79 @@ fn one_wrong_clock_moves_nothing() {
         (0..30).flat_map(|row| [(0, row * 100, row as f64), (1, wrong[row as usize % 3], 9.0)]).collect();
     let expected: Vec<_> = (0..30).map(|row| (row * 100, [row as f64, NONE])).collect();
     assert_eq!(late_after(Combine::Last, &readings, &expected), 30);
+}
+
+/// Feeds five channels for 400 periods, each reading at `time(channel, row)`, and counts the values that reach frames.
+fn values_kept(time: impl Fn(usize, i64) -> i64) -> [usize; 5] {
+    run(1, async {
+        let network = Network::sensors(names(5)).period(Duration::from_millis(100));
+        let (input, output, _) = network.configure(|config| config.details = true).spawn().unwrap();
+        let reader = tokio::spawn(read_all(output));
+        for (row, channel) in (0..400).flat_map(|row| (0..5).map(move |channel| (row, channel))) {
+            input.record(&format!("s{channel}"), ms(time(channel, row)), 1.0).await.unwrap();
+        }
+        drop(input);
+        let results = reader.await.unwrap().unwrap();
+        std::array::from_fn(|channel| results.iter().filter(|result| result.value(channel) == 1.0).count())
+    })
+}
+
+#[test]
+fn most_channels_outvote_a_wrong_clock_that_spoke_first() {
+    assert_eq!(values_kept(|channel, row| row * 100 + if channel == 0 { 0 } else { 1 << 40 }), [1, 400, 400, 400, 400]);
+}
+
+#[test]
+fn a_clock_that_is_a_little_off_costs_only_the_first_readings() {
+    for (offset, from) in [(500, 0), (-500, 0), (3000, 100), (-3000, 100)] {
+        let kept = values_kept(|channel, row| row * 100 + if channel == 2 && row >= from { offset } else { 0 });
+        assert!(kept.iter().all(|&kept| kept >= 400 - offset.unsigned_abs() as usize / 100), "{offset}: {kept:?}");
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_gateway_that_uploads_in_batches_loses_only_from_its_first_pause() {
+    let (input, output, control) = Network::sensors(["a"]).period(Duration::from_millis(100)).spawn().unwrap();
+    tokio::spawn(read_all(output));
+    for row in 0..1000 {
+        input.record("a", ms(row * 100), 1.0).await.unwrap();
+        if row % 50 == 49 {
+            tokio::time::sleep(Duration::from_secs(5)).await;
+        }
+    }
+    assert!(control.counters().late_readings < 50, "{:?}", control.counters());
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_reader_that_is_behind_can_still_steer_and_shut_down() {
+    let network = Network::sensors(["a"]).period(Duration::from_millis(100)).capacity(16, Overflow::Wait);
+    let (input, mut output, control) = network.spawn().unwrap();
+    let producer = tokio::spawn(async move {
+        let mut row = 0;
+        while input.record("a", ms(row * 100), 1.0).await.is_ok() {
+            row += 1;
+        }
+        row as usize
+    });
+    for _ in 0..300 {
+        output.recv().await.unwrap();
+        settle().await;
+        control.accept().await.unwrap();
+        assert!(control.snapshot().await.unwrap().rows() <= control.counters().delivered + 16);
+    }
+    control.shutdown().await.unwrap();
+    let recorded = producer.await.unwrap();
+    assert!(recorded < 400, "the producer was not held back: {recorded}");
+    assert_eq!(300 + read_all(output).await.unwrap().len(), recorded);
+}
+
+#[test]
+fn a_runtime_without_timers_is_an_error() {
+    tokio::runtime::Builder::new_current_thread().build().unwrap().block_on(async {
+        let (input, output, _) = Network::sensors(["a"]).period(Duration::from_secs(1)).spawn().unwrap();
+        input.record("a", ms(0), 1.0).await.unwrap();
+        assert!(matches!(read_all(output).await, Err(Error::Stopped)));
+    });
 }
 
 #[test]

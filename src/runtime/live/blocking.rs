@@ -74,10 +74,10 @@ pub struct Output {
 impl Output {
     /// See [`crate::Output::recv`].
     pub fn recv(&mut self) -> Result<Option<Outcome>> {
-        self.recv_until(None)
+        self.recv_until(None).or_else(|_| self.inner.end().map(|()| None))
     }
 
-    /// As [`recv`](Self::recv), but it also gives `None` if no result comes within `timeout`, which may be zero.
+    /// The next result, or `None` if there is none within `timeout`, which may be zero. The end is [`Error::Ended`].
     pub fn recv_timeout(&mut self, timeout: Duration) -> Result<Option<Outcome>> {
         self.recv_until(Instant::now().checked_add(timeout))
     }
@@ -93,7 +93,7 @@ impl Output {
             match deadline.map_or_else(|| Ok(results.recv()?), |deadline| results.recv_deadline(deadline)) {
                 Ok(block) => self.inner.take(block),
                 Err(RecvTimeoutError::Timeout) => return Ok(None),
-                Err(RecvTimeoutError::Disconnected) => return self.inner.end().map(|()| None),
+                Err(RecvTimeoutError::Disconnected) => return Err(self.inner.shared.why_closed()),
             }
         }
         Ok(self.inner.block.next())

@@ -37,7 +37,7 @@ impl Control {
 
     /// Takes up learning again in every layer.
     pub async fn thaw(&self) -> Result<()> {
-        self.command(Command::Thaw(Mode::ALL_LAYERS)).await
+        self.command(Command::Thaw).await
     }
 
     /// Clears beliefs, windows and pooling, and keeps what was learned.
@@ -70,7 +70,8 @@ impl Control {
     /// Ends the stream, and waits until the network is drained and saved and its tasks are gone. The results that
     /// remain can still be read.
     pub async fn shutdown(&self) -> Result<()> {
-        let _ = self.request(Request::End).await;
+        self.shared.close();
+        let _ = self.request(Request::Wake).await;
         let _ = self.finished.clone().changed().await;
         self.shared.ending()
     }

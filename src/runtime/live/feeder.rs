@@ -1,18 +1,14 @@
 use std::ops::Range;
 use std::sync::Arc;
-use std::time::Duration;
 
 use tokio::sync::{SemaphorePermit, mpsc, oneshot};
-use tokio::time::{Instant, timeout_at};
+use tokio::time::timeout_at;
 
+use super::intake::Intake;
 use super::links::Links;
 use super::shared::Shared;
 use crate::runtime::{Batch, Command, Observer, Snapshot, Source};
-use crate::topology::{Assembler, Frames, Reading, Time};
-
-/// The clock takes over from the readings' own times only after this much silence, so that a producer that catches up on
-/// a backlog is not overtaken.
-const SHORTEST_SILENCE: Duration = Duration::from_secs(1);
+use crate::topology::{Frames, Reading};
 
 /// Waits for a snapshot.
 pub(super) type Waiter = oneshot::Sender<Arc<Snapshot>>;
@@ -24,16 +20,15 @@ pub(super) enum Request {
     Reading(Reading),
     Command(Command),
     Snapshot(Waiter),
-    End,
+    /// Only makes the feeder look up.
+    Wake,
 }
 
 /// The task that drives the source.
 pub(super) struct Feeder {
     shared: Arc<Shared>,
     source: Source,
-    assembler: Option<Assembler>,
-    /// When the readings stopped coming, and the time that they had reached.
-    silent_since: Option<(Instant, i64)>,
+    intake: Option<Intake>,
     links: Arc<Links>,
     observer: Observer,
     waiters: mpsc::Sender<Waiter>,
@@ -50,79 +45,68 @@ impl Feeder {
         waiters: mpsc::Sender<Waiter>,
         saves: bool,
     ) -> Self {
-        let (shared, plan) = (Arc::clone(&links.shared), &links.shared.plan);
-        let assembler = Assembler::new(&plan.config.readings, plan.input.count(), source.stream().pace.last());
-        Self { shared, source, assembler, silent_since: None, links, observer, waiters, saves, batches: Vec::new() }
+        let shared = Arc::clone(&links.shared);
+        let intake = Intake::new(&shared, source.stream().pace.last());
+        Self { shared, source, intake, links, observer, waiters, saves, batches: Vec::new() }
     }
 
-    /// Serves requests until every input is dropped or the network is told to end, and then those already queued.
+    /// Serves requests until every input is dropped or the network is closed, and then those already queued.
     pub async fn run(mut self, mut queue: mpsc::Receiver<Request>) {
-        let (mut heard, mut ahead) = (false, None);
+        let mut ahead = None;
         loop {
             self.observer.room().await;
-            let request = match self.alarm_clock(heard && queue.is_empty()) {
-                _ if ahead.is_some() => Ok(ahead.take()),
-                Some(deadline) => timeout_at(deadline, queue.recv()).await,
-                None => Ok(queue.recv().await),
-            };
+            if self.shared.is_closing() {
+                queue.close();
+            }
+            let request = if ahead.is_some() { ahead.take() } else { self.receive(&mut queue).await };
             match request {
-                Ok(None) => break,
-                Ok(Some(Request::Frames(frames, rows))) => {
+                None => break,
+                Some(Request::Frames(frames, rows)) => {
                     let (frames, rows) = join(frames, rows, self.shared.plan.handful(), &mut queue, &mut ahead);
                     self.feed(&frames, rows).await;
                 }
-                Ok(Some(Request::Reading(reading))) => {
-                    (heard, self.silent_since) = (true, None);
-                    self.assemble(|assembler| assembler.record(reading)).await;
+                Some(Request::Reading(reading)) => {
+                    self.intake.iter_mut().for_each(|intake| ahead = record(intake, reading, &mut queue));
                 }
-                Ok(Some(Request::Command(command))) => {
+                Some(Request::Command(command)) => {
                     self.shared.tally.orders.add(1);
                     self.command(&command).await;
                 }
-                Ok(Some(Request::Snapshot(waiter))) => {
+                Some(Request::Snapshot(waiter)) => {
                     let _ = self.waiters.send(waiter).await;
                     self.command(&Command::Snapshot).await;
                 }
-                Ok(Some(Request::End)) => queue.close(),
-                Err(_) => self.follow_clock().await,
+                Some(Request::Wake) => {}
             }
-            if self.shared.is_abandoned() {
-                queue.close();
-            }
+            self.feed_readings().await;
         }
-        self.assemble(Assembler::finish).await;
+        self.intake.iter_mut().for_each(Intake::finish);
+        while self.feed_readings().await && self.shared.room.acquire().await.is_ok() {}
         self.command(&Command::End { snapshot: self.saves }).await;
     }
 
-    /// When the oldest open period closes if no reading comes. Otherwise sensors that all fall silent would go unnoticed.
-    fn alarm_clock(&mut self, idle: bool) -> Option<Instant> {
-        let (now, due) =
-            self.assembler.as_ref().filter(|_| idle && !self.shared.plan.config.readings.historic)?.due()?;
-        let (since, reached) = *self.silent_since.get_or_insert_with(|| (Instant::now(), now));
-        since.checked_add(Duration::from_nanos(due.abs_diff(reached)).max(SHORTEST_SILENCE))
-    }
-
-    async fn follow_clock(&mut self) {
-        if let Some((since, reached)) = self.silent_since {
-            self.assemble(|assembler| assembler.wait_until(reached.saturating_add(Time::from(since.elapsed()).0)))
-                .await;
+    /// The next request. Room for a backlog, and the end of a period in silence, count as [`Request::Wake`].
+    async fn receive(&mut self, queue: &mut mpsc::Receiver<Request>) -> Option<Request> {
+        let Some(intake) = self.intake.as_mut().filter(|_| queue.is_empty()) else { return queue.recv().await };
+        if intake.has_backlog() {
+            return tokio::select! {
+                request = queue.recv() => request,
+                room = self.shared.room.acquire() => room.ok().map(|_| Request::Wake),
+            };
         }
+        let Some(deadline) = intake.deadline() else { return queue.recv().await };
+        timeout_at(deadline, queue.recv()).await.unwrap_or_else(|_| {
+            intake.follow_clock();
+            Some(Request::Wake)
+        })
     }
 
-    async fn assemble(&mut self, action: impl FnOnce(&mut Assembler)) {
-        let Some(assembler) = &mut self.assembler else { return };
-        action(assembler);
-        self.shared.tally.late_readings.add(assembler.take_late() as usize);
-        let Some(frames) = assembler.take_frames().map(Arc::new) else { return };
-        let mut row = 0;
-        while row < frames.len() {
-            let Ok(Some(room)) = self.shared.admit(frames.len() - row).await else { return };
-            let rows = row..row + room.num_permits();
-            room.forget();
-            row = rows.end;
-            self.shared.tally.frames.add(rows.len());
+    /// Feeds the frames that readings have made, and returns whether some are left for want of room.
+    async fn feed_readings(&mut self) -> bool {
+        while let Some((frames, rows)) = self.intake.as_mut().and_then(Intake::admitted) {
             self.feed(&frames, rows).await;
         }
+        self.intake.as_ref().is_some_and(Intake::has_backlog)
     }
 
     async fn feed(&mut self, frames: &Arc<Frames>, rows: Range<usize>) {
@@ -145,6 +129,18 @@ impl Feeder {
         self.links.broadcast(&self.batches).await;
         self.batches.clear();
     }
+}
+
+/// Records a reading and those that wait behind it, so that their frames travel together. Returns a request of another kind.
+fn record(intake: &mut Intake, first: Reading, queue: &mut mpsc::Receiver<Request>) -> Option<Request> {
+    intake.record(first);
+    for _ in 0..queue.len() {
+        match queue.try_recv().ok()? {
+            Request::Reading(reading) => intake.record(reading),
+            other => return Some(other),
+        }
+    }
+    None
 }
 
 /// Adds the frames that wait behind a few, until there are `enough`: a message to every leaf costs more than a copy.

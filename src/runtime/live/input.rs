@@ -29,10 +29,8 @@ impl Input {
         while row < frames.len() {
             let Some(room) = self.shared.admit(frames.len() - row).await? else { break };
             let slot = self.requests.reserve().await.map_err(|_| self.shared.why_closed())?;
-            let rows = row..row + room.num_permits();
-            room.forget();
+            let rows = row..row + self.shared.occupy(room);
             row = rows.end;
-            self.shared.tally.frames.add(rows.len());
             slot.send(Request::Frames(Arc::clone(&frames), rows));
         }
         Ok(())
@@ -42,6 +40,9 @@ impl Input {
     pub async fn record(&self, channel: &str, time: impl Into<Time>, value: f64) -> Result<()> {
         self.shared.plan.config.readings.period.ok_or(FrameError::NoPeriod)?;
         let reading = Reading { column: self.shared.plan.column(channel)?, time: time.into(), value };
+        if *self.shared.behind.borrow() {
+            let _ = self.shared.behind.subscribe().wait_for(|&behind| !behind).await;
+        }
         self.requests.send(Request::Reading(reading)).await.map_err(|_| self.shared.why_closed())
     }
 }

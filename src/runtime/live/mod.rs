@@ -5,6 +5,7 @@ mod control;
 mod counters;
 mod feeder;
 mod input;
+mod intake;
 mod keeper;
 mod links;
 mod outlet;
@@ -98,7 +99,15 @@ pub(crate) fn launch(
     let (last, receive_last) = oneshot::channel();
     let keeper = keeping.map(|keeping| tokio::spawn(keeping.run(control.clone(), receive_last)));
     let supervisor = tokio::spawn(async move {
-        let mut ending = collector::run(collector, top, |delivery| outlet.deliver(delivery)).await;
+        let crashed = async {
+            while tasks.join_next().await?.is_ok() {}
+            Some(Error::Stopped)
+        };
+        let mut ending = tokio::select! {
+            biased;
+            ending = collector::run(collector, top, |delivery| outlet.deliver(delivery)) => ending,
+            Some(error) = crashed => Err(error),
+        };
         // Known before the feeder goes, so that a sender that finds it gone learns why.
         if let Err(error) = &ending {
             shared.fail(error.clone());

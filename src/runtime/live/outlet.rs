@@ -8,7 +8,7 @@ use super::feeder::{Request, Waiter};
 use super::shared::Shared;
 use crate::runtime::collector::Delivery;
 use crate::runtime::source::COMMANDS_IN_FLIGHT;
-use crate::runtime::{Outcome, Overflow, Snapshot};
+use crate::runtime::{Error, Outcome, Overflow, Snapshot};
 
 /// Passes what the collector delivers to those who wait for it, without ever waiting itself.
 ///
@@ -25,7 +25,8 @@ pub(super) struct Outlet {
 
 impl Outlet {
     pub fn new(shared: &Arc<Shared>, requests: mpsc::WeakSender<Request>) -> (Self, Output, mpsc::Sender<Waiter>) {
-        let (results, unread) = crossbeam_channel::bounded(shared.capacity);
+        // It is `Shared::room` that bounds this, by results and not by messages.
+        let (results, unread) = crossbeam_channel::unbounded();
         let (bell, rung) = mpsc::channel(1);
         let (wait, waiters) = mpsc::channel(COMMANDS_IN_FLIGHT);
         let output = Output::new(Arc::clone(shared), unread.clone(), rung, requests);
@@ -55,19 +56,24 @@ impl Outlet {
         tally.results.add(results.len());
         tally.alarms.add(results.iter().filter(|result| result.alarm).count());
         tally.incomplete.add(results.iter().filter(|result| !result.complete).count());
-        if self.shared.is_abandoned() {
-            return room.add_permits(results.len());
+        if !self.shared.waits_for_reader() {
+            room.add_permits(results.len());
         }
         if plan.config.overflow == Overflow::DropOldest {
-            room.add_permits(results.len());
             while tally.results.get() - tally.delivered.get() - tally.dropped_results.get() > *capacity as u64
                 && let Ok(oldest) = self.unread.try_recv()
             {
                 tally.dropped_results.add(oldest.len());
             }
         }
-        // There is always a free slot: no more than `capacity` results are unread.
-        let _ = self.results.try_send(results);
+        let _ = self.results.send(results);
         let _ = self.bell.try_send(());
+    }
+}
+
+impl Drop for Outlet {
+    /// If the collector's task is cut short, nobody may be left waiting for room.
+    fn drop(&mut self) {
+        self.shared.fail(Error::Stopped);
     }
 }

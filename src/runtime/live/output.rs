@@ -9,7 +9,7 @@ use tokio::sync::mpsc;
 use super::Input;
 use super::feeder::Request;
 use super::shared::Shared;
-use crate::runtime::{Outcome, Overflow, Result};
+use crate::runtime::{Outcome, Result};
 use crate::topology::Frames;
 
 /// A network's results, one for each frame and in order. It is also a `Stream`.
@@ -98,7 +98,7 @@ impl Output {
 
     pub(super) fn take(&mut self, block: Vec<Outcome>) {
         self.shared.tally.delivered.add(block.len());
-        if self.shared.plan.config.overflow != Overflow::DropOldest {
+        if self.shared.waits_for_reader() {
             self.shared.room.add_permits(block.len());
         }
         self.block = block.into_iter();
@@ -119,10 +119,10 @@ impl futures_core::Stream for Output {
 
 impl Drop for Output {
     fn drop(&mut self) {
-        self.shared.abandon();
+        self.shared.close();
         // This wakes an idle feeder. If the queue is full, the feeder is awake and will notice by itself.
         if let Some(requests) = self.requests.upgrade() {
-            let _ = requests.try_send(Request::End);
+            let _ = requests.try_send(Request::Wake);
         }
     }
 }

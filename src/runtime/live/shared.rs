@@ -1,7 +1,7 @@
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 
-use tokio::sync::{Semaphore, SemaphorePermit};
+use tokio::sync::{Semaphore, SemaphorePermit, TryAcquireError, watch};
 
 use super::counters::Tally;
 use crate::runtime::source::COMMANDS_IN_FLIGHT;
@@ -14,8 +14,10 @@ pub(crate) struct Shared {
     /// A permit for each frame that may still enter. Together with `commands`, it bounds every link.
     pub room: Semaphore,
     pub commands: Semaphore,
+    /// Whether frames made from readings are waiting for room.
+    pub behind: watch::Sender<bool>,
     pub tally: Tally,
-    abandoned: AtomicBool,
+    closing: AtomicBool,
     ending: OnceLock<Result<()>>,
 }
 
@@ -27,43 +29,66 @@ impl Shared {
             capacity,
             room: Semaphore::new(capacity),
             commands: Semaphore::new(COMMANDS_IN_FLIGHT),
+            behind: watch::Sender::new(false),
             tally: Tally::default(),
-            abandoned: AtomicBool::new(false),
+            closing: AtomicBool::new(false),
             ending: OnceLock::new(),
         }
     }
 
     /// Room for the first of `wanted` frames, or `None` if the overflow policy has dropped them all.
     pub async fn admit(&self, wanted: usize) -> Result<Option<SemaphorePermit<'_>>> {
-        if self.plan.config.overflow != Overflow::DropNewest {
-            // Half at a time, so that one part is computed while the other is read.
-            let frames = wanted.min(self.capacity.div_ceil(2));
-            return self.room.acquire_many(frames as u32).await.map(Some).map_err(|_| self.why_closed());
+        if self.plan.config.overflow == Overflow::DropNewest && !self.room.is_closed() {
+            return Ok(self.try_admit(wanted).or_else(|| {
+                self.drops_newest(wanted);
+                None
+            }));
         }
+        // Half at a time, so that one part is computed while the other is read.
+        let frames = wanted.min(self.capacity.div_ceil(2));
+        self.room.acquire_many(frames as u32).await.map(Some).map_err(|_| self.why_closed())
+    }
+
+    /// What room there is now, for up to `wanted` frames.
+    pub fn try_admit(&self, wanted: usize) -> Option<SemaphorePermit<'_>> {
         loop {
-            match wanted.min(self.room.available_permits()) {
-                _ if self.room.is_closed() => return Err(self.why_closed()),
-                0 => {
-                    self.tally.dropped_frames.add(wanted);
-                    return Ok(None);
-                }
-                frames => {
-                    if let Ok(permit) = self.room.try_acquire_many(frames as u32) {
-                        return Ok(Some(permit));
-                    }
-                }
+            let frames = wanted.min(self.room.available_permits()).min(self.capacity);
+            match self.room.try_acquire_many(frames as u32) {
+                Err(TryAcquireError::NoPermits) => {}
+                room => return room.ok().filter(|_| frames > 0),
             }
         }
     }
 
-    /// The reader has gone, so unread results no longer take up room.
-    pub fn abandon(&self) {
-        self.abandoned.store(true, Ordering::SeqCst);
-        self.room.add_permits(self.capacity);
+    /// Lets frames keep their room until their results are read, and returns how many they are.
+    pub fn occupy(&self, room: SemaphorePermit<'_>) -> usize {
+        let frames = room.num_permits();
+        room.forget();
+        self.tally.frames.add(frames);
+        frames
     }
 
-    pub fn is_abandoned(&self) -> bool {
-        self.abandoned.load(Ordering::SeqCst)
+    /// Counts `frames` that found no room as dropped, if that is the policy.
+    pub fn drops_newest(&self, frames: usize) -> bool {
+        let drops = self.plan.config.overflow == Overflow::DropNewest;
+        self.tally.dropped_frames.add(if drops { frames } else { 0 });
+        drops
+    }
+
+    /// Takes no more input. What is queued must get through without a reader, so unread results no longer take up room.
+    pub fn close(&self) {
+        if !self.closing.swap(true, Ordering::SeqCst) {
+            self.room.add_permits(self.capacity);
+        }
+    }
+
+    pub fn is_closing(&self) -> bool {
+        self.closing.load(Ordering::SeqCst)
+    }
+
+    /// Whether a frame gives up its room when its result is read, and not as soon as that is computed.
+    pub fn waits_for_reader(&self) -> bool {
+        self.plan.config.overflow != Overflow::DropOldest && !self.is_closing()
     }
 
     pub fn fail(&self, error: Error) {
@@ -74,6 +99,7 @@ impl Shared {
     pub fn end(&self, ending: Result<()>) {
         let _ = self.ending.set(ending);
         self.room.close();
+        self.behind.send_replace(false);
     }
 
     /// How the network ended, for a caller that has seen its last task go.

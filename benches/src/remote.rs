@@ -159,11 +159,26 @@ impl Load {
     /// The seconds of one node's update on one thread, without NATS, while the other core does the same. A frame that
     /// comes alone costs more than one in a batch, so each load has its own.
     fn update(&self) -> Result<f64> {
-        let timing = std::thread::scope(|scope| {
-            scope.spawn(|| self.alone(1));
-            self.alone(1)
-        })?;
-        Ok(if self.rate.is_some() { timing.latency } else { 1.0 / timing.throughput } / NODES)
+        let frame = || self.rate.map_or_else(|| Ok(1.0 / self.alone(1)?.throughput), |rate| self.one_by_one(rate));
+        std::thread::scope(|scope| {
+            scope.spawn(frame);
+            Ok(frame()? / NODES)
+        })
+    }
+
+    /// The median seconds of a frame that never waits behind another.
+    fn one_by_one(&self, rate: f64) -> Result<f64> {
+        runtime(1)?.block_on(async {
+            let ((input, mut output, _control), mut seconds) = (network().spawn()?, Vec::new());
+            let mut pace = tokio::time::interval(Duration::from_secs_f64(1.0 / rate));
+            for frame in self.blocks.clone() {
+                pace.tick().await;
+                let start = Instant::now();
+                output.process(&input, frame).await?;
+                seconds.push(start.elapsed().as_secs_f64());
+            }
+            Ok(quantile(&mut seconds, 0.5))
+        })
     }
 
     /// Every link goes through the one server, so the hosts share its bandwidth.

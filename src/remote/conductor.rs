@@ -170,14 +170,10 @@ impl Conductor {
             return Err(exchange.server.error(format_args!("out of reach for {} s", exchange.outage.as_secs())));
         }
         for Seat { host, subject, stage } in &mut self.seats {
-            let is_silent = exchange.silence(*host) > *silence;
-            if is_silent && *stage != Stage::Vacant {
+            if exchange.silence(*host) > *silence && *stage != Stage::Vacant {
                 let error = Error::Silent { host: exchange.name(*host) };
                 carries_on.then(|| exchange.server.tell(&error)).ok_or(error)?;
                 *stage = Stage::Vacant;
-            } else if !is_silent && *stage == Stage::Vacant {
-                exchange.server.tell(format_args!("host {} is back", exchange.name(*host)));
-                *stage = Stage::Ready;
             }
             if *stage == Stage::Vacant {
                 exchange.signal(subject.clone(), Envelope { host: *host, ..exchange.me }, Signal::Invite);
@@ -189,7 +185,10 @@ impl Conductor {
     /// The first worker to answer for a host gets its seat, and any other is sent away.
     fn answer(&mut self, Envelope { sender, host, .. }: Envelope, pinged: u64) {
         let Some(seat) = self.seats.get_mut(host.wrapping_sub(1)) else { return };
-        if seat.stage == Stage::Vacant && self.exchange.id(host) != Some(sender) {
+        if seat.stage == Stage::Vacant && self.exchange.id(host) == Some(sender) {
+            seat.stage = Stage::Ready;
+            self.exchange.server.tell(format_args!("host {} is back", self.exchange.name(host)));
+        } else if seat.stage == Stage::Vacant {
             seat.stage = Stage::Joined;
             self.exchange.meet(host, sender);
             if self.running {

@@ -16,6 +16,7 @@ use crate::{Control, Error, Input, Network, Output, Result};
 pub const SILENCE: Duration = Duration::from_secs(5);
 /// The server may be out of reach for so many times the silence.
 pub const OUTAGE: u32 = 6;
+const SNAPSHOT_PERIOD: Duration = Duration::from_secs(60);
 const SHORTEST_SILENCE: Duration = Duration::from_secs(1);
 const LONGEST_SILENCE: Duration = Duration::from_secs(24 * 3600);
 
@@ -76,8 +77,8 @@ impl Deployment {
             let _ = conductor.await;
         };
         let (handles, _) = live::launch(site, observer, start, network.keeping, farewell)?;
-        if let Some(period) = self.scenario.checkpoint().filter(|_| plan.is_free()) {
-            tokio::spawn(keep_fresh(handles.2.clone(), period));
+        if plan.is_free() {
+            tokio::spawn(keep_fresh(handles.2.clone(), self.scenario.checkpoint().unwrap_or(SNAPSHOT_PERIOD)));
         }
         Ok(handles)
     }

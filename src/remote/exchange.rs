@@ -84,7 +84,7 @@ impl Exchange {
         self.peers.get(&host).map(|peer| peer.id)
     }
 
-    /// How long each peer has said nothing while the server was within reach.
+    /// How long each peer has said nothing, with the server within reach all the while.
     pub fn silences(&self) -> impl Iterator<Item = (usize, Duration)> {
         self.peers.iter().map(|(&host, peer)| (host, peer.silence))
     }
@@ -97,8 +97,10 @@ impl Exchange {
         self.peers.get(&host).is_some_and(|peer| peer.link.is_congested())
     }
 
+    /// An order has a parcel to itself, so that it neither waits for a message nor is discarded with one.
     pub fn order(&mut self, host: usize, order: &Order) {
         if let Some(peer) = self.peers.get_mut(&host) {
+            peer.link.seal(Lane::Sure);
             write(order, peer.link.parcel(Lane::Sure));
             peer.link.seal(Lane::Sure);
         }
@@ -168,7 +170,7 @@ impl Exchange {
         self.outage = if self.server.is_connected() { Duration::ZERO } else { self.outage + TICK };
         for peer in self.peers.values_mut() {
             peer.link.beat();
-            peer.silence = if self.outage.is_zero() { peer.silence + TICK } else { peer.silence };
+            peer.silence = if self.outage.is_zero() { peer.silence + TICK } else { Duration::ZERO };
         }
         self.ticked.send_replace(self.peers.values().map(|peer| peer.subject.clone()).collect());
         self.events.push_back(Event::Tick);

@@ -28,8 +28,13 @@ impl Routes {
     /// Calls `post` for each host that the message is for, with its lane and a function that encodes it.
     pub fn send(&self, to: NodeId, message: &Message, mut post: impl FnMut(usize, Lane, &dyn Fn(&mut Vec<u8>))) {
         let plan = &self.links.shared.plan;
-        let may_be_lost = plan.is_free() && matches!(message, Message::Up(..) | Message::Down(..));
-        let lane = if may_be_lost { Lane::Loose } else { Lane::Sure };
+        let is_followed = match message {
+            // No later batch repeats the end, and a node that missed it would not save.
+            Message::Up(_, batch) => !batch.mode.ended,
+            Message::Down(..) => true,
+            Message::Saved(_) | Message::Failed(_) => false,
+        };
+        let lane = if plan.is_free() && is_followed { Lane::Loose } else { Lane::Sure };
         match message {
             Message::Up(_, batch) if to == plan.source() => {
                 for (host, cut) in &self.cuts {

@@ -11,6 +11,8 @@ use crate::{Error, Result};
 
 /// Well under any silence that counts as a failure, so that all hosts are back soon after the server is.
 const RECONNECT_DELAY: Duration = Duration::from_millis(250);
+/// The client gives up on a server at the third unanswered ping, which must be before a worker is blamed for the silence.
+const PING_INTERVAL: Duration = Duration::from_secs(1);
 
 /// A connection to NATS, which comes back by itself when it breaks. Its clones share it.
 ///
@@ -52,7 +54,7 @@ impl Server {
         let options = options
             .name("destin")
             .client_capacity(512)
-            .ping_interval(Duration::from_secs(5))
+            .ping_interval(PING_INTERVAL)
             .reconnect_delay_callback(|attempts| if attempts > 1 { RECONNECT_DELAY } else { Duration::ZERO })
             .event_callback(move |event| {
                 match event {

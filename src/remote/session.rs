@@ -148,7 +148,7 @@ impl Session {
 
     /// A worker is slower to give up than the run, which knows more and has a user to tell.
     fn tick(&mut self) -> Result<(), Ending> {
-        if self.exchange.silence(RUN) + self.exchange.outage > self.silence.saturating_mul(2 * OUTAGE) {
+        if self.exchange.silence(RUN) > self.silence.saturating_mul(2 * OUTAGE) {
             return Err("it has fallen silent".into());
         }
         if self.clock.samples < SAMPLES || self.ticks.is_multiple_of(SAMPLES) {

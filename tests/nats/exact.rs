@@ -147,3 +147,21 @@ fn runs_share_a_server_and_workers_and_a_spare_worker_does_no_harm() {
         }
     });
 }
+
+#[test]
+fn no_worker_is_blamed_for_a_server_that_hangs() {
+    let rig = Rig::new("");
+    let _workers = rig.workers(["board", "cloud"]);
+    let (input, network) = (frames(&waves(5, 2, 100)), Network::sensors(names(2)));
+    let found = run(1, async {
+        let deployment = rig.deployment(TWO_HOSTS).await.silence(Duration::from_secs(5));
+        let (feed, output, _control) = deployment.spawn(network.clone()).await.unwrap();
+        rig.signal_server("STOP");
+        feed.send(input.clone()).await.unwrap();
+        drop(feed);
+        tokio::time::sleep(Duration::from_secs(6)).await;
+        rig.signal_server("CONT");
+        read_all(output).await.unwrap()
+    });
+    assert_same(&found, &alone(&network, input), "after a hang");
+}

@@ -77,3 +77,24 @@ fn a_server_outage_loses_frames_and_no_state() {
         assert_eq!(Snapshot::load(rig.path("model")).unwrap().rows(), results.len() as u64);
     });
 }
+
+#[test]
+fn an_end_that_is_lost_is_sent_again() {
+    let mut rig = Rig::new("");
+    let _workers = rig.workers(["local"]);
+    let (network, input) =
+        (Network::sensors(["x"]).custom([CustomNode::leaf("only", ["x"])]), Frames::new(1, vec![1.0, 5.0, 9.0]));
+    let mut reference = network.clone().sequential().unwrap();
+    reference.process(input.clone()).unwrap();
+    run(1, async {
+        let deployment = rig.deployment("schedule = 'free'\ndeadline = '60s'").await;
+        let (feed, mut output, control) = deployment.spawn(network.save(rig.path("model"), None)).await.unwrap();
+        output.process(&feed, input).await.unwrap();
+        rig.kill_server();
+        drop(feed);
+        tokio::time::sleep(Duration::from_millis(300)).await;
+        rig.start_server();
+        control.shutdown().await.unwrap();
+    });
+    assert!(Snapshot::load(rig.path("model")).unwrap().to_bytes().unwrap() == reference.snapshot().to_bytes().unwrap());
+}

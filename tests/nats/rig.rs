@@ -77,6 +77,12 @@ impl Rig {
         self.server = None;
     }
 
+    /// Sends the server a signal, such as `STOP`.
+    pub fn signal_server(&self, signal: &str) {
+        let line = format!("kill -{signal} {}", self.server.as_ref().unwrap().child.id());
+        assert!(Command::new("sh").args(["-c", &line]).status().unwrap().success());
+    }
+
     pub fn url(&self) -> String {
         format!("nats://127.0.0.1:{}", self.port)
     }

@@ -53,7 +53,8 @@ pub struct Culprit {
     pub observed: f64,
     /// The value that the node expected.
     pub expected: f64,
-    /// `value` if the node knew nothing like it, and `timing` if it did but not at this moment.
+    /// `value` if the node knew nothing like it, and `timing` if it did but not after what came before or beside
+    /// what the other channels did.
     pub unfamiliar: &'static str,
 }
 

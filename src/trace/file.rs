@@ -1,5 +1,6 @@
 //! The container of traces and recordings: eight bytes of magic and the version (4 bytes), then chunks, each with its
-//! length (8), its CRC-32 (4) and a body in postcard. Numbers are little-endian. A length of all ones ends the file.
+//! length (8), the CRC-32 of its body (4), the CRC-32 of those twelve bytes (4) and a body in postcard. Numbers are
+//! little-endian. A length of all ones ends the file.
 
 use std::fs::File;
 use std::io::{self, BufReader, Read, Write};
@@ -10,7 +11,9 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 const END: u64 = u64::MAX;
-const PREFIX: usize = 12;
+/// Both the start of a file and that of a chunk have a long number and a short one.
+const PAIR: usize = 12;
+const PREFIX: usize = PAIR + 4;
 
 /// A trace or recording that cannot be read or written.
 #[derive(Clone, Debug, thiserror::Error)]
@@ -88,10 +91,9 @@ impl ChunkWriter {
 
     /// Writes what has been pushed as one chunk.
     pub fn flush(&mut self) -> io::Result<()> {
-        let (prefix, body) = self.chunk.split_at_mut(PREFIX);
+        let (room, body) = self.chunk.split_at_mut(PREFIX);
         if !body.is_empty() {
-            prefix[..8].copy_from_slice(&(body.len() as u64).to_le_bytes());
-            prefix[8..].copy_from_slice(&crc32fast::hash(body).to_le_bytes());
+            room.copy_from_slice(&prefix(body.len() as u64, crc32fast::hash(body)));
             self.file.write_all(&self.chunk)?;
             self.chunk.truncate(PREFIX);
         }
@@ -101,8 +103,15 @@ impl ChunkWriter {
     /// Marks the file as whole.
     pub fn end(&mut self) -> io::Result<()> {
         self.flush()?;
-        self.file.write_all(&[0xFF; PREFIX])
+        self.file.write_all(&prefix(END, 0))
     }
+}
+
+/// It has a checksum of its own, or a damaged length would pass for a file that was cut short.
+fn prefix(length: u64, checksum: u32) -> Vec<u8> {
+    let mut prefix = [&length.to_le_bytes()[..], &checksum.to_le_bytes()].concat();
+    prefix.extend(crc32fast::hash(&prefix).to_le_bytes());
+    prefix
 }
 
 /// Serialises onto the end of a buffer that stays with its owner.
@@ -146,14 +155,14 @@ impl ChunkReader {
     /// Opens a file and reads its header.
     pub fn open<H: DeserializeOwned>(path: &Path, format: &Format) -> Result<(Self, H), Problem> {
         let mut reader = Self { file: BufReader::new(File::open(path)?), body: Vec::new(), offset: 0, cut: false };
-        reader.fill(PREFIX as u64)?;
+        reader.fill(PAIR as u64)?;
         if !reader.body.iter().zip(format.magic).all(|(found, expected)| found == expected) {
             return Err(Problem::Foreign(format.name));
         }
-        match reader.prefix()?.1 {
+        match reader.pair(PAIR)?.1 {
             0 => return Err(Problem::Damaged),
             found if found > format.version => return Err(Problem::Newer { found, latest: format.version }),
-            _ => reader.offset = PREFIX,
+            _ => reader.offset = PAIR,
         }
         let header = reader.item()?.ok_or(Problem::Damaged)?;
         Ok((reader, header))
@@ -174,8 +183,10 @@ impl ChunkReader {
     /// Moves on to the next chunk, unless the file ends.
     pub fn chunk(&mut self) -> Result<bool, Problem> {
         self.fill(PREFIX as u64)?;
-        let (length, checksum) = self.prefix()?;
-        if length == END {
+        let (length, checksum) = self.pair(PREFIX)?;
+        if self.body != prefix(length, checksum) {
+            return Err(Problem::Damaged);
+        } else if length == END {
             return Ok(false);
         }
         self.fill(length)?;
@@ -183,8 +194,10 @@ impl ChunkReader {
         if !self.cut && crc32fast::hash(&self.body) != checksum { Err(Problem::Damaged) } else { Ok(true) }
     }
 
-    fn prefix(&self) -> Result<(u64, u32), Problem> {
-        let parts = self.body.first_chunk().zip(self.body.last_chunk()).filter(|_| self.body.len() == PREFIX);
+    /// The two numbers at the start of what was last read, if that is all `length` bytes long.
+    fn pair(&self, length: usize) -> Result<(u64, u32), Problem> {
+        let pair = self.body.get(..PAIR).filter(|_| self.body.len() == length).unwrap_or_default();
+        let parts = pair.first_chunk().zip(pair.last_chunk());
         parts.map(|(long, short)| (u64::from_le_bytes(*long), u32::from_le_bytes(*short))).ok_or(Problem::Incomplete)
     }
 

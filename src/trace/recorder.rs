@@ -93,6 +93,7 @@ impl Recorder {
     }
 
     /// Hands blocks of events to `ship`, for a recorder elsewhere.
+    #[cfg(feature = "nats")]
     pub fn to_function(ship: impl FnMut(Vec<Event>) + Send + 'static, header: &Header) -> io::Result<Self> {
         Self::new(Shipper(ship), header)
     }
@@ -219,8 +220,10 @@ impl Sink<Event> for Ring {
     }
 }
 
+#[cfg(feature = "nats")]
 struct Shipper<F>(F);
 
+#[cfg(feature = "nats")]
 impl<F: FnMut(Vec<Event>) + Send + 'static> Sink<Event> for Shipper<F> {
     fn write(&mut self, events: &[Event], lost: u64) -> io::Result<()> {
         let block: Vec<Event> = gap(lost, 0, events.first()).iter().chain(events).copied().collect();

@@ -37,15 +37,16 @@ fn a_truncated_trace_is_read_up_to_the_cut_and_says_so() {
 }
 
 #[test]
-fn no_altered_byte_passes_for_whole() {
+fn any_altered_byte_is_found_and_not_taken_for_a_cut() {
     let (file, bytes) = written(2);
-    // The last four bytes pad the mark that ends the file.
-    for at in 0..bytes.len() - 4 {
+    for at in 0..bytes.len() {
         let mut altered = bytes.clone();
         altered[at] ^= 0x10;
         fs::write(file.path(), altered).unwrap();
-        let statistics = Trace::open(file.path()).and_then(Trace::statistics);
-        assert!(!statistics.is_ok_and(|statistics| statistics.integrity.is_whole()), "byte {at}");
+        match Trace::open(file.path()).and_then(Trace::statistics) {
+            Ok(statistics) => assert_eq!(statistics.integrity.ending, Ending::Damaged, "byte {at}"),
+            Err(error) => assert!(!matches!(error.problem, Problem::Incomplete), "byte {at}"),
+        }
     }
 }
 

@@ -196,7 +196,7 @@ fn a_recording_that_is_cut_or_altered_anywhere_is_refused() {
         fs::write(file.path(), &bytes[..at]).unwrap();
         assert!(matches!(problem(Replay::open(file.path())), Problem::Incomplete), "cut at {at}");
         let mut altered = bytes.clone();
-        altered[at.min(bytes.len() - 5)] ^= 1;
+        altered[at] ^= 1;
         fs::write(file.path(), altered).unwrap();
         problem(Replay::open(file.path()));
     }

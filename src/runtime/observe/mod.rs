@@ -68,6 +68,7 @@ impl Observer {
     }
 
     /// For a worker. If the run is traced at some `sample`, a plain thread hands blocks of events to `ship`.
+    #[cfg(feature = "nats")]
     pub fn remote(
         plan: &Arc<Plan>,
         sample: Option<u64>,
@@ -150,6 +151,7 @@ impl Observer {
     }
 
     /// States how far the merged times of the host of `address` may be off.
+    #[cfg(feature = "nats")]
     pub fn clock(&self, address: NodeId, uncertainty: Nanos) {
         self.mark(address, 0, Kind::Clock { uncertainty });
     }

@@ -133,7 +133,7 @@ impl Classifier {
     fn rescale(&mut self) {
         // Features that hardly vary are mostly noise, so they are not raised all the way to the others.
         let variances = &self.variances;
-        let floor = 0.5 * sum_over(variances, variances, |variance, _| variance) / variances.len() as f32 + 1e-20;
+        let floor = sum_over(variances, variances, |variance, _| variance) / variances.len() as f32 + 1e-20;
         let length = sum_over(variances, variances, |variance, _| variance / (variance + floor)).max(1.0);
         for (scale, variance) in self.scales.iter_mut().zip(variances) {
             *scale = 1.0 / ((variance + floor) * length).sqrt();
@@ -164,8 +164,10 @@ impl Classifier {
         let mut errors = [0.0; MAX_CLASSES];
         self.probabilities(|class| &class.weights, &mut errors);
         errors[class] -= 1.0;
+        // An example far from all before it would otherwise leave weights that later ones never undo.
+        let rate = self.rate / (sum_over(&self.example, &self.example, |value, _| value * value) / 4.0).max(1.0);
         for (class, error) in self.classes.iter_mut().zip(errors).filter(|(_, error)| error.abs() > CLOSE) {
-            let step = self.rate * error;
+            let step = rate * error;
             class.weights.iter_mut().zip(&self.example).for_each(|(weight, value)| *weight -= step * value);
         }
     }

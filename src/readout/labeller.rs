@@ -13,13 +13,15 @@ use crate::topology::{Graph, Pool, View};
 /// The examples kept of each class.
 const KEPT: usize = 256;
 /// A new example takes the place of a kept one at least once in so many, so that a class can change over time.
-const TURNOVER: u32 = 4;
+const TURNOVER: u32 = 32;
 /// Frames under one label are much alike, so only one in so many becomes an example.
 const SPACING: u32 = 16;
 /// The kept examples that are learned again for each new one: one for every two frames since the last, within these bounds.
 const REHEARSALS: (u32, u32) = (8, 256);
 /// How much a frame's own beliefs count beside the pooled ones. They serve classes that come and go within a pool.
 const PRESENT: f32 = 0.3;
+/// How much a channel's character counts. It says as much about who or what is measured as about the class.
+const CHARACTER: f32 = 0.5;
 
 /// Predicts each frame's class from pooled beliefs, and then learns its label.
 ///
@@ -43,6 +45,8 @@ pub(super) struct Labeller {
 struct Sources {
     pooled: Vec<Range<usize>>,
     present: Vec<Range<usize>>,
+    /// How much each feature counts.
+    weights: Vec<f32>,
 }
 
 /// A random sample of one class's examples, with a byte for each feature.
@@ -57,7 +61,7 @@ impl Labeller {
         let sources = Sources::of(graph);
         Self {
             features: vec![0.0; sources.features()],
-            classifier: Classifier::new(sources.features()).rate(0.25).memory(5_000),
+            classifier: Classifier::new(sources.features()).rate(0.25).memory(20_000),
             pool: sources.pool(),
             sources,
             names: Vec::new(),
@@ -99,7 +103,8 @@ impl Labeller {
         let (pooled, present) = self.features.split_at_mut(start);
         self.pool.read(pooled);
         let masses = self.sources.present.iter().flat_map(|source| &beliefs[source.clone()]);
-        present.iter_mut().zip(masses).for_each(|(feature, mass)| *feature = PRESENT * mass);
+        present.iter_mut().zip(masses).for_each(|(feature, mass)| *feature = *mass);
+        self.features.iter_mut().zip(&self.sources.weights).for_each(|(feature, weight)| *feature *= weight);
         self.last = self.last.map(|(class, since)| (class, since.saturating_add(1)));
         let (class, confidence) = self.classifier.predict(&self.features)?;
         Some((Arc::clone(self.names.get(class)?), confidence))
@@ -141,11 +146,14 @@ impl Sources {
             // A pooling node adds nothing to what it pools, and tempts the classifier to learn its states by heart.
             if node.view != View::Pooled && (node.view.is_pooled() || matches!(node.view, View::Place | View::Lead)) {
                 sources.pooled.push(belief.clone());
+                let weight = if node.view == View::Character { CHARACTER } else { 1.0 };
+                sources.weights.extend(belief.clone().map(|_| weight));
             }
             if matches!(node.view, View::Place | View::Raw) {
                 sources.present.push(belief);
             }
         }
+        sources.weights.resize(sources.features(), PRESENT);
         sources
     }
 

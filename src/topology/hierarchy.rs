@@ -46,7 +46,7 @@ fn character(name: &str, channel: usize) -> NodeSpec {
 
 /// The settings of a node that pools `members` others. It starts a state when one of them has all but swapped its own.
 fn regimes(members: usize) -> Settings {
-    let distance = 1.7 * members as f32 / (members + 1) as f32;
+    let distance = 1.75 * members as f32 / (members + 1) as f32;
     let dimensions = members * Settings::default().states;
     Settings {
         resolution: (distance / dimensions as f32).sqrt(),
@@ -60,7 +60,9 @@ fn regimes(members: usize) -> Settings {
 /// The leaves that a classifier gains over `channels`: one for each, and one for each pair of neighbours in a ring.
 pub(crate) fn motions(names: &[String], channels: &[usize]) -> Vec<NodeSpec> {
     let leaf = |kind: &str, view, read: Vec<usize>| {
-        let model = Settings { resolution: 0.25, memory: 1e6, split: view == View::Lead, ..Settings::default() };
+        // Places overlap widely, so that nearby levels look alike to the classifier.
+        let (resolution, novelty) = if view == View::Place { (0.5, 1.0) } else { (0.12, 2.0) };
+        let model = Settings { resolution, novelty, split: false, memory: 1e6, ..Settings::default() };
         NodeSpec::leaf(format!("{}/{kind}", key(&names[read[0]])), read, view, model)
     };
     let pairs = channels.iter().zip(channels.iter().cycle().skip(1));

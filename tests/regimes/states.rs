@@ -13,7 +13,8 @@ fn each_regime_gets_one_state_at_any_size() {
         let results = machine.run();
         machine.assert_one_state_each(&results, 3);
         let changes = states(&results).chunk_by(|a, b| a == b).count() - 1;
-        assert!(changes < 2 * TOUR.len(), "{channels} channels: {changes} changes of state");
+        // A change may pass through another state, once in each of the two upper layers.
+        assert!(changes < 3 * TOUR.len(), "{channels} channels: {changes} changes of state");
     }
 }
 

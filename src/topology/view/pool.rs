@@ -11,9 +11,9 @@ const KEPT: usize = 8;
 /// The latest blocks that are enough to show a clean step. A change in a signal that swings takes all that are kept.
 const QUICK: usize = 2;
 /// How many times its usual size the contrast with earlier blocks must be to mark a change: for those few, and for all.
-const MARKED: (f32, f32) = (7.0, 2.5);
+const MARKED: (f32, f32) = (7.0, 2.0);
 /// What the contrast must exceed besides, so that a very steady stream does not change at every trifle.
-const LEAST_CHANGE: (f32, f32) = (0.5, 0.8);
+const LEAST_CHANGE: (f32, f32) = (0.5, 1.6);
 /// The squared distance by which noise may move a pool that is learned from.
 const TOLERANCE: f32 = 0.1;
 /// The share of the older blocks that outlasts one more, so that a slow drift is followed.

@@ -152,7 +152,7 @@ impl Exercises {
     }
 }
 
-/// One pass gives both figures, since labels change nothing but the predicted class.
+/// One pass gives every figure, since labels change nothing but the predicted class.
 fn activity(folder: &Path, variant: Variant) -> Result<Vec<Figure>> {
     let (known, new) = (Exercises::read(&folder.join("train.csv.gz"))?, Exercises::read(&folder.join("test.csv.gz"))?);
     let mut network = variant.of(known.table.network().classify())?.sequential()?;
@@ -162,7 +162,9 @@ fn activity(folder: &Path, variant: Variant) -> Result<Vec<Figure>> {
         (0..results.len()).filter(|&row| new.scored[row] == 1.0).map(|row| (&results[row], new.classes[row])).collect();
     let accuracy = mean(scored.iter().map(|(result, class)| f64::from(result.label == Some(class.to_string().into()))));
     let regimes: Vec<(u16, u16)> = scored.iter().map(|(result, class)| (result.state, *class)).collect();
-    Ok(vec![figure("activity, accuracy", accuracy, f64::NAN), figure("activity, regime NMI", nmi(&regimes), f64::NAN)])
+    let surprise = mean(results.iter().map(|result| result.surprise.into()));
+    let figures = [("accuracy", accuracy), ("regime NMI", nmi(&regimes)), ("surprise, nats a row", surprise)];
+    Ok(figures.map(|(name, value)| figure(format!("activity, {name}"), value, f64::NAN)).into())
 }
 
 fn means<const N: usize>(rows: &[[f64; N]]) -> [f64; N] {

@@ -7,8 +7,11 @@ use destin::trace::{Cargo, Event, Fate, Kind};
 use crate::runtime::{assert_same, random_network, rng};
 use crate::support::{MS, Scratch, input, live, random_case, simulate, spread_out, tree};
 
+/// Sender, receiver, cargo, first frame and number of frames.
+type Message = (u32, u32, Cargo, u64, u32);
+
 /// The sends and receives of each message, counted without the library's matching.
-fn halves(events: &[Event]) -> BTreeMap<(u32, u32, Cargo, u64, u32), (usize, usize)> {
+fn halves(events: &[Event]) -> BTreeMap<Message, (usize, usize)> {
     let mut messages = BTreeMap::<_, (usize, usize)>::new();
     for &Event { task, frame, count, kind, .. } in events {
         match kind {

@@ -69,6 +69,8 @@ pub(crate) struct Actor {
     advice: Arc<Advice>,
     /// Under the free schedule, the state to go back to after a panic.
     fallback: Option<Box<SavedNode>>,
+    /// Under the free schedule, how long after a frame's time the last task above stops waiting for it.
+    due: Option<Nanos>,
     /// Under the free schedule, the time for each frame in the last two batches. The lesser counts, so one pause does not.
     paces: [Nanos; 2],
     failure: Option<Box<(u64, Error)>>,
@@ -79,6 +81,7 @@ impl Actor {
     pub fn new(plan: &Arc<Plan>, id: NodeId, start: &Snapshot) -> Result<Box<Self>> {
         let parents = plan.graph.parents(id).iter();
         let histories = parents.map(|parent| SavedNode::history(start.node(parent.node), plan.lag));
+        let height = |task| if task == plan.collector() { plan.graph.layers() } else { plan.graph.layer(task) };
         Ok(Box::new(Self {
             id,
             unit: Unit::new(plan, id, start.node(id))?,
@@ -91,6 +94,7 @@ impl Actor {
             held: Vec::new(),
             advice: Arc::default(),
             fallback: start.node(id).filter(|_| plan.is_free()).cloned().map(Box::new),
+            due: plan.above(id).filter_map(|above| plan.patience(height(above.node))).max(),
             paces: [0; 2],
             failure: None,
             plan: Arc::clone(plan),
@@ -169,7 +173,7 @@ impl Actor {
     ///
     /// It leaves with all that is ready. That work counts twice, to leave as much time again for the link.
     fn is_hopeless(&self, port: &impl Port) -> bool {
-        self.plan.patience(self.plan.graph.layer(self.id) + 1).is_some_and(|patience| {
+        self.due.is_some_and(|patience| {
             let work = || self.paces[0].min(self.paces[1]).saturating_mul(2 * self.inputs.ready());
             self.inputs.has_backlog()
                 && port.now().saturating_add(work()) > self.inputs.stamp(0).saturating_add(patience)

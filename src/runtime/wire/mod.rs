@@ -49,6 +49,8 @@ const SPARSE: usize = 2;
 /// What a batch holds for each frame on one edge.
 struct Layout {
     states: usize,
+    /// Whether the receiver looks at the beliefs. The collector does not, nor does a parent that only advises.
+    observed: bool,
     /// The detail, if the sender's summary rides on this edge.
     carried: Option<Widths>,
 }
@@ -57,8 +59,13 @@ impl Layout {
     /// `None` unless a node sends to that port.
     fn of(plan: &Plan, to: NodeId, port: u32) -> Option<Self> {
         let from = plan.below(to).nth(port as usize).filter(|_| to <= plan.collector())?;
-        let states = plan.graph.nodes().get(from)?.model.states;
+        let sender = plan.graph.nodes().get(from)?;
+        let observed = plan.graph.nodes().get(to).is_some_and(|parent| parent.observes(sender) > 0);
         let carried = to == plan.collector() || plan.graph.carries(to, from);
-        Some(Self { states, carried: carried.then(|| plan.widths(plan.graph.subtree(from))) })
+        Some(Self {
+            states: sender.model.states,
+            observed,
+            carried: carried.then(|| plan.widths(plan.graph.subtree(from))),
+        })
     }
 }

@@ -83,13 +83,16 @@ impl<'a> Reader<'a> {
         Some(Received::Feed(Arc::new(Batch { feed: Some(feed), ..self.batch(head, plan.capacity())? })))
     }
 
-    fn beliefs(&mut self, &Layout { states, carried }: &Layout, batch: &mut Batch) -> Option<()> {
+    fn beliefs(&mut self, &Layout { states, observed, carried }: &Layout, batch: &mut Batch) -> Option<()> {
         let Batch { len, marks, beliefs, summaries, detail, .. } = batch;
         marks.reserve(*len);
-        beliefs.reserve(*len * states);
+        beliefs.reserve(if observed { *len * states } else { 0 });
         for start in (0..*len).map(|frame| frame * states) {
             let mark = self.value::<usize>().filter(|mark| mark >> 2 < states)?;
             marks.push(Mark { state: (mark >> 2) as State, observed: mark & 2 != 0, complete: mark & 1 != 0 });
+            if !observed {
+                continue;
+            }
             match self.value()? {
                 REPEATED => beliefs.extend_from_within(start.checked_sub(states)?..),
                 DENSE => beliefs.extend(self.chunks(states)?.map(f32::from_le_bytes)),

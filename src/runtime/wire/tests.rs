@@ -66,6 +66,10 @@ fn a_message_comes_back_with_all_that_its_edge_carries() {
                     // Mark, code and stamp take 4 bytes a frame, and each of the top states 5.
                     assert!(top.is_none() || bytes.len() < 20 + 20 * (4 + 2 * 5));
                 }
+                (Message::Up(_, sent), Message::Up(_, back)) if to == plan.collector() => {
+                    let told = |batch: &Batch| format!("{:?}", (&batch.marks, &batch.summaries, &batch.detail));
+                    assert_eq!((told(back), back.beliefs.len()), (told(sent), 0));
+                }
                 _ => assert_eq!(format!("{back:?}"), format!("{message:?}")),
             }
         }

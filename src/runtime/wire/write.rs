@@ -78,12 +78,15 @@ fn write_feed(cut: &Cut, batch: &Batch, out: &mut impl Sink) {
 }
 
 /// After a panic, a batch's buffers can hold part of a frame beyond its length.
-fn write_beliefs(&Layout { states, carried }: &Layout, batch: &Batch, out: &mut impl Sink) {
+fn write_beliefs(&Layout { states, observed, carried }: &Layout, batch: &Batch, out: &mut impl Sink) {
     write_stamps(batch, out);
     let mut before: &[u32] = &[];
     let beliefs = bytemuck::cast_slice::<f32, u32>(&batch.beliefs).chunks(states);
     for (mark, belief) in batch.marks[..batch.len].iter().zip(beliefs) {
         out.value(&(u32::from(mark.state) << 2 | u32::from(mark.observed) << 1 | u32::from(mark.complete)));
+        if !observed {
+            continue;
+        }
         let held = belief.iter().filter(|&&bits| bits != 0).count();
         if std::mem::replace(&mut before, belief) == belief {
             out.value(&REPEATED);
@@ -163,6 +166,14 @@ impl<S: Sink> Squeezed<'_, S> {
 impl<S: Sink> Sink for Squeezed<'_, S> {
     #[inline]
     fn bytes(&mut self, bytes: &[u8]) {
+        // Most fields are all zeros or have none.
+        let zeros = bytes.iter().filter(|&&byte| byte == 0).count();
+        if zeros == bytes.len() && usize::from(self.zeros) + zeros <= u8::MAX.into() {
+            return self.zeros += zeros as u8;
+        } else if zeros == 0 {
+            self.end_run();
+            return self.out.bytes(bytes);
+        }
         for &byte in bytes {
             if byte != 0 || self.zeros == u8::MAX {
                 self.end_run();

@@ -76,6 +76,7 @@ fn a_setting_is_changed_by_its_path() {
     assert_eq!(plain.with("links.1.latency", "5ms").unwrap(), links("", "latency = '5ms'"));
     assert_eq!(plain.with("links.loss", "0.5").unwrap(), links("loss = 0.5", "loss = 0.5"));
     assert_eq!(plain.with("top", "2").unwrap().with("top", "none").unwrap(), plain);
+    assert_eq!(plain.with("top", "none").unwrap(), plain);
     let mistakes = [
         ("hosts.bord.update", "1ms", "cannot set hosts.bord.update: the scenario has no \"bord\""),
         ("links.2.loss", "0", "the scenario has no \"2\""),

@@ -67,6 +67,14 @@ impl Scenario {
         for (key, value) in settings {
             let refuse = |problem: String| ScenarioError::Setting { key: key.into(), problem };
             let value = (value != "none").then(|| value.parse().unwrap_or_else(|_| Value::from(value)));
+            if value.is_none() {
+                // Removing a mistyped key would go unnoticed, so a value is tried there first.
+                assign(&mut root, key, Some(&Value::from(true))).map_err(refuse)?;
+                let error = root.clone().try_into::<Spec>().err();
+                if let Some(error) = error.filter(|error| error.message().starts_with("unknown field")) {
+                    return Err(refuse(error.message().into()));
+                }
+            }
             assign(&mut root, key, value.as_ref()).map_err(refuse)?;
             let read = |error: toml::de::Error| refuse(error.message().into());
             changed.spec = root.clone().try_into().map_err(read)?;
@@ -130,7 +138,7 @@ fn assign(within: &mut Value, path: &str, value: Option<&Value>) -> Result<(), S
         (Value::Table(table), None) => {
             match value {
                 Some(value) => table.insert(step.into(), value.clone()),
-                None => Some(table.remove(step).ok_or_else(missing)?),
+                None => table.remove(step),
             };
             Ok(())
         }

@@ -73,11 +73,12 @@ struct Figure {
     show: fn(f64) -> String,
 }
 
-const FIGURES: [Figure; 8] = [
+const FIGURES: [Figure; 9] = [
     Figure { head: "p50", key: "latency_p50_ns", of: |run| Some(run.latency_ns.p50 as f64), show: nanos },
     Figure { head: "p99", key: "latency_p99_ns", of: |run| Some(run.latency_ns.p99 as f64), show: nanos },
     Figure { head: "traffic", key: "bits_per_second", of: traffic, show: text::bit_rate },
     Figure { head: "incomplete", key: "incomplete_share", of: incomplete, show: text::percent },
+    Figure { head: "alarms", key: "alarms", of: |run| Some(run.quality?.alarms as f64), show: plain },
     Figure { head: "missed", key: "alarms_missed", of: |run| Some(run.quality?.alarms_missed as f64), show: plain },
     Figure { head: "extra", key: "alarms_extra", of: |run| Some(run.quality?.alarms_extra as f64), show: plain },
     Figure { head: "delayed", key: "alarms_delayed", of: |run| Some(run.quality?.alarms_delayed as f64), show: plain },
@@ -149,9 +150,7 @@ pub fn text(cases: &[Case]) -> String {
             rows.push(set.iter().map(|_| String::new()).chain(deviations).chain([String::new()]).collect());
         }
     }
-    let alarms = cases[0].reports[0].quality.map_or(0, |quality| quality.alarms);
-    let table = table(&heads, cases[0].set.len(), rows.into_iter());
-    format!("{table}\n\nMissed, extra and delayed are alarms, of which the undisturbed network raises {alarms}.")
+    table(&heads, cases[0].set.len(), rows.into_iter())
 }
 
 fn trouble(reports: &[Report]) -> String {

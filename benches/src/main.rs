@@ -9,10 +9,13 @@ mod grid;
 mod library;
 mod measure;
 mod memory;
+#[cfg(feature = "nexosim")]
+mod peer_simulator;
 #[cfg(feature = "nats")]
 mod remote;
 mod scalar;
 mod sensors;
+mod simulation;
 mod tracing;
 mod video;
 
@@ -31,6 +34,9 @@ const SECTIONS: &[Section] = &[
     ("actors", grid::against_loop),
     ("cores", grid::cores),
     ("video", video::scaling),
+    #[cfg(feature = "nexosim")]
+    ("simulator", simulation::against_nexosim),
+    ("scale", simulation::scale),
     ("memory", memory::all),
     ("tracing", tracing::all),
     #[cfg(feature = "nats")]

@@ -119,7 +119,9 @@ impl Gaussians {
         let count = (self.counts[state] + weight).min(self.memory);
         self.counts[state] = count;
         let rate = weight / count;
-        let pull = Pull { mean: rate, retain: 1.0 - rate, spread: rate * (1.0 - rate), floor: self.floor };
+        // A state that is to mark a place stays narrow.
+        let spread = if self.wins.is_empty() { rate * (1.0 - rate) } else { 0.0 };
+        let pull = Pull { mean: rate, retain: 1.0 - rate, spread, floor: self.floor };
         self.centroids.pull(level, state, observation, pull);
     }
 

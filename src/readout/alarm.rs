@@ -6,14 +6,13 @@ use super::Summary;
 use crate::model::ln;
 
 /// How many observed frames warm-up lasts.
-const WARM_UP: f32 = 150.0;
-/// An incident is over after so many frames without news.
-const QUIET: f32 = 100.0;
-/// While a fault lasts, news must be this many times as strong, since the fault itself keeps showing new values.
-const ONGOING: f32 = 3.0;
-const RETRIGGER: f32 = 1.0;
-/// News this many times as strong as an incident's strongest is another incident.
-const ESCALATION: f32 = 1000.0;
+const WARM_UP: u32 = 150;
+/// After how many frames a lasting change counts as normal, unless that is set.
+const PATIENCE: f32 = 1500.0;
+/// News within so many frames of other news belongs to the same incident. So does a fault's onset within twice as many.
+const QUIET: u32 = 64;
+/// To be told apart from an incident, or from a fault that goes on, news must be this many times as strong.
+const ESCALATION: f32 = 3.0;
 /// The bar rises by this share each time the number of channels grows by a factor of e, since each is a chance to err.
 const CROWD: f32 = 0.3;
 
@@ -36,8 +35,6 @@ impl Default for AlarmSettings {
     }
 }
 
-const PATIENCE: f32 = 1500.0;
-
 impl AlarmSettings {
     pub(crate) fn problem(&self) -> Option<&'static str> {
         if !(self.sensitivity > 0.0 && self.sensitivity.is_finite()) {
@@ -57,15 +54,17 @@ impl AlarmSettings {
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(super) struct Alarm {
     observed: u32,
-    /// The strongest news of the present incident, and for how many more frames that lasts.
-    incident: Option<(f32, u32)>,
+    /// The strongest news of the latest incident.
+    strongest: f32,
+    /// Counts down from twice [`QUIET`] after the incident's last news.
+    echo: u32,
     /// How many abnormal frames have followed news that is not yet announced.
     pending: u32,
 }
 
 impl Alarm {
     pub fn is_warm(&self) -> bool {
-        self.observed >= WARM_UP as u32
+        self.observed >= WARM_UP
     }
 
     pub fn rings(&mut self, summary: &Summary, settings: &AlarmSettings) -> bool {
@@ -73,24 +72,27 @@ impl Alarm {
             self.observed += u32::from(summary.judged > 0);
             return false;
         }
-        let news = summary.novelty * settings.sensitivity / (1.0 + CROWD * ln(summary.judged.max(1) as f32));
-        let news = if summary.faulty { news / ONGOING } else { news };
-        if let Some((strongest, left)) = self.incident.filter(|&(strongest, _)| news <= ESCALATION * strongest) {
-            let left = if news > RETRIGGER { Some(QUIET as u32) } else { left.checked_sub(1) };
-            self.incident = left.map(|left| (strongest.max(news), left));
+        let bar = (1.0 + CROWD * ln(summary.judged.max(1) as f32)) * if summary.faulty { ESCALATION } else { 1.0 };
+        let news = summary.novelty * settings.sensitivity / bar;
+        self.echo = self.echo.saturating_sub(1);
+        if self.echo > QUIET && news <= ESCALATION * self.strongest {
+            if news > 1.0 {
+                (self.strongest, self.echo) = (self.strongest.max(news), 2 * QUIET);
+            }
             return false;
         }
-        let goes_on = news > 1.0 || self.pending > 0 && summary.abnormal;
-        self.pending = if goes_on { self.pending + 1 } else { self.pending.saturating_sub(2) };
+        let goes_on =
+            news > 1.0 || summary.onset && !summary.faulty && self.echo == 0 || self.pending > 0 && summary.abnormal;
+        self.pending = if goes_on { self.pending.saturating_add(1) } else { self.pending.saturating_sub(2) };
         let rings = self.pending >= settings.min_duration;
         if rings {
-            (self.incident, self.pending) = (Some((news.max(1.0), QUIET as u32)), 0);
+            (self.strongest, self.echo, self.pending) = (news.max(1.0), 2 * QUIET, 0);
         }
         rings
     }
 
     /// Ends the present incident.
     pub fn clear(&mut self) {
-        (self.incident, self.pending) = (None, 0);
+        (self.echo, self.pending) = (0, 0);
     }
 }

@@ -7,12 +7,14 @@ use crate::topology::approach;
 /// How many past values, and how many averages, are blended.
 const LAGS: usize = 4;
 const SPANS: [f64; 2] = [8.0, 64.0];
+/// The other two terms are the node's prediction and the median.
 const TERMS: usize = 2 + SPANS.len() + LAGS;
 /// How many frames the blend is fitted to.
-const MEMORY: f32 = 2000.0;
+const MEMORY: f64 = 1000.0;
 /// Errors below this share of the usual one all weigh the same.
-const SMALL: f32 = 0.1;
-const MEDIAN_RATE: f32 = 0.05;
+const SMALL: f64 = 0.1;
+/// The running median moves by at most this share of the usual error.
+const MEDIAN_STRIDE: f64 = 0.2;
 
 /// Learns the blend with the least absolute error, by reweighted least squares. Every term is a distance from the present
 /// value, so with nothing learned the forecast is that value.
@@ -50,7 +52,7 @@ impl Forecaster {
         for (average, span) in self.averages.iter_mut().zip(SPANS) {
             approach(average, now, 1.0 / span);
         }
-        let stride = f64::from(MEDIAN_RATE) * self.usual_error;
+        let stride = MEDIAN_STRIDE * self.usual_error;
         self.median += (now - self.median).max(-stride).min(stride);
         let guesses = [predicted, self.median].into_iter().chain(self.averages).chain(past[1..].iter().copied());
         self.terms.iter_mut().zip(guesses).for_each(|(term, guess)| *term = guess - now);
@@ -61,12 +63,12 @@ impl Forecaster {
     }
 
     fn learn(&mut self, change: f64, error: f64) {
-        self.count = (self.count + 1.0).min(MEMORY.into());
+        self.count = (self.count + 1.0).min(MEMORY);
         let share = 1.0 / self.count;
         approach(&mut self.usual_error, error, share.max(0.01));
         // A frame with huge terms must not decide the blend alone.
         let leverage = dot(&self.terms, &self.terms).sqrt();
-        let size = error.max(f64::from(SMALL) * self.usual_error).max(0.02 * leverage);
+        let size = error.max(SMALL * self.usual_error).max(0.02 * leverage);
         if leverage < 1e-100 {
             return;
         }

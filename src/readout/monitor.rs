@@ -13,7 +13,7 @@ use crate::topology::{NodeId, NodeSpec, Relations, View, Viewer, follow};
 /// News above this share of an alarm adds to the score...
 const NOTABLE: f32 = 0.5;
 /// ...with this weight.
-const NEWS_WEIGHT: f32 = 4.0;
+const NEWS_WEIGHT: f32 = 14.0;
 /// How many frames a plain leaf's usual surprise averages over.
 const MEMORY: f32 = 4000.0;
 /// A plain leaf's surprise is news at so many times its usual spread.
@@ -77,7 +77,7 @@ impl Monitor {
         let role = match spec.view {
             _ if spec.channels.is_empty() => Role::Parent,
             _ if in_image => Role::Patch(Patch::default()),
-            View::Level => Role::Level(Novelty::new(spec.view.dimensions(1), spec.model.resolution)),
+            View::Level => Role::Level(Novelty::new(spec.view.dimensions(1), &spec.model)),
             View::Relations => Role::Relations {
                 strains: vec![Strain::default(); spec.channels.len()],
                 squares: vec![<_>::default(); spec.channels.len()],
@@ -169,7 +169,7 @@ fn assess_relations(
     let (mut strongest, mut admitted) = ([(0.0, 0); 3], true);
     for (index, (strain, &squares)) in strains.iter_mut().zip(&*squares).enumerate() {
         if !squares[0].is_nan() {
-            strain.feel(misfit(squares), summary);
+            strain.feel(misfit(squares), settings, summary);
             admitted &= !strain.objects();
             if strain.level > strongest[2].0 {
                 strongest[2] = (strain.level, index);
@@ -205,7 +205,7 @@ impl Plain {
         // A nat is the least spread, since a smaller change of surprise means nothing.
         let spread = (self.variance + 1.0).sqrt();
         let excess = (surprise - self.mean) / spread;
-        self.strain.feel(misfit([excess.max(0.0).powi(2); 3]), summary);
+        self.strain.feel(misfit([excess.max(0.0) * excess; 3]), settings, summary);
         summary.novelty = summary.novelty.max(excess / PLAIN_BAR);
         if self.strain.level > 0.0 {
             let unfamiliar = surprise + fit < 0.5 * (surprise - self.mean);

@@ -2,21 +2,28 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::model::{Step, ln};
+use crate::model::{Settings, Step, ln};
 use crate::topology::follow;
 
 /// How many nats beyond the usual make an alarm.
 const BAR: f32 = 3.6;
 /// The bar is higher by this many times the leaf's mean unfamiliarity.
-const RESTLESS: f32 = 1.0;
+const RESTLESS: f32 = 0.5;
+/// A leaf with fewer states than this forgets what comes only now and then, and is surprised by it again and again. So its
+/// bar is also at least [`ROUTINE`] times its recent highs, which one frame raises by at most [`CLIMB`] nats.
+const AMPLE: usize = 128;
+const ROUTINE: f32 = 2.0;
+const CLIMB: f32 = 0.5;
 /// A leaf that has learned this many frames has twice the bar of an old one.
-const YOUTH: f32 = 200.0;
+const YOUTH: f32 = 100.0;
 /// How many frames the usual surprise averages over.
 const MEMORY: f32 = 500.0;
+/// Over how many frames a high surprise is forgotten.
+const RECORD_MEMORY: f32 = 2000.0;
 /// One frame counts for at most so many nats of that average.
 const CAP: f32 = 20.0;
-/// Timing counts for less, the more of this its usual surprise is.
-const RELIABLE: f32 = 0.1;
+/// Timing counts half where it usually costs this many nats, and in full where the stream has been predictable.
+const RELIABLE: f32 = 0.3;
 
 /// The two parts of a surprise, each as a share of what makes an alarm.
 #[derive(Clone, Copy)]
@@ -32,30 +39,41 @@ pub(super) struct News {
 pub(super) struct Novelty {
     /// The log-likelihood at the centre of the narrowest state that the leaf can have.
     best_fit: f32,
+    /// The bar is at least this many times `high_value`.
+    routine: f32,
     count: f32,
     usual_value: f32,
+    /// Climbs towards each higher surprise at a value, and is slowly forgotten.
+    high_value: f32,
     usual_timing: f32,
+    /// The largest surprise of timing, slowly forgotten.
+    worst_timing: f32,
 }
 
 impl Novelty {
-    pub fn new(dimensions: usize, resolution: f32) -> Self {
+    pub fn new(dimensions: usize, Settings { states, resolution, .. }: &Settings) -> Self {
         let best_fit = -0.5 * dimensions as f32 * ln(std::f32::consts::TAU * resolution * resolution);
-        Self { best_fit, ..Self::default() }
+        Self { best_fit, routine: if *states < AMPLE { ROUTINE } else { 0.0 }, ..Self::default() }
     }
 
     #[inline]
     pub fn judge(&mut self, step: Step, learning: bool) -> News {
         let (value, timing) = (self.best_fit - step.fit, step.surprise + step.fit);
-        let scale = self.count / (BAR * (self.count + YOUTH));
+        let scale = self.count / (BAR.max(self.routine * self.high_value) * (self.count + YOUTH));
+        let erratic = self.usual_timing * (1.0 / RELIABLE);
         let news = News {
             value: scale * (value - RESTLESS * self.usual_value),
-            timing: scale * timing * RELIABLE / (RELIABLE + self.usual_timing),
+            timing: scale * (timing - self.worst_timing).max(0.0) / (1.0 + erratic * erratic),
         };
         if learning {
             self.count = (self.count + 1.0).min(1e6);
             let share = 1.0 / self.count.min(MEMORY);
             follow(&mut self.usual_value, value.min(CAP), share);
             follow(&mut self.usual_timing, timing.clamp(0.0, CAP), share);
+            follow(&mut self.high_value, 0.0, 1.0 / RECORD_MEMORY);
+            self.high_value = self.high_value.max(value.min(self.high_value + CLIMB));
+            follow(&mut self.worst_timing, 0.0, 1.0 / RECORD_MEMORY);
+            self.worst_timing = self.worst_timing.max(timing);
         }
         news
     }

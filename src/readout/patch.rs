@@ -44,7 +44,7 @@ impl Patch {
         let oddness = self.usual.compare(self.oddness, FLOORS.1);
 
         let excess = oddness.excess.max(0.0);
-        self.strain.feel(0.25 * excess * excess, summary);
+        self.strain.feel(0.25 * excess * excess, settings, summary);
         summary.novelty = summary.novelty.max(excess * (1.0 / BAR));
         summary.spot = Spot::new(self.strain.level, evidence.id as u32);
         if evidence.learning && admitted {

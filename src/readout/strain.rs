@@ -8,25 +8,22 @@ use crate::topology::follow;
 
 /// Beyond this squared deviation a misfit grows only as its logarithm, so that one wild channel does not drown the rest.
 const KNEE: f32 = 12.0;
-/// How much of a rise in misfit the strain takes on in one frame, and how much of a fall.
-const RISE: f32 = 0.6;
-const FALL: f32 = 0.2;
-/// A misfit above this is abnormal. Ordinary noise has about 1.
-const ABNORMAL: f32 = 4.0;
+/// The strain takes on a rise in misfit at once, and this share of a fall in each frame.
+const FALL: f32 = 0.25;
+/// A misfit above this is abnormal...
+const ABNORMAL: f32 = 3.3;
+/// ...and one below this is normal. Ordinary noise has about 1.
+const CALM: f32 = 2.0;
 /// The gate follows the mean misfit of so many frames...
 const GATE_SPAN: f32 = 8.0;
 /// ...each counted up to this much. A brief spike is therefore learned, and one that keeps coming turns normal.
 const GATE_CAP: f32 = 7.0;
-/// A mean misfit that reaches this is a fault that deserves an alarm...
-const FAULT: f32 = 6.0;
-/// ...and below this the fault is over.
-const CALM: f32 = 2.0;
-/// The novelty of a fault's onset.
-const ONSET: f32 = 8.0;
-const OBJECT: f32 = 2.0;
+/// So many abnormal frames, with no calm between, are a fault.
+const FAULT: f32 = 50.0;
+/// A fault that returns within so many calm frames is the same fault.
+const FLAPPING: u32 = 500;
 /// The gate stays open for so many frames at the start, and after a change is accepted.
-const GRACE: f32 = 150.0;
-const REGRACE: f32 = 200.0;
+const GRACE: u32 = 150;
 
 /// How badly some squared deviations fit, as a weighted mean. The first counts as much as the other two.
 #[inline(always)]
@@ -45,30 +42,37 @@ pub(super) struct Strain {
     lasted: u32,
     /// For how many more frames everything is learned.
     grace: u32,
-    is_faulty: bool,
+    /// The abnormal frames since the channel was last calm, up to those that make a fault.
+    streak: u32,
+    /// For how many more calm frames a fault would be the last one come back.
+    flapping: u32,
 }
 
 impl Default for Strain {
     fn default() -> Self {
-        Self { level: 0.0, sustained: 0.0, lasted: 0, grace: GRACE as u32, is_faulty: false }
+        Self { level: 0.0, sustained: 0.0, lasted: 0, grace: GRACE, streak: 0, flapping: 0 }
     }
 }
 
 impl Strain {
     /// Adds one frame to this and to `summary`.
     #[inline(always)]
-    pub fn feel(&mut self, misfit: f32, summary: &mut Summary) {
-        let share = if misfit > self.level { RISE } else { FALL };
+    pub fn feel(&mut self, misfit: f32, settings: &AlarmSettings, summary: &mut Summary) {
+        let share = if misfit > self.level { 1.0 } else { FALL };
         follow(&mut self.level, misfit, share);
         follow(&mut self.sustained, misfit.min(GATE_CAP), 1.0 / GATE_SPAN);
         summary.strain += self.level;
         summary.judged += 1;
         summary.abnormal |= misfit > ABNORMAL;
-        if self.sustained > FAULT && !self.is_faulty {
-            summary.novelty = summary.novelty.max(ONSET);
+        let is_fault = |streak: u32| streak as f32 * settings.sensitivity >= FAULT;
+        if self.sustained < CALM {
+            (self.streak, self.flapping) = (0, self.flapping.saturating_sub(1));
+        } else if is_fault(self.streak) {
+            (summary.faulty, self.flapping) = (true, FLAPPING);
+        } else if self.sustained > ABNORMAL {
+            self.streak += 1;
+            summary.onset |= is_fault(self.streak) && self.flapping == 0;
         }
-        summary.faulty |= self.is_faulty;
-        self.is_faulty = self.sustained > if self.is_faulty { CALM } else { FAULT };
     }
 
     /// Whether to learn the frame just felt. A change is accepted once it has lasted as long as the settings say, or as the
@@ -84,14 +88,14 @@ impl Strain {
         admitted
     }
 
-    /// Whether the channel is abnormal, and that has not been accepted.
+    /// Whether the channel is not calm, and that has not been accepted.
     #[inline(always)]
     pub fn objects(&self) -> bool {
-        self.level > OBJECT && self.grace == 0
+        self.level > CALM && self.grace == 0
     }
 
     pub fn accept(&mut self) {
-        (self.lasted, self.grace) = (0, REGRACE as u32);
+        (self.lasted, self.grace) = (0, GRACE);
     }
 
     pub fn reset(&mut self) {

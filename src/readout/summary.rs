@@ -45,7 +45,9 @@ pub(crate) struct Summary {
     pub novelty: f32,
     /// Whether any channel is abnormal in this very frame.
     pub abnormal: bool,
-    /// Whether a fault that began earlier goes on.
+    /// Whether some channel has just now been abnormal for long enough to call it a fault.
+    pub onset: bool,
+    /// Whether such a fault goes on.
     pub faulty: bool,
     /// In an image, the leaf under most strain. It stands in for suspects, which cost too much to rank among thousands.
     pub spot: Spot,
@@ -62,6 +64,7 @@ impl Summary {
         self.novelty = self.novelty.max(other.novelty);
         self.abnormal |= other.abnormal;
         self.spot = self.spot.max(other.spot);
+        self.onset |= other.onset;
         self.faulty |= other.faulty;
         for suspect in other.suspects.iter().take_while(|suspect| suspect.contribution > 0.0) {
             self.accuse(*suspect);

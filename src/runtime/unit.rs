@@ -142,7 +142,7 @@ impl Unit {
             out.detail.beliefs.extend_from_slice(&self.node.belief()[..self.detail.beliefs]);
             let forecast = |channel| {
                 let predicted = self.viewer.value(channel, |dimension| self.node.predict(advice, dimension));
-                self.monitor.forecast(channel, self.values[channel], predicted, learning)
+                self.monitor.forecast(channel, self.viewer.tame(self.values[channel]), predicted, learning)
             };
             out.detail.surprises.extend_from_slice(&[step.surprise][..self.detail.surprises]);
             out.detail.forecasts.extend((0..self.detail.forecasts).map(forecast));

@@ -3,26 +3,28 @@
 use serde::{Deserialize, Serialize};
 
 use super::running::{Opening, approach};
-use crate::model::{Rescale, Settings};
+use crate::model::{Node, Rescale, Settings};
 
 /// How many frames the trend averages over.
 const TREND: f64 = 32.0;
 /// An average moves less than a value does, so it is magnified by this much.
 const TREND_GAIN: f64 = 2.5;
 /// Over how many frames an extreme is forgotten.
-const RANGE_MEMORY: f64 = 4000.0;
+const RANGE_MEMORY: f64 = 5000.0;
 /// How many frames the usual step averages over.
-const STEP_MEMORY: f64 = 1000.0;
-/// The unit is the channel's range plus so many of its usual steps, so that noise is not resolved...
-const STEPS: f64 = 18.0;
-/// ...plus so many of its smallest steps, so that a flickering last digit is not either.
+const STEP_MEMORY: f64 = 500.0;
+/// The unit is the channel's range plus so many of its usual steps...
+const STEPS: f64 = 16.0;
+/// ...plus so many of its smallest steps, so that a flickering last digit is not resolved.
 const QUANTA: f64 = 4.0;
+/// The unit is at least so many usual steps, so that the tails of plain noise are not resolved either.
+const FEWEST_STEPS: f64 = 30.0;
 /// A value counts as at most so many units beyond the range, so that one wild reading blinds nothing.
-const REACH: f64 = 2.0;
+const REACH: f64 = 1.0;
 /// The unit is held until it is wrong by this share.
-const SLACK: f64 = 0.03;
+const SLACK: f64 = 0.05;
 /// The width of a state, in units, in a leaf that has the most states.
-const RESOLUTION: f32 = 0.02;
+const RESOLUTION: f32 = 0.019;
 /// How many widths from the nearest state a new one starts.
 const NOVELTY: f32 = 1.6;
 /// The leaves of a network share about this many states.
@@ -58,7 +60,7 @@ impl Level {
     pub fn settings(channels: usize) -> Settings {
         let (fewest, most) = (16, 128);
         let states = (STATES / channels.next_power_of_two()).clamp(fewest, most);
-        let resolution = RESOLUTION * (most as f32 / states as f32).sqrt();
+        let resolution = RESOLUTION * (most as f32 / states as f32).sqrt().sqrt();
         Settings { states, resolution, novelty: NOVELTY, replace: true, ..Settings::default() }
     }
 
@@ -80,15 +82,19 @@ impl Level {
         observation.copy_from_slice(&seen.map(|offset| (offset * scale) as f32));
     }
 
+    pub fn has_varied(&self) -> bool {
+        self.unit > 0.0
+    }
+
     #[inline]
-    fn within_reach(&self, value: f64) -> f64 {
+    pub fn within_reach(&self, value: f64) -> f64 {
         value.max(self.low - REACH * self.unit).min(self.high + REACH * self.unit)
     }
 
-    /// Learns the value just seen. If that changes the unit, returns how the node's states must move to keep their meaning.
+    /// Learns the value just seen. If that changes the unit, the states of `node` move to keep their meaning.
     #[inline]
-    pub fn learn(&mut self, value: f64) -> Option<[Rescale; Self::DIMENSIONS]> {
-        let mut value = self.opening.admit(value)?;
+    pub fn learn(&mut self, value: f64, node: &mut Node) {
+        let Some(mut value) = self.opening.admit(value) else { return };
         if self.count == 0.0 {
             (self.mean, self.low, self.high, self.centre) = (value, value, value, value);
         }
@@ -108,14 +114,18 @@ impl Level {
         approach(&mut self.low, self.mean, 1.0 / RANGE_MEMORY);
         approach(&mut self.high, self.mean, 1.0 / RANGE_MEMORY);
         (self.low, self.high) = (self.low.min(value), self.high.max(value));
-        let unit = self.high - self.low + STEPS * self.step + QUANTA * self.quantum;
-        ((unit - self.unit).abs() > SLACK * unit).then(|| self.adopt(unit))
+        let unit = (self.high - self.low + STEPS * self.step + QUANTA * self.quantum).max(FEWEST_STEPS * self.step);
+        if (unit - self.unit).abs() > SLACK * unit {
+            self.adopt(unit, node);
+        }
     }
 
-    fn adopt(&mut self, unit: f64) -> [Rescale; Self::DIMENSIONS] {
+    fn adopt(&mut self, unit: f64, node: &mut Node) {
         let (gain, shift) = (self.unit / unit, (self.centre - self.mean) / unit);
         (self.centre, self.unit) = (self.mean, unit);
-        [shift, TREND_GAIN * shift].map(|shift| Rescale { gain: gain as f32, shift: shift as f32 })
+        for (dimension, shift) in [shift, TREND_GAIN * shift].into_iter().enumerate() {
+            node.rescale(dimension, Rescale { gain: gain as f32, shift: shift as f32 });
+        }
     }
 
     /// The value that the first dimension of an observation stands for.

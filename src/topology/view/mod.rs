@@ -1,5 +1,6 @@
 //! What each node sees of its inputs.
 
+mod channel;
 mod character;
 mod lead;
 mod level;
@@ -179,12 +180,8 @@ impl Viewer {
     /// Learns from the values just seen. If that changes the units of the observation, the states of `node` move with them.
     pub fn learn(&mut self, values: &[f64], node: &mut Node) {
         match self {
-            Self::Level(level) => {
-                for (dimension, change) in level.learn(values[0]).into_iter().flatten().enumerate() {
-                    node.rescale(dimension, change);
-                }
-            }
-            Self::Relations(relations) => relations.learn(values),
+            Self::Level(level) => level.learn(values[0], node),
+            Self::Relations(relations) => relations.learn(values, node),
             Self::Scaled(scales) => scales.iter_mut().zip(values).for_each(|(scale, &value)| scale.learn(value)),
             Self::Character(character) => character.learn(values[0]),
             _ => {}
@@ -199,6 +196,15 @@ impl Viewer {
             Self::Level(level) => level.value(seen()),
             Self::Relations(relations) => relations.value(channel),
             _ => seen() / f64::from(pixels::PER_LEVEL),
+        }
+    }
+
+    /// A leaf's `value`, or the nearest one that is not wild for its channel. NaN if it is missing.
+    pub fn tame(&self, value: f64) -> f64 {
+        match self {
+            _ if !value.is_finite() => f64::NAN,
+            Self::Level(level) if level.has_varied() => level.within_reach(value),
+            _ => value.clamp(-running::LARGEST, running::LARGEST),
         }
     }
 

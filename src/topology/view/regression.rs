@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 const LANES: usize = 16;
 /// Shrinks the predictions, so that a fault on one channel does not show much on those that resemble it. It is for
 /// each channel of the group.
-const RIDGE: f32 = 0.012;
+const RIDGE: f32 = 0.07;
 /// How many frames the correlations average over.
 const MEMORY: f32 = 16000.0;
 

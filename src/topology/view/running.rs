@@ -3,9 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 /// Readings are cut off here, so that no square overflows.
-const LARGEST: f64 = 1e100;
-/// For so many readings a channel has no scale by which to tell a glitch.
-const OPENING: u8 = 32;
+pub(super) const LARGEST: f64 = 1e100;
 
 /// Moves `average` a share of the way to `target`. It arrives before the gap turns subnormal, which is slow.
 #[inline(always)]
@@ -29,8 +27,11 @@ pub(super) struct Opening {
 }
 
 impl Opening {
+    /// For so many readings a channel has no scale by which to tell a glitch.
+    pub const LENGTH: u8 = 32;
+
     pub fn is_over(&self) -> bool {
-        self.count >= OPENING
+        self.count >= Self::LENGTH
     }
 
     /// What to learn from a reading, if anything: at first the median of the last three, and later itself.

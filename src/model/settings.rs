@@ -37,7 +37,7 @@ pub struct Settings {
     /// How many of its own latest frames a state averages over.
     pub memory: f32,
     /// How many pairs of state and advice the table counts for each parent. Unless set: 256 in a node of up to 16
-    /// states, and 64 in a larger one.
+    /// states, and 64 in a larger one. With 0 the table ignores advice.
     pub contexts: Option<usize>,
 }
 
@@ -64,7 +64,7 @@ impl Settings {
         check("resolution", (1e-4..=1.0).contains(&self.resolution), "from 0.0001 to 1")?;
         check("novelty", (0.0..=1e3).contains(&self.novelty), "from 0 to 1000")?;
         check("memory", (2.0..=1e6).contains(&self.memory), "from 2 to 1000000")?;
-        check("contexts", self.contexts.is_none_or(|pairs| (1..=65_536).contains(&pairs)), "from 1 to 65536")
+        check("contexts", self.contexts.is_none_or(|pairs| pairs <= 65_536), "from 0 to 65536")
     }
 }
 

@@ -38,10 +38,11 @@ pub(super) struct Table {
 impl Table {
     pub fn new(settings: &Settings, shape: &Shape) -> Self {
         let contexts = settings.contexts.unwrap_or(if shape.states <= LANES { 256 } else { 64 });
+        let heeded = if contexts == 0 { &[][..] } else { &shape.advice };
         Self {
             rows: filled(shape.states, 1.0 / shape.states as f32, 0.0).repeat(shape.states).into(),
             counts: vec![FIRST_COUNT; shape.states].into(),
-            parents: shape.advice.iter().map(|&advice| Contexts::new(shape, advice, contexts)).collect(),
+            parents: heeded.iter().map(|&advice| Contexts::new(shape, advice, contexts)).collect(),
         }
     }
 

@@ -13,7 +13,7 @@ use crate::topology::{NodeId, NodeSpec, Relations, View, Viewer, follow};
 /// News above this share of an alarm adds to the score...
 const NOTABLE: f32 = 0.5;
 /// ...with this weight.
-const NEWS_WEIGHT: f32 = 14.0;
+const NEWS_WEIGHT: f32 = 13.0;
 /// How many frames a plain leaf's usual surprise averages over.
 const MEMORY: f32 = 4000.0;
 /// A plain leaf's surprise is news at so many times its usual spread.
@@ -166,17 +166,19 @@ fn assess_relations(
 ) -> bool {
     let Viewer::Relations(relations) = evidence.viewer else { return true };
     evidence.node.deviations(evidence.step.state, evidence.observation, squares.as_flattened_mut());
-    let (mut strongest, mut admitted) = ([(0.0, 0); 3], true);
+    let (mut strongest, mut admitted) = ([0_u64; 3], true);
     for (index, (strain, &squares)) in strains.iter_mut().zip(&*squares).enumerate() {
         if !squares[0].is_nan() {
             strain.feel(misfit(squares), settings, summary);
             admitted &= !strain.objects();
-            if strain.level > strongest[2].0 {
-                strongest[2] = (strain.level, index);
-                strongest.sort_by(|first, second| second.0.total_cmp(&first.0));
+            // Positive floats order like their bits, so this ranks without a branch to mispredict.
+            let mut entry = u64::from(strain.level.max(0.0).to_bits()) << 32 | index as u64;
+            for held in &mut strongest {
+                (*held, entry) = (entry.max(*held), entry.min(*held));
             }
         }
     }
+    let strongest = strongest.map(|entry| (f32::from_bits((entry >> 32) as u32), entry as u32 as usize));
     for (level, index) in strongest.into_iter().filter(|&(level, _)| level > 0.0) {
         summary.accuse(evidence.suspect(index, level, relations.is_unfamiliar(index)));
     }

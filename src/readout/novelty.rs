@@ -14,7 +14,7 @@ const RESTLESS: f32 = 0.5;
 const AMPLE: usize = 128;
 const ROUTINE: f32 = 2.0;
 const CLIMB: f32 = 0.5;
-/// A leaf that has learned this many frames has twice the bar of an old one.
+/// A leaf that has learned this many frames has twice the bar of an old one. Before that it has no news.
 const YOUTH: f32 = 100.0;
 /// How many frames the usual surprise averages over.
 const MEMORY: f32 = 500.0;
@@ -60,6 +60,7 @@ impl Novelty {
     pub fn judge(&mut self, step: Step, learning: bool) -> News {
         let (value, timing) = (self.best_fit - step.fit, step.surprise + step.fit);
         let scale = self.count / (BAR.max(self.routine * self.high_value) * (self.count + YOUTH));
+        let scale = if self.count < YOUTH { 0.0 } else { scale };
         let erratic = self.usual_timing * (1.0 / RELIABLE);
         let news = News {
             value: scale * (value - RESTLESS * self.usual_value),

@@ -42,6 +42,8 @@ pub(super) struct Strain {
     lasted: u32,
     /// For how many more frames everything is learned.
     grace: u32,
+    /// Whether a change is being learned, which goes on until it has stopped being abnormal.
+    is_accepting: bool,
     /// The abnormal frames since the channel was last calm, up to those that make a fault.
     streak: u32,
     /// For how many more calm frames a fault would be the last one come back.
@@ -50,7 +52,7 @@ pub(super) struct Strain {
 
 impl Default for Strain {
     fn default() -> Self {
-        Self { level: 0.0, sustained: 0.0, lasted: 0, grace: GRACE, streak: 0, flapping: 0 }
+        Self { level: 0.0, sustained: 0.0, lasted: 0, grace: GRACE, is_accepting: false, streak: 0, flapping: 0 }
     }
 }
 
@@ -58,8 +60,8 @@ impl Strain {
     /// Adds one frame to this and to `summary`.
     #[inline(always)]
     pub fn feel(&mut self, misfit: f32, settings: &AlarmSettings, summary: &mut Summary) {
-        let share = if misfit > self.level { 1.0 } else { FALL };
-        follow(&mut self.level, misfit, share);
+        follow(&mut self.level, misfit, FALL);
+        self.level = self.level.max(misfit);
         follow(&mut self.sustained, misfit.min(GATE_CAP), 1.0 / GATE_SPAN);
         summary.strain += self.level;
         summary.judged += 1;
@@ -80,7 +82,9 @@ impl Strain {
     #[inline(always)]
     pub fn admits(&mut self, experience: f32, settings: &AlarmSettings) -> bool {
         let admitted = self.sustained <= ABNORMAL || self.grace > 0;
-        self.grace = self.grace.saturating_sub(1);
+        let unsettled = self.is_accepting && self.sustained > ABNORMAL;
+        self.grace = if unsettled { GRACE } else { self.grace.saturating_sub(1) };
+        self.is_accepting &= self.grace > 0;
         self.lasted = if admitted { self.lasted.saturating_sub(1) } else { self.lasted.saturating_add(1) };
         if !admitted && self.lasted > settings.patience(experience) {
             self.accept();
@@ -95,10 +99,10 @@ impl Strain {
     }
 
     pub fn accept(&mut self) {
-        (self.lasted, self.grace) = (0, GRACE);
+        (self.lasted, self.grace, self.is_accepting) = (0, GRACE, true);
     }
 
     pub fn reset(&mut self) {
-        *self = Self { grace: self.grace, ..Self::default() };
+        *self = Self { grace: self.grace, is_accepting: self.is_accepting, ..Self::default() };
     }
 }

@@ -79,7 +79,6 @@ impl Summary {
             self.suspects[rank..].rotate_left(1);
             suspect = Suspect {
                 contribution: held.contribution + suspect.contribution,
-                unfamiliar: held.unfamiliar || suspect.unfamiliar,
                 ..if held.contribution > suspect.contribution { held } else { suspect }
             };
         }

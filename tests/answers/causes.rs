@@ -1,6 +1,6 @@
 //! Which channel is blamed, and for what.
 
-use crate::support::{Stream, alarms, sine};
+use crate::support::{Stream, alarms, pulse, sine};
 
 #[test]
 fn a_spike_is_blamed_on_its_channel_whatever_the_scales() {
@@ -26,14 +26,14 @@ fn causes_are_ranked_and_each_is_a_part_of_the_score() {
 
 #[test]
 fn a_familiar_value_out_of_turn_is_blamed_on_its_timing() {
-    let cycle = Stream::new(3, 3100, 1, |row, _, noise| [0.0, 10.0, 30.0, 20.0][row % 4] + 0.1 * noise.next());
-    let skipped = cycle.clone().with_value(3001, 0, 20.0).run();
-    assert_eq!(alarms(&skipped[1000..]), [3001]);
-    let cause = skipped[3001].cause().unwrap();
-    assert!(!cause.unfamiliar && (cause.expected - 10.0).abs() < 1.0, "{cause:?}");
+    let pulses = Stream::new(3, 3202, 1, |row, _, noise| pulse(row) + 0.1 * noise.next());
+    let early = pulses.clone().with_value(3201, 0, 20.0).run();
+    assert_eq!(alarms(&early[1000..]), [3201]);
+    let cause = early[3201].cause().unwrap();
+    assert!(!cause.unfamiliar && (cause.expected - 30.0).abs() < 2.0, "{cause:?}");
 
-    let strange = cycle.with_value(3001, 0, 5.0).run();
-    assert!(strange[3001].alarm && strange[3001].cause().unwrap().unfamiliar);
+    let strange = pulses.with_value(3201, 0, -20.0).run();
+    assert!(strange[3201].alarm && strange[3201].cause().unwrap().unfamiliar);
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::support::{Stream, sine};
+use crate::support::{Stream, pulse, sine};
 
 /// The mean absolute error of the forecasts made for some rows of a one-channel stream.
 fn error(given: &Stream, truth: &Stream, rows: Range<usize>) -> f64 {
@@ -25,15 +25,17 @@ fn the_error_is_near_that_of_the_unforeseeable_part() {
 }
 
 #[test]
-fn transitions_foresee_a_cycle_that_no_recent_value_does() {
-    let cycle = [3.0, 9.0, 1.0, 7.0, 12.0, 0.0, 5.0, 11.0, 2.0, 8.0, 4.0];
-    let stream = Stream::new(2, 4000, 1, |row, _, noise| cycle[row % cycle.len()] + 0.05 * noise.next());
-    let mut clustering_only = stream.network().forecast();
-    clustering_only = clustering_only.configure(|config| config.layers.set("leaves", "transitions", "none"));
-    let last = stream.through(clustering_only);
-    let without: f64 = (3000..4000).map(|row| (last[row - 1].forecast()[0] - stream.values[row]).abs() / 1000.0).sum();
-    let with = error(&stream, &stream, 3000..4000);
-    assert!(with < 0.5 && with < 0.5 * without, "{with} with transitions, {without} without");
+fn transitions_foresee_how_a_pulse_goes_on() {
+    let stream = Stream::new(2, 4000, 1, |row, _, noise| pulse(row) + 0.1 * noise.next());
+    let error_with = |transitions: &str| {
+        let network = stream.network().forecast();
+        let results =
+            stream.through(network.configure(|config| config.layers.set("leaves", "transitions", transitions)));
+        let rows = (3000..4000).filter(|&row| pulse(row - 1) > 0.0);
+        rows.map(|row| (results[row - 1].forecast()[0] - stream.values[row]).abs() / 100.0).sum::<f64>()
+    };
+    let (with, without) = (error_with("table"), error_with("none"));
+    assert!(with < 1.0 && without > 10.0, "{with} with transitions, {without} without");
 }
 
 #[test]

@@ -74,6 +74,11 @@ pub fn sine(row: usize, period: f64) -> f64 {
     (row as f64 * std::f64::consts::TAU / period).sin()
 }
 
+/// Zero, but for the same four values every forty rows.
+pub fn pulse(row: usize) -> f64 {
+    [10.0, 30.0, 5.0, 20.0].get(row % 40).copied().unwrap_or(0.0)
+}
+
 pub fn alarms(results: &[Outcome]) -> Vec<u64> {
     results.iter().filter(|result| result.alarm).map(|result| result.row).collect()
 }

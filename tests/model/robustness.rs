@@ -64,7 +64,8 @@ fn only_a_weighted_and_observed_frame_teaches() {
 #[test]
 fn a_setting_out_of_range_is_named() {
     assert_eq!(Settings::default().validate(), Ok(()));
-    for line in ["states = 0", "states = 1025", "resolution = 0.0", "novelty = nan", "memory = 1.0", "contexts = 0"] {
+    for line in ["states = 0", "states = 1025", "resolution = 0.0", "novelty = nan", "memory = 1.0", "contexts = 65537"]
+    {
         let message = toml::from_str::<Settings>(line).unwrap().validate().unwrap_err().to_string();
         assert!(message.contains(line.split(' ').next().unwrap()), "{message}");
     }

@@ -61,7 +61,9 @@ impl Level {
         let (fewest, most) = (16, 128);
         let states = (STATES / channels.next_power_of_two()).clamp(fewest, most);
         let resolution = RESOLUTION * (most as f32 / states as f32).sqrt().sqrt();
-        Settings { states, resolution, novelty: NOVELTY, replace: true, ..Settings::default() }
+        // The smallest leaves replace their states too often for counts under each advice to repay their cost.
+        let contexts = (states == fewest).then_some(0);
+        Settings { states, resolution, contexts, novelty: NOVELTY, replace: true, ..Settings::default() }
     }
 
     #[inline]

@@ -40,7 +40,7 @@ pub fn autoregression(series: ArrayView1<'_, f64>, train: usize) -> Array1<f64> 
     let pasts = Array2::from_shape_fn((series.len() - ORDER, ORDER), |(row, lag)| series[row + lag]);
     let pasts = concatenate![Axis(1), pasts, Array2::ones((series.len() - ORDER, 1))];
     let (known, later) = pasts.view().split_at(Axis(0), train - ORDER);
-    let weights = inverse(known.t().dot(&known), 1e-9).dot(&known.t().dot(&series.slice(s![ORDER..train])));
+    let weights = inverse(known.t().dot(&known), 1e-6).dot(&known.t().dot(&series.slice(s![ORDER..train])));
     later.dot(&weights)
 }
 

@@ -11,6 +11,8 @@ const SAMPLE: usize = 64;
 const FLOORS: [f32; 2] = [0.1, 0.01];
 /// How many observations motion and jitter are averaged over.
 const SPAN: f32 = 5.0;
+/// Added to a level that is observed alone. States that are still spare lie at zero, and would share its belief.
+const ASIDE: f32 = 32.0;
 /// How many observations are left out while the averages fill.
 const SKIPPED: f32 = 3.0;
 
@@ -63,7 +65,7 @@ impl Character {
     #[inline]
     pub fn look(&mut self, observation: &mut [f32]) -> bool {
         let (true, Some(recent)) = (self.stride.tick(), &mut self.recent) else { return false };
-        observation[0] = 0.5 * recent.trend.level() as f32;
+        observation[0] = 0.5 * recent.trend.level() as f32 + if observation.len() == 1 { ASIDE } else { 0.0 };
         recent.observations = (recent.observations + 1.0).min(SPAN);
         let ready = recent.observations > SKIPPED;
         let sizes = [2.0 * recent.trend.slope().abs(), recent.jitter];

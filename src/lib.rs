@@ -1,4 +1,29 @@
-//! An actor runtime for DeSTIN.
+//! An actor runtime for DeSTIN: a hierarchy of identical nodes that each cluster their input online, learn how their states
+//! follow one another, and keep a Bayesian belief. Each node is a tokio task.
+//!
+//! Describe a [`Network`] and spawn it. Send [`Frames`] or single readings into its [`Input`], read one [`Outcome`] for each
+//! frame from its [`Output`], and steer it through its [`Control`]. That is all that most programs need.
+//!
+//! ```
+//! # #[tokio::main(flavor = "current_thread")] async fn main() -> destin::Result<()> {
+//! let (input, mut output, _control) = destin::Network::sensors(["flow"]).spawn()?;
+//! let mut flow: Vec<f64> = (0..2000).map(|row| (f64::from(row) / 8.0).sin()).collect();
+//! flow[1500] = 9.0;
+//! let results = output.process(&input, destin::Frames::new(1, flow)).await?;
+//! assert!(results[1500].alarm && !results[1499].alarm);
+//! # Ok(()) }
+//! ```
+//!
+//! | to | see |
+//! |---|---|
+//! | do without async | [`blocking`], or [`Sequential`] for a plain loop |
+//! | change settings, or describe a graph | [`Config`], [`topology`] |
+//! | keep what was learned | [`Network::checkpoint`], [`Snapshot`] |
+//! | use one node, or bring a learner | [`model`] |
+//! | find what latency and faults would cost | [`sim`] |
+//! | explain or repeat a run | [`trace`], [`Replay`] |
+//! | read files and brokers | `io`, with the features `io` and `mqtt` |
+//! | run on several machines | `remote`, with the feature `nats` |
 
 #[cfg(feature = "io")]
 pub mod io;

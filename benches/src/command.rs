@@ -51,13 +51,13 @@ pub struct Destin {
 
 impl Destin {
     fn build() -> Result<Self> {
-        let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("..");
+        // Together with this program, so that the two share their dependencies.
         let mut cargo = Command::new(env!("CARGO"));
-        cargo.args("build --quiet --release --features mqtt --bin destin --target-dir target".split(' '));
-        if !cargo.current_dir(&root).status()?.success() {
+        cargo.args("build --quiet --release --package destin --package destin-benches".split(' '));
+        if !cargo.current_dir(env!("CARGO_MANIFEST_DIR")).status()?.success() {
             return Err("the command does not build".into());
         }
-        Ok(Self { program: root.join("target/release/destin"), folder: tempfile::tempdir()? })
+        Ok(Self { program: std::env::current_exe()?.with_file_name("destin"), folder: tempfile::tempdir()? })
     }
 
     pub fn command(&self, words: &str) -> Command {

@@ -92,10 +92,9 @@ fn checkpoint(channels: usize) -> Result {
     let (folder, (input, mut output, control)) = (tempfile::tempdir()?, data::network(channels).spawn_blocking()?);
     let path = folder.path().join("model");
     data::sensor_blocks(channels, 3000, 512).try_for_each(|block| output.process(&input, block).map(drop))?;
-    let [save, load] = side_by_side([
-        &mut || seconds(|| Ok(control.snapshot()?.save(&path)?)),
-        &mut || seconds(|| Ok(data::network(channels).load(&path).sequential()?)),
-    ])?;
+    let [save, load] = side_by_side([&mut || seconds(|| Ok(control.snapshot()?.save(&path)?)), &mut || {
+        seconds(|| Ok(data::network(channels).load(&path).sequential()?))
+    }])?;
     let size = path.metadata()?.len() as f64;
     println!("| {channels} channels | {} | {} | {} |", round(size / 1e3), round(save * 1e3), round(load * 1e3));
     Ok(())

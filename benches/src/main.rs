@@ -9,9 +9,7 @@ mod grid;
 mod library;
 mod measure;
 mod memory;
-#[cfg(feature = "nexosim")]
 mod peer_simulator;
-#[cfg(feature = "nats")]
 mod remote;
 mod scalar;
 mod sensors;
@@ -34,12 +32,10 @@ const SECTIONS: &[Section] = &[
     ("actors", grid::against_loop),
     ("cores", grid::cores),
     ("video", video::scaling),
-    #[cfg(feature = "nexosim")]
     ("simulator", simulation::against_nexosim),
     ("scale", simulation::scale),
     ("memory", memory::all),
     ("tracing", tracing::all),
-    #[cfg(feature = "nats")]
     ("remote", remote::all),
 ];
 
@@ -50,7 +46,6 @@ fn main() -> Result<ExitCode> {
     {
         return memory::child(case).map(|()| ExitCode::SUCCESS);
     }
-    #[cfg(feature = "nats")]
     if let [flag, url, host] = &words[..]
         && flag == remote::WORKER
     {

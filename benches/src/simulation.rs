@@ -41,7 +41,6 @@ impl Tree {
 }
 
 /// Both run the same `Node` updates. With one state a node there is next to no work, and the messages are all the cost.
-#[cfg(feature = "nexosim")]
 pub fn against_nexosim() -> Result {
     header(&["nodes", "states", "destin, messages/s", "nexosim, messages/s", "ratio", "target"]);
     for (side, states) in [(32, 32), (128, 32), (32, 1), (128, 1)] {

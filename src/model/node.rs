@@ -151,6 +151,7 @@ impl Node {
     ///
     /// # Panics
     /// If either slice has another length than the node's shape says.
+    #[inline]
     pub fn observe(&mut self, observation: &[f32], advice: &[Option<State>]) -> Step {
         assert!(observation.len() == self.dimensions && advice.len() == self.frame.advice.len(), "wrong frame size");
         for (kept, advice) in self.frame.advice.iter_mut().zip(advice) {
@@ -202,6 +203,7 @@ impl Node {
     ///
     /// # Panics
     /// If `observation` has another length than the node's shape says.
+    #[inline]
     pub fn learn(&mut self, observation: &[f32], weight: f32) {
         assert!(observation.len() == self.dimensions, "wrong frame size");
         if !(self.frame.state != UNSEEN && weight > NEGLIGIBLE) {

@@ -28,7 +28,7 @@ pub(crate) struct Evidence<'a> {
     pub observation: &'a [f32],
     pub viewer: &'a Viewer,
     pub node: &'a Node,
-    pub step: Step,
+    pub step: &'a Step,
     pub learning: bool,
 }
 
@@ -145,7 +145,7 @@ impl Monitor {
 
 #[inline]
 fn assess_level(novelty: &mut Novelty, evidence: &Evidence<'_>, summary: &mut Summary) {
-    let news = novelty.judge(evidence.step, evidence.learning);
+    let news = novelty.judge(*evidence.step, evidence.learning);
     let total = news.value + news.timing;
     summary.novelty = summary.novelty.max(total);
     if total > NOTABLE {
@@ -203,7 +203,7 @@ struct Plain {
 
 impl Plain {
     fn assess(&mut self, evidence: &Evidence<'_>, settings: &AlarmSettings, summary: &mut Summary) -> bool {
-        let Step { surprise, fit, .. } = evidence.step;
+        let Step { surprise, fit, .. } = *evidence.step;
         // A nat is the least spread, since a smaller change of surprise means nothing.
         let spread = (self.variance + 1.0).sqrt();
         let excess = (surprise - self.mean) / spread;

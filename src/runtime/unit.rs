@@ -1,7 +1,7 @@
 use std::collections::VecDeque;
 use std::ops::Range;
 
-use super::message::{Entry, Mark, Widths};
+use super::message::{Detail, Entry, Mark, Widths};
 use super::snapshot::SavedNode;
 use super::{Batch, Error, Mode, Plan, Result, sharing};
 use crate::model::{Node, State, Step};
@@ -33,6 +33,8 @@ struct Child {
     entries: Range<usize>,
     /// The detail of its subtree, if its summary rides on this link.
     carried: Option<Widths>,
+    /// Whether its summary can hold anything.
+    judges: bool,
 }
 
 impl Unit {
@@ -48,7 +50,11 @@ impl Unit {
             let observed = spec.observes(&graph.nodes()[child]);
             entries += observed;
             let carried = graph.carries(id, child).then(|| plan.widths(graph.subtree(child)));
-            Child { entries: entries - observed..entries, carried }
+            Child {
+                entries: entries - observed..entries,
+                carried,
+                judges: graph.layer(child) > 0 || graph.nodes()[child].view.is_scored(),
+            }
         });
         let mut unit = Self {
             id,
@@ -122,9 +128,11 @@ impl Unit {
         advice: &[Option<State>],
         out: &mut Batch,
     ) {
-        let mut summary = Summary::default();
+        // Filled in place, since copying what was just written field by field stalls the processor.
+        out.summaries.resize_with(out.len + 1, Summary::default);
+        let summary = &mut out.summaries[out.len];
         let complete =
-            if self.children.is_empty() { self.sense(input(0)) } else { self.listen(input, &mut summary, out) };
+            if self.children.is_empty() { self.sense(input(0)) } else { self.listen(input, summary, &mut out.detail) };
         let advice = if self.unadvised > 0 || plan.config.advice == Some(false) { &self.no_advice } else { advice };
         self.unadvised = self.unadvised.saturating_sub(1);
 
@@ -135,8 +143,8 @@ impl Unit {
         };
         let (id, node, viewer, values) = (self.id, &self.node, &self.viewer, &mut *self.values);
         let (channels, observation, learning) = (&plan.graph.nodes()[id].channels, &self.observation, self.learning);
-        let mut evidence = Evidence { id, channels, values, observation, viewer, node, step, learning };
-        let gate = if self.scored { self.monitor.assess(&mut evidence, &plan.alarm, &mut summary) } else { 1.0 };
+        let mut evidence = Evidence { id, channels, values, observation, viewer, node, step: &step, learning };
+        let gate = if self.scored { self.monitor.assess(&mut evidence, &plan.alarm, summary) } else { 1.0 };
 
         if self.detail != Widths::default() {
             out.detail.beliefs.extend_from_slice(&self.node.belief()[..self.detail.beliefs]);
@@ -153,7 +161,6 @@ impl Unit {
             keep_top(&mut out.beliefs[start..], top);
         }
         out.marks.push(Mark { state: step.state, observed: step.observed, complete });
-        out.summaries.push(summary);
         if self.history.pop_front().is_some() {
             self.history.push_back(step.state);
         }
@@ -194,20 +201,20 @@ impl Unit {
         &mut self,
         input: impl Fn(usize) -> Option<Entry<'a>>,
         summary: &mut Summary,
-        out: &mut Batch,
+        detail: &mut Detail,
     ) -> bool {
         let mut complete = true;
-        for (port, Child { entries, carried }) in self.children.iter().enumerate() {
+        for (port, Child { entries, carried, judges }) in self.children.iter().enumerate() {
             let (entry, states) = (input(port), entries.len());
             let observed = entry.filter(|&(batch, index)| batch.marks[index].observed);
             let belief = observed.map(|(batch, index)| &batch.beliefs[index * states..][..states]);
             self.viewer.see_child(entries.clone(), belief, &mut self.observation);
             complete &= entry.is_some_and(|(batch, index)| batch.marks[index].complete);
             if let Some(widths) = *carried {
-                if let Some((batch, index)) = entry {
+                if let Some((batch, index)) = entry.filter(|_| *judges) {
                     summary.merge(&batch.summaries[index]);
                 }
-                out.detail.carry(entry, widths);
+                detail.carry(entry, widths);
             }
         }
         complete

@@ -134,6 +134,7 @@ impl Viewer {
     }
 
     /// Makes a leaf's observation from the values of its channels.
+    #[inline]
     pub fn see(&mut self, values: &[f64], observation: &mut [f32]) {
         match self {
             Self::Scaled(scales) => {
@@ -151,6 +152,7 @@ impl Viewer {
     }
 
     /// Makes the part of a parent's observation that comes from the child whose states are `entries` of all inputs.
+    #[inline]
     pub fn see_child(&mut self, entries: std::ops::Range<usize>, belief: Option<&[f32]>, observation: &mut [f32]) {
         match (self, belief) {
             (Self::Pooled { pool, .. }, Some(belief)) => pool.add(entries, belief),
@@ -178,6 +180,7 @@ impl Viewer {
     }
 
     /// Learns from the values just seen. If that changes the units of the observation, the states of `node` move with them.
+    #[inline]
     pub fn learn(&mut self, values: &[f64], node: &mut Node) {
         match self {
             Self::Level(level) => level.learn(values[0], node),

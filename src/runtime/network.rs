@@ -222,6 +222,7 @@ impl Network {
             }
             None => {
                 let graph = Arc::new(grow(&config, None, &input)?);
+                config.suit(&graph);
                 Snapshot {
                     config: Config::default(),
                     graph,

@@ -17,7 +17,8 @@ pub(crate) type Learners = Arc<dyn Fn(&NodeSpec, &Shape, Node) -> Node + Send + 
 const ABSENT: u32 = u32::MAX;
 /// By default, the frames and results in flight take about this much memory at most.
 const WINDOW_BYTES: usize = 16 << 20;
-const CACHED_NODES: usize = 256;
+/// About how many nodes fit a core's cache.
+pub(super) const CACHED_NODES: usize = 256;
 
 /// All that is fixed while a network runs. Every task reads it and none changes it.
 ///
@@ -137,12 +138,6 @@ impl Plan {
         self.collector() > CACHED_NODES
     }
 
-    /// How many frames are worth gathering for one visit to the leaves. Parents advise those of a large network while
-    /// they are still in the cache, so they get through two lags at once.
-    pub fn handful(&self) -> usize {
-        if self.is_large() { 2 * self.lag } else { self.lag }
-    }
-
     pub fn is_free(&self) -> bool {
         self.config.schedule == Schedule::Free
     }
@@ -161,7 +156,7 @@ impl Plan {
     pub fn capacity(&self) -> usize {
         let value = if self.input.names().is_empty() { size_of::<u8>() } else { size_of::<f64>() };
         let bytes = self.input.count() * value + self.widths(0..self.collector()).beliefs * size_of::<f32>();
-        self.config.capacity.unwrap_or((WINDOW_BYTES / bytes).min(1024).max(2 * self.handful()))
+        self.config.capacity.unwrap_or((WINDOW_BYTES / bytes).min(1024).max(2 * self.lag))
     }
 
     pub fn column(&self, name: &str) -> Result<usize, FrameError> {

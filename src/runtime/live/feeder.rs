@@ -62,7 +62,7 @@ impl Feeder {
             match request {
                 None => break,
                 Some(Request::Frames(frames, rows)) => {
-                    let (frames, rows) = join(frames, rows, self.shared.plan.handful(), &mut queue, &mut ahead);
+                    let (frames, rows) = join(frames, rows, self.shared.plan.batch, &mut queue, &mut ahead);
                     self.feed(&frames, rows).await;
                 }
                 Some(Request::Reading(reading)) => {

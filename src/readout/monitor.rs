@@ -17,7 +17,7 @@ const NEWS_WEIGHT: f32 = 13.0;
 /// How many frames a plain leaf's usual surprise averages over.
 const MEMORY: f32 = 4000.0;
 /// A plain leaf's surprise is news at so many times its usual spread.
-const PLAIN_BAR: f32 = 12.0;
+const PLAIN_BAR: f32 = 8.0;
 
 /// All that a node knows about a frame that it has observed and not yet learned.
 pub(crate) struct Evidence<'a> {

@@ -18,10 +18,10 @@ const CLIMB: f32 = 0.5;
 const YOUTH: f32 = 100.0;
 /// How many frames the usual surprise averages over.
 const MEMORY: f32 = 500.0;
-/// Over how many frames a high surprise is forgotten.
-const RECORD_MEMORY: f32 = 2000.0;
 /// One frame counts for at most so many nats of that average.
 const CAP: f32 = 20.0;
+/// Over how many frames a high surprise is forgotten.
+const RECORD_MEMORY: f32 = 2000.0;
 /// Timing counts half where it usually costs this many nats, and in full where the stream has been predictable.
 const RELIABLE: f32 = 0.3;
 

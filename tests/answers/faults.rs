@@ -1,5 +1,7 @@
 //! Faults that must be found, and ordinary streams that must be left alone.
 
+use destin::Preset;
+
 use crate::support::{Stream, alarms, mean_score, sine, top_score};
 
 #[test]
@@ -93,6 +95,14 @@ fn channels_that_stop_moving_together_are_found() {
         assert!(!alarms(&results[3000..3100]).is_empty(), "memory {memory}");
         assert!(mean_score(&results[3000..]) > 3.0 * mean_score(&results[2000..3000]), "memory {memory}");
     }
+}
+
+#[test]
+fn classic_leaves_find_a_spike_too() {
+    let stream = Stream::noise(12, 3100, 3).with_value(3000, 1, 15.0);
+    let results = stream.through(stream.network().configure(|config| config.preset = Some(Preset::Classic)));
+    assert_eq!(alarms(&results[2000..]), [3000]);
+    assert_eq!(results[3000].cause().unwrap().channel, "s1");
 }
 
 #[test]

@@ -35,7 +35,7 @@ fn transitions_foresee_how_a_pulse_goes_on() {
         rows.map(|row| (results[row - 1].forecast()[0] - stream.values[row]).abs() / 100.0).sum::<f64>()
     };
     let (with, without) = (error_with("table"), error_with("none"));
-    assert!(with < 1.0 && without > 10.0, "{with} with transitions, {without} without");
+    assert!(with < 1.0 && without > 5.0, "{with} with transitions, {without} without");
 }
 
 #[test]

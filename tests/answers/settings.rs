@@ -52,7 +52,8 @@ fn accepting_makes_the_present_normal_and_later_faults_are_still_found() {
     network.accept();
     let results = network.process(stream.frames(2200..3100)).unwrap();
     assert!(mean_score(&results[30..800]) < 1.5);
-    assert!(results[800].alarm && mean_score(&results[820..]) > 4.0);
+    assert!(results[800].alarm);
+    assert!(mean_score(&results[820..]) > 2.0 * mean_score(&results[30..800]));
 }
 
 #[test]

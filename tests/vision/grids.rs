@@ -10,7 +10,7 @@ fn graph(network: Network) -> Graph {
 /// The number of nodes and their states, for each layer.
 fn layers(graph: &Graph) -> Vec<(usize, usize)> {
     let of = |layer| graph.nodes().iter().enumerate().filter(move |&(id, _)| graph.layer(id) == layer);
-    (0..graph.layers()).map(|layer| (of(layer).count(), of(layer).last().unwrap().1.model.states)).collect()
+    (0..graph.layers()).map(|layer| (of(layer).count(), of(layer).next().unwrap().1.model.states)).collect()
 }
 
 #[test]

@@ -3,7 +3,7 @@ use destin::{Frames, Network};
 #[test]
 fn the_roots_states_show_the_images_that_it_has_seen() {
     let image = |kind: usize| -> Vec<u8> {
-        let value = |at: usize| [at / 3 % 10 < 5, at / 30 < 3, at % 3 == 0][kind];
+        let value = |at: usize| [at / 3 % 10 < 5, at / 30 < 3, at.is_multiple_of(3)][kind];
         (0..10 * 6 * 3).map(|at| if value(at) { 220 } else { 30 }).collect()
     };
     let settings = "[grid]\nstride = [3, 1]\nstates = 6".parse().unwrap();

@@ -45,3 +45,18 @@ pub use topology::{Frames, Time};
 
 /// The result of any call on a network.
 pub type Result<T> = std::result::Result<T, Error>;
+
+/// Runs the manual's snippets as tests.
+#[cfg(doctest)]
+mod manual {
+    #[doc = include_str!("../README.md")]
+    struct Readme;
+    #[doc = include_str!("../docs/embedding.md")]
+    struct Embedding;
+    #[doc = include_str!("../docs/images.md")]
+    struct Images;
+    #[doc = include_str!("../docs/model.md")]
+    struct Model;
+    #[doc = include_str!("../docs/tracing.md")]
+    struct Tracing;
+}

@@ -2,6 +2,7 @@
 
 use destin::topology::Channels;
 use destin::{Outcome, Snapshot};
+use ndarray::Axis;
 use serde_json::{Value, json};
 
 use super::short;
@@ -79,7 +80,9 @@ pub fn states(snapshot: &Snapshot) -> Value {
         let pictures = snapshot.pictures(node)?;
         let (states, height, width, depth) = pictures.dim();
         let state = |state| picture([width, height, depth], STATE_SIDE, |x, y, colour| pictures[(state, y, x, colour)]);
-        let shown: Value = (0..states.min(STATES_SHOWN)).map(state).collect();
+        // A state that has learned nothing is black.
+        let is_used = |&state: &usize| pictures.index_axis(Axis(0), state).iter().any(|&sample| sample > 0);
+        let shown: Value = (0..states).filter(is_used).take(STATES_SHOWN).map(state).collect();
         Some(
             json!({ "layer": layer, "node": super::clip(&graph.nodes()[node].name), "states": states, "pictures": shown }),
         )

@@ -88,7 +88,7 @@ function drawHeat({ row, frame, peak, usual }) {
 
 /** @param {{layer: number, node: string, states: number, pictures: Object[]}[]} layers */
 function drawStates(layers) {
-  section("What the states have learned", "The node in the middle of each layer, with every state projected down to pixels.").append(
+  section("What the states have learned", "The node in the middle of each layer, with the states in use projected down to pixels.").append(
     ...layers.flatMap(({ layer, node, states, pictures }) => [
       html("h3", {}, `Layer ${layer}: ${node}, ${pictures.length < states ? `${pictures.length} of ` : ""}${counted(states, "state")}`),
       html("div", { class: "states" }, pictures.map(picture)),

@@ -61,7 +61,7 @@ const section = (title, lead) =>
   document.querySelector("main").appendChild(html("section", {}, html("h2", {}, title), html("p", {}, lead)));
 /** @type {(pairs: ([string, string] | false)[]) => HTMLElement} */
 const tiles = (pairs) =>
-  html("div", { class: "tiles" }, pairs.filter(Boolean).map(([label, value]) => html("div", { class: "tile", title: value }, html("b", {}, value), label)));
+  html("div", { class: "tiles" }, pairs.filter(Boolean).map(([label, value]) => html("div", { class: value.length > 12 ? "tile wide" : "tile", title: value }, html("b", {}, value), label)));
 /** @type {(label: string, fill: string) => HTMLElement} */
 const key = (label, fill) => html("span", { class: "key" }, html("i", { style: `background: ${fill}` }), label);
 

@@ -76,7 +76,7 @@ function drawSweep(sweep) {
 
 /** @param {{frame: number, lanes: string[], arrows: Object[]}} messages */
 function drawMessages({ frame, lanes, arrows }) {
-  const [width, left, pitch] = [1160, 230, Math.max(18, Math.min(40, 320 / lanes.length))];
+  const [width, left, pitch] = [1160, 290, Math.max(18, Math.min(40, 320 / lanes.length))];
   const start = Math.min(...arrows.map((arrow) => arrow.sent));
   const length = Math.max(1, ...arrows.map((arrow) => (arrow.arrived ?? arrow.sent) - start));
   const x = (time) => left + ((width - left - 40) * (time - start)) / length;
@@ -84,7 +84,7 @@ function drawMessages({ frame, lanes, arrows }) {
   const strokes = { frames: colour("soft"), beliefs: colour("line"), advice: colour("advice") };
   const lane = (name, index) => svg("g", {},
     svg("line", { x1: left, x2: width - 40, y1: y(index), y2: y(index), stroke: colour("rule") }),
-    svg("text", { x: left - 10, y: y(index) + 4, "text-anchor": "end" }, name.length > 38 ? `${name.slice(0, 37)}…` : name));
+    svg("text", { x: left - 10, y: y(index) + 4, "text-anchor": "end" }, name.length > 44 ? `${name.slice(0, 43)}…` : name));
   const arrow = ({ from, to, cargo, sent, arrived, ...held }) => {
     const chosen = held.frame <= frame && frame < held.frame + held.count;
     const fate = arrived == null ? "lost" : `took ${duration(arrived - sent)}`;

@@ -120,13 +120,14 @@ class Timeline {
 function drawAlarms({ count, listed }, timeline) {
   if (!count) return section("Alarms", "There were none.");
   const cut = count > listed.length ? `These are the ${whole(listed.length)} strongest of ${whole(count)}. ` : "";
+  const hasValues = listed.some((alarm) => alarm.causes[0]?.observed != null);
   section("Alarms", `${cut}Choose one to see it on the timeline.`).append(table(listed, [
     ["row", (alarm) => whole(alarm.row)],
     listed[0].time != null && ["time", (alarm) => moment(alarm.time)],
     ["score", (alarm) => number(alarm.score, 3)],
     ["cause", (alarm) => html("b", {}, alarm.causes[0]?.channel), "text"],
-    ["observed", (alarm) => number(alarm.causes[0]?.observed)],
-    ["expected", (alarm) => number(alarm.causes[0]?.expected)],
+    hasValues && ["observed", (alarm) => number(alarm.causes[0]?.observed)],
+    hasValues && ["expected", (alarm) => number(alarm.causes[0]?.expected)],
     ["also", (alarm) => alarm.causes.slice(1).map((cause) => cause.channel).join(", "), "text"],
     ["regime", (alarm) => alarm.state],
   ], (alarm) => timeline.show(alarm.row)));

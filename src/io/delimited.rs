@@ -96,10 +96,14 @@ fn ends_in_quotes(line: &[u8], mut open: bool) -> bool {
     open
 }
 
-/// Comments and code fences, but not a row that starts with a spreadsheet's `#N/A`.
+/// Comments and code fences, but not a row that starts with a spreadsheet's `#N/A` or `#####`.
 pub(super) fn is_comment(line: &[u8]) -> bool {
     match line.trim_ascii_start() {
-        text @ [b'#', ..] => !text.split(|byte| DELIMITERS.contains(byte)).next().is_some_and(is_missing),
+        text @ [b'#', ..] => {
+            let first = text.split(|byte| DELIMITERS.contains(byte)).next().unwrap_or(text);
+            let is_heading = first.ends_with(b"#") && text.get(first.len()).is_none_or(|&next| next == b' ');
+            is_heading || !is_missing(first)
+        }
         [b'%', ..] | [b'/', b'/', ..] | [b'`', b'`', b'`', ..] => true,
         _ => false,
     }

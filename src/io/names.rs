@@ -21,6 +21,8 @@ pub(super) enum Meaning {
 
 const TIME: &str = "time timestamp datetime date epoch unixtime utc datum zeit zeitstempel uhrzeit fecha hora";
 const TIME_QUALIFIERS: &str = "stamp unix local gmt iso elapsed s sec secs seconds ms millis milliseconds us µs ns";
+/// Only beside a word for time, since `t min` is a temperature.
+const LONG_UNITS: &str = "min mins minutes h hr hrs hours days";
 const ELAPSED: &str = "t ts s sec secs seconds ms millis micros elapsed";
 const IDS: &str = "id index idx row rowid rownum rownumber rowindex rowno seq sequence record recordno no nr sno";
 const COUNTERS: &str = "sample samples step frame tick line scan counter timestep iteration obs";
@@ -45,7 +47,7 @@ pub(super) fn meaning(name: &str) -> Meaning {
     let words: Vec<&str> = words.iter().map(String::as_str).collect();
     let mentions_time = words.iter().any(|word| is_in(TIME, word));
     match words[..] {
-        _ if mentions_time && words.iter().all(|word| is_in(TIME, word) || is_in(TIME_QUALIFIERS, word)) => {
+        _ if mentions_time && words.iter().all(|word| [TIME, TIME_QUALIFIERS, LONG_UNITS].iter().any(|list| is_in(list, word))) => {
             Meaning::Time
         }
         [first, ..] if is_in(ELAPSED, first) && words[1..].iter().all(|word| is_in(TIME_QUALIFIERS, word)) => {

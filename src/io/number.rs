@@ -123,6 +123,14 @@ pub(super) fn is_decorated(cell: &[u8]) -> bool {
             || number.chars().all(|digit| digit.is_numeric() || digit == '.' && !number.is_ascii()))
 }
 
+/// A spreadsheet's `#SPILL!` and the like, or the `#####` of a column that was too narrow.
+fn is_spreadsheet_error(cell: &[u8]) -> bool {
+    match cell {
+        [b'#', name @ .., b'!'] => !name.is_empty() && name.iter().all(u8::is_ascii_alphabetic),
+        _ => cell.len() >= 4 && cell.iter().all(|&byte| byte == b'#'),
+    }
+}
+
 pub(super) fn is_missing(cell: &[u8]) -> bool {
     const WORDS: &[&str] = &[
         "",
@@ -149,11 +157,7 @@ pub(super) fn is_missing(cell: &[u8]) -> bool {
         "-infinity",
         "#n/a",
         "#div/0!",
-        "#value!",
-        "#num!",
-        "#ref!",
         "#name?",
-        "#null!",
     ];
-    WORDS.iter().any(|word| cell.eq_ignore_ascii_case(word.as_bytes()))
+    is_spreadsheet_error(cell) || WORDS.iter().any(|word| cell.eq_ignore_ascii_case(word.as_bytes()))
 }

@@ -57,6 +57,24 @@ pub(super) fn is_epoch(cell: &[u8]) -> bool {
     number(cell).is_some_and(|value| [1.0, 1e3, 1e6, 1e9].iter().any(|unit| (1.1e9..2.2e9).contains(&(value / unit))))
 }
 
+/// Whether a date could have its day or its month first, and would be another day each way.
+pub(super) fn is_ambiguous(cell: &[u8]) -> bool {
+    matches!(Spelling::default().date_and_time(cell), Some([Some(one), Some(other)]) if one != other)
+}
+
+/// A date, with or without a time of day, in digits alone: `202401310800`.
+fn compact(cell: &[u8]) -> Option<i64> {
+    let format = match cell.len() {
+        8 => "%Y%m%d",
+        12 => "%Y%m%d%H%M",
+        14 => "%Y%m%d%H%M%S",
+        _ => return None,
+    };
+    let parsed = BrokenDownTime::parse(format, cell).ok()?;
+    let day = parsed.to_date().ok().filter(|day| (1970..2100).contains(&day.year()))?;
+    Some(midnight(day)? + since_midnight(parsed.to_time().unwrap_or_default(), 0))
+}
+
 /// A number with either decimal mark.
 pub(super) fn number(cell: &[u8]) -> Option<f64> {
     let (value, length) = fast_float2::parse_partial::<f64, _>(cell).ok()?;
@@ -130,6 +148,7 @@ fn since_midnight(time: Time, offset_seconds: i32) -> i64 {
 
 enum Scale {
     Calendar,
+    Compact,
     TimeOfDay,
     /// A number of units of so many nanoseconds.
     Count(i64),
@@ -155,11 +174,14 @@ impl Clock {
             (Some(Shape::TimeOfDay), _) => Scale::TimeOfDay,
             (Some(_), _) => Scale::Calendar,
             (None, None) => return None,
-            (None, Some(19e6..21e6)) if says(&["date"]) && Pieces::parse(first).is_ok() => Scale::Calendar,
+            (None, Some(_)) if compact(first).is_some() && !says(&["ms", "us", "µs", "ns"]) => Scale::Compact,
             (None, Some(2e4..8e4)) if says(&["date", "datetime"]) => Scale::Serial,
             (None, Some(size)) if size >= 1e17 || says(&["ns", "nanos", "nanoseconds"]) => Scale::Count(1),
             (None, Some(size)) if size >= 1e14 || says(&["us", "µs", "micros", "microseconds"]) => Scale::Count(1_000),
             (None, Some(size)) if size >= 5e9 || says(&["ms", "millis", "milliseconds"]) => Scale::Count(1_000_000),
+            (None, Some(_)) if says(&["min", "mins", "minutes"]) => Scale::Count(60 * SECOND),
+            (None, Some(_)) if says(&["h", "hr", "hrs", "hours"]) => Scale::Count(3600 * SECOND),
+            (None, Some(_)) if says(&["days"]) => Scale::Count(DAY),
             (None, Some(_)) => Scale::Count(SECOND),
         };
         Some(Self { scale, spelling: Spelling::default(), last: [None; 2], now: 0 })
@@ -184,6 +206,7 @@ impl Clock {
                     time
                 }
             }
+            Scale::Compact => compact(cell)?,
             Scale::Serial => (((number(cell)? - 25_569.0) * 864e5).round() as i64).checked_mul(1_000_000)?,
             Scale::Count(unit) => match str::from_utf8(cell).ok()?.parse::<i64>() {
                 Ok(whole) => whole.checked_mul(unit)?,

@@ -15,6 +15,9 @@ const MEMORY: f64 = 1000.0;
 const SMALL: f64 = 0.1;
 /// The running median moves by at most this share of the usual error.
 const MEDIAN_STRIDE: f64 = 0.2;
+/// A value counts as at most so many times the channel's range beyond that range, once so many frames have shown it.
+const REACH: f64 = 3.0;
+const OPENING: f64 = 32.0;
 
 /// Learns the blend with the least absolute error, by reweighted least squares. Every term is a distance from the present
 /// value, so with nothing learned the forecast is that value.
@@ -24,6 +27,8 @@ pub(super) struct Forecaster {
     recent: Option<([f64; LAGS + 1], f64)>,
     averages: [f64; SPANS.len()],
     median: f64,
+    /// The lowest and the highest value, slowly forgotten.
+    range: [f64; 2],
     terms: [f64; TERMS],
     weights: [f64; TERMS],
     /// The normal equations: for each term its products with the others, and with what was to be predicted.
@@ -39,14 +44,15 @@ impl Forecaster {
             Some(recent) => recent,
             None if value.is_finite() => {
                 (self.averages, self.median, self.terms) = ([value; SPANS.len()], value, [0.0; TERMS]);
+                self.range = if self.count == 0.0 { [value; 2] } else { self.range };
                 ([value; LAGS + 1], value)
             }
             None => return f64::NAN,
         };
+        let now = if value.is_finite() { self.within_reach(value) } else { forecast };
         if value.is_finite() && learning {
-            self.learn(value - past[0], (value - forecast).abs());
+            self.learn(now - past[0], (now - forecast).abs());
         }
-        let now = if value.is_finite() { value } else { forecast };
         past.rotate_right(1);
         past[0] = now;
         for (average, span) in self.averages.iter_mut().zip(SPANS) {
@@ -58,8 +64,21 @@ impl Forecaster {
         self.terms.iter_mut().zip(guesses).for_each(|(term, guess)| *term = guess - now);
         let forecast = now + dot(&self.weights, &self.terms);
         let forecast = if forecast.is_finite() { forecast } else { now };
+        // In a gap the blend feeds on itself, and nothing says that it is stable.
+        let forecast = if value.is_finite() { forecast } else { forecast.max(self.range[0]).min(self.range[1]) };
         self.recent = Some((past, forecast));
         forecast
+    }
+
+    /// Keeps one wild reading out of the averages. A real step widens the range fourfold with each value.
+    fn within_reach(&mut self, value: f64) -> f64 {
+        let [low, high] = &mut self.range;
+        let reach = if self.count >= OPENING && low < high { REACH * (*high - *low) } else { f64::INFINITY };
+        let value = value.max(*low - reach).min(*high + reach);
+        approach(low, value, 0.1 / MEMORY);
+        approach(high, value, 0.1 / MEMORY);
+        self.range = [low.min(value), high.max(value)];
+        value
     }
 
     fn learn(&mut self, change: f64, error: f64) {

@@ -18,7 +18,7 @@ pub struct Outcome {
     pub time: Option<Time>,
     /// The network's surprise, in nats. NaN if nothing of the frame reached the top in time.
     pub surprise: f32,
-    /// How abnormal the stream is now. It stays high while a fault lasts. NaN where `surprise` is.
+    /// How abnormal the stream is now. It stays high while a fault lasts. NaN where `surprise` is, or all channels are stale.
     pub score: f32,
     /// Whether something new begins here.
     pub alarm: bool,

@@ -70,12 +70,14 @@ impl Summit {
         } else {
             Verdict { surprise: f32::NAN, score: f32::NAN, ..Verdict::default() }
         };
+        let stale = fed.and_then(|(feed, _)| feed.stale.clone());
+        let is_blind = stale.as_ref().is_some_and(|stale| stale.len() == self.plan.columns.len());
         let (label, confidence) = verdict.label.unzip();
         Ok(Outcome {
             row,
             time: fed.and_then(|(feed, index)| feed.frames.time(index)),
             surprise: verdict.surprise,
-            score: verdict.score,
+            score: if is_blind { f32::NAN } else { verdict.score },
             alarm: verdict.alarm,
             warm: verdict.warm,
             complete,
@@ -83,7 +85,7 @@ impl Summit {
             label,
             confidence,
             suspects: verdict.suspects,
-            stale: fed.and_then(|(feed, _)| feed.stale.clone()),
+            stale,
             frame: fed.filter(|_| self.plan.config.details).map(|(feed, index)| (Arc::clone(&feed.frames), index)),
             detail: self.requested_detail(),
             plan: Arc::clone(&self.plan),

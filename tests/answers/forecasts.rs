@@ -59,3 +59,21 @@ fn asking_for_forecasts_changes_no_other_answer() {
         assert_eq!((plain.score, plain.alarm, plain.state), (asked.score, asked.alarm, asked.state));
     }
 }
+
+#[test]
+fn a_long_gap_stays_within_the_known_range() {
+    let sawtooth = Stream::new(1, 3000, 1, |row, _, _| (row % 50) as f64 / 50.0);
+    for start in [20, 1000] {
+        let stream = sawtooth.clone().with(start..3000, 0, |_| f64::NAN);
+        let results = stream.through(stream.network().forecast());
+        assert!(results[start..].iter().all(|result| (0.0..1.0).contains(&result.forecast()[0])), "from {start}");
+    }
+}
+
+#[test]
+fn one_wild_reading_is_soon_forgotten() {
+    let truth = Stream::new(1, 3000, 1, |row, _, noise| sine(row, 50.0) + 0.02 * noise.next());
+    let spoiled = truth.clone().with_value(2000, 0, 1e9);
+    assert!(error(&spoiled, &truth, 2010..2300) < 0.15);
+}
+

@@ -61,3 +61,17 @@ fn the_largest_numbers_leave_every_answer_finite() {
         assert!(result.score.is_finite() && result.forecast().iter().all(|next| next.is_finite()), "{result:?}");
     }
 }
+
+#[test]
+fn a_channel_that_starts_late_raises_no_alarm() {
+    for seed in 0..3 {
+        let results = Stream::noise(seed, 1500, 2).with(0..1000, 0, |_| f64::NAN).run();
+        assert_eq!(alarms(&results), [0; 0], "seed {seed}");
+    }
+}
+
+#[test]
+fn a_network_whose_sensors_are_all_stale_has_no_score() {
+    let results = Stream::noise(1, 1500, 1).with(1000..1200, 0, |_| f64::NAN).run();
+    assert_eq!([999, 1003, 1100, 1200].map(|row| results[row].score.is_nan()), [false, false, true, false]);
+}

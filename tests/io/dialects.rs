@@ -160,3 +160,8 @@ fn numbers_as_names() {
     assert_eq!(read(",0,1\n0,5,6\n").values(), "5 6");
     assert_eq!(read("0,1,2,3\n5,6,7,8\n").values(), "5 6 7 8");
 }
+
+#[test]
+fn a_spreadsheet_error_at_the_start_of_a_row_is_no_comment() {
+    assert_eq!(read("a,b\n1,2\n########,4\n#### note\n#######\n#SPILL!,6\n").values(), "1 2|_ 4|_ 6");
+}

@@ -70,3 +70,19 @@ fn repeated_backward_and_absent_times_do_not_stop_a_run() {
     assert_eq!(times("time", &["week 1", "week 2"]), [0; 0]);
     assert_eq!(read("time,a\n,1\n7,2\n").times.len(), 0);
 }
+
+#[test]
+fn digits_alone_and_long_units() {
+    assert_eq!(times("timestamp", &["202401310800", "202401310801"]), [MORNING, MORNING + 60 * SECOND]);
+    assert_eq!(times("time", &["20240131080000"]), [MORNING]);
+    assert_eq!(times("time", &["20240131"]), [MORNING - 8 * 3600 * SECOND]);
+    assert_eq!(times("Time (min)", &["0", "1.5"]), [0, 90 * SECOND]);
+    assert_eq!(times("time_h", &["2"]), [7200 * SECOND]);
+}
+
+#[test]
+fn a_period_needs_a_first_date_that_is_clear() {
+    let options = destin::io::Options { keep_times_apart: true, ..Default::default() };
+    super::read_with("time,a\n03/04/2024 10:00,1\n", &options).assert_fails(&["line 2", "day or the month"]);
+    assert_eq!(super::read_with("time,a\n1/31/2024 8:00,1\n", &options).times, [MORNING]);
+}

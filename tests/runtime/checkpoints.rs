@@ -157,6 +157,16 @@ fn a_freeze_survives_a_resume_and_not_a_load() {
 }
 
 #[test]
+fn a_run_without_a_frame_replaces_no_model() {
+    let folder = tempfile::tempdir().unwrap();
+    let network = Network::sensors(["a"]).save(folder.path().join("model"), None);
+    for values in [vec![1.0; 5], Vec::new()] {
+        actors(network.clone(), Frames::new(1, values)).unwrap();
+        assert_eq!(Snapshot::load(folder.path().join("model")).unwrap().rows(), 5);
+    }
+}
+
+#[test]
 fn a_model_is_the_start_only_until_there_is_a_checkpoint() {
     let folder = tempfile::tempdir().unwrap();
     let model = learned(&Network::sensors(["a"]), &waves(1, 1, 200));

@@ -214,7 +214,6 @@ fn the_recording_of_a_run_that_failed_or_goes_on_is_refused() {
 }
 
 #[test]
-#[ignore = "the file is made once the model is final"]
 fn format_1_opens() {
     let path = fixture("format-1.recording", |path| {
         let faults = "schedule = 'free'\ndeadline = '5ms'\nfaults = [{ at = '55ms', for = '20ms', crash = 'ab' }]";

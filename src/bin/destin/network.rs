@@ -52,6 +52,9 @@ impl NetworkArgs {
         }
         config.seed = self.seed.or(config.seed);
         config.freeze_after = self.freeze_after.or(config.freeze_after);
+        if config.freeze_after == Some(0) && self.load.is_none() {
+            say("warning: with --freeze-after 0 and no --load, the network knows nothing and will find nothing");
+        }
         config.forecast |= self.forecast;
         config.beliefs |= self.beliefs;
         config.classify |= classify;

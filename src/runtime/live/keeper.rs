@@ -41,6 +41,8 @@ impl Keeping {
             }
         };
         match last {
+            // A run that never got a frame has nothing to put in the place of a model.
+            Ok(Some(snapshot)) if snapshot.rows() == 0 && self.path.exists() => Ok(()),
             Ok(Some(snapshot)) => self.write(snapshot, &control).await,
             _ => Ok(()),
         }

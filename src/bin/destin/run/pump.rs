@@ -77,8 +77,8 @@ impl Pump {
             publisher.close();
         }
         drained.and(ended.map_err(Failure::from))?;
-        written.map_err(|error| io::Error::new(error.kind(), format!("cannot write the results: {error}")))?;
         self.report.take().map(|report| report.write(None)).transpose()?;
+        written.map_err(|error| io::Error::new(error.kind(), format!("cannot write the results: {error}")))?;
         self.status.finish(&control.counters());
         fed
     }

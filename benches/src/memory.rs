@@ -13,6 +13,7 @@ pub const CHILD: &str = "--memory-of";
 pub fn all() -> Result {
     header(&["case", "peak of the whole process, MiB", "target"]);
     for (name, case, target) in [
+        ("1 channel, 1 row: the program itself", "sensors/1/1", ""),
         ("8 channels, 100,000 rows", "sensors/8/100000", ""),
         ("8 channels, 10 million rows", "sensors/8/10000000", "flat"),
         ("100 channels, 10,000 rows", "sensors/100/10000", ""),

@@ -7,7 +7,8 @@ use crate::measure::{actors, header, round, side_by_side};
 use crate::{Result, data, memory};
 
 const STATES: [usize; 8] = [2, 4, 16, 32, 64, 32, 16, 8];
-const SIDES: [usize; 3] = [32, 128, 512];
+/// The side of the image and the lag, of which 32 is the default.
+const CASES: [(usize, usize); 4] = [(32, 32), (128, 32), (512, 32), (512, 64)];
 /// The node updates in one run, whatever its size.
 const UPDATES: usize = 20_000_000;
 
@@ -21,16 +22,16 @@ fn nodes(side: usize) -> usize {
 }
 
 pub fn scaling() -> Result {
-    let mut rivals = SIDES.map(|side| {
-        let (network, blocks) =
-            (network(side), data::image_blocks(side, UPDATES / nodes(side), 32).collect::<Vec<_>>());
-        move || actors(&network, &blocks, 1)
+    let mut rivals = CASES.map(|(side, lag)| {
+        let blocks: Vec<_> = data::image_blocks(side, UPDATES / nodes(side), 32).collect();
+        move || actors(&network(side).lag(lag), &blocks, 1)
     });
     let rates = side_by_side(rivals.each_mut().map(|rival| rival as &mut dyn FnMut() -> Result<f64>))?;
-    header(&["grey video", "nodes", "frames/s", "ns a node", "peak of the whole process, MiB"]);
-    for (side, rate) in SIDES.into_iter().zip(rates) {
-        let (each, peak) = (1e9 / rate / nodes(side) as f64, memory::peak_of(&format!("video/{side}/500"))?);
-        println!("| {side}x{side} | {} | {} | {} | {peak:.1} |", nodes(side), round(rate), round(each));
+    header(&["grey video", "nodes", "lag", "frames/s", "ns a node", "peak of the whole process, MiB"]);
+    for ((side, lag), rate) in CASES.into_iter().zip(rates) {
+        let peak = (lag == CASES[0].1).then(|| memory::peak_of(&format!("video/{side}/500"))).transpose()?;
+        let (each, peak) = (round(1e9 / rate / nodes(side) as f64), peak.map(round).unwrap_or_default());
+        println!("| {side}x{side} | {} | {lag} | {} | {each} | {peak} |", nodes(side), round(rate));
     }
     println!("\nTargets: 250 frames/s at 512x512, and at most twice the time a node of the smallest network.");
     Ok(())

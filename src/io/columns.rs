@@ -86,9 +86,13 @@ impl Layout {
                 asked.is_none() && meanings[at] == Meaning::TimeIfRising && is_number(first.get(at));
         }
         // Without a period only the steps between times matter, and those are clear either way.
-        let unclear = layout.positions(Role::Time).find(|&at| options.keep_times_apart && time::is_ambiguous(first.get(at)));
+        let unclear =
+            layout.positions(Role::Time).find(|&at| options.keep_times_apart && time::is_ambiguous(first.get(at)));
         if let Some(date) = unclear.map(|at| quoted(first.get(at))) {
-            return Err(Error::at(first.line, format!("{date} may have the day or the month first; for a period, write 2024-01-31")));
+            return Err(Error::at(
+                first.line,
+                format!("{date} may have the day or the month first; for a period, write 2024-01-31"),
+            ));
         }
         Ok(layout)
     }

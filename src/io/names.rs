@@ -47,7 +47,9 @@ pub(super) fn meaning(name: &str) -> Meaning {
     let words: Vec<&str> = words.iter().map(String::as_str).collect();
     let mentions_time = words.iter().any(|word| is_in(TIME, word));
     match words[..] {
-        _ if mentions_time && words.iter().all(|word| [TIME, TIME_QUALIFIERS, LONG_UNITS].iter().any(|list| is_in(list, word))) => {
+        _ if mentions_time
+            && words.iter().all(|word| [TIME, TIME_QUALIFIERS, LONG_UNITS].iter().any(|list| is_in(list, word))) =>
+        {
             Meaning::Time
         }
         [first, ..] if is_in(ELAPSED, first) && words[1..].iter().all(|word| is_in(TIME_QUALIFIERS, word)) => {

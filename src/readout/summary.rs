@@ -1,9 +1,10 @@
 //! What rides up the tree with the beliefs.
 
+use bytemuck::Zeroable;
 use serde::{Deserialize, Serialize};
 
 /// A channel that may be behind a score.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Zeroable, Serialize, Deserialize)]
 pub(crate) struct Suspect {
     /// Above zero for a real entry.
     pub contribution: f32,
@@ -15,7 +16,7 @@ pub(crate) struct Suspect {
 }
 
 /// A leaf and its strain in one number, so that the strongest is found without a branch.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Zeroable, Serialize, Deserialize)]
 pub(crate) struct Spot(u64);
 
 impl Spot {
@@ -34,7 +35,7 @@ impl Spot {
 }
 
 /// What a subtree has to say about one frame.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Zeroable, Serialize, Deserialize)]
 pub(crate) struct Summary {
     pub surprise: f32,
     /// The sum of what each channel contributes to the score.

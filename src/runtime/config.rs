@@ -3,14 +3,11 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::plan::CACHED_NODES;
 use super::{Error, Result};
 use crate::readout::AlarmSettings;
-use crate::topology::{CustomNode, Graph, Grid, Layers, Readings};
+use crate::topology::{CustomNode, Grid, Layers, Readings};
 
 const DEFAULT_LAG: usize = 32;
-/// Each turn of a node in a large grid starts with fetching it from memory, so it pays to do more frames in one.
-const LARGE_GRID_LAG: usize = 64;
 const MAX_CAPACITY: usize = 1 << 20;
 
 /// A named set of defaults.
@@ -120,13 +117,6 @@ impl Config {
 
     pub(crate) fn lag(&self) -> usize {
         self.lag.unwrap_or(if self.is_classic() { 1 } else { DEFAULT_LAG })
-    }
-
-    /// Settles the defaults that depend on the size of a new network.
-    pub(super) fn suit(&mut self, graph: &Graph) {
-        if self.grid.is_some() && graph.nodes().len() > CACHED_NODES && !self.is_classic() {
-            self.lag.get_or_insert(LARGE_GRID_LAG);
-        }
     }
 
     pub(crate) fn validate(&self) -> Result<()> {

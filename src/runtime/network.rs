@@ -200,12 +200,11 @@ impl Network {
         Sequential::new(plan, &start)
     }
 
-    /// How many of `available` threads this network can use to advantage. Small networks are fastest on one, since waking
-    /// another thread costs more than their nodes compute.
+    /// How many of `available` threads this network can use to advantage. A small one gets one, since waking another thread
+    /// costs about as much as its nodes compute.
     pub fn useful_threads(&self, available: usize) -> usize {
-        const VALUES_PER_THREAD: usize = 16 * 128;
-        let weight = if self.input.names().is_empty() { 1 } else { 32 };
-        (self.input.count().saturating_mul(weight) / VALUES_PER_THREAD).clamp(1, available.max(1))
+        let smallest_share = if self.input.names().is_empty() { 256 } else { 8 };
+        (self.input.count() / smallest_share).isqrt().clamp(1, available.max(1))
     }
 
     /// Checks everything once, and returns what is fixed during the run and the state that it starts from.
@@ -222,7 +221,6 @@ impl Network {
             }
             None => {
                 let graph = Arc::new(grow(&config, None, &input)?);
-                config.suit(&graph);
                 Snapshot {
                     config: Config::default(),
                     graph,

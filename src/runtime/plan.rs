@@ -16,9 +16,9 @@ pub(crate) type Learners = Arc<dyn Fn(&NodeSpec, &Shape, Node) -> Node + Send + 
 /// The column of a channel that the input does not have.
 const ABSENT: u32 = u32::MAX;
 /// By default, the frames and results in flight take about this much memory at most.
-const WINDOW_BYTES: usize = 16 << 20;
+const WINDOW_BYTES: usize = 2 << 20;
 /// About how many nodes fit a core's cache.
-pub(super) const CACHED_NODES: usize = 256;
+const CACHED_NODES: usize = 256;
 
 /// All that is fixed while a network runs. Every task reads it and none changes it.
 ///

@@ -129,7 +129,7 @@ impl Unit {
         out: &mut Batch,
     ) {
         // Filled in place, since copying what was just written field by field stalls the processor.
-        out.summaries.resize_with(out.len + 1, Summary::default);
+        out.summaries.push(bytemuck::Zeroable::zeroed());
         let summary = &mut out.summaries[out.len];
         let complete =
             if self.children.is_empty() { self.sense(input(0)) } else { self.listen(input, summary, &mut out.detail) };

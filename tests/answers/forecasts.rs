@@ -76,4 +76,3 @@ fn one_wild_reading_is_soon_forgotten() {
     let spoiled = truth.clone().with_value(2000, 0, 1e9);
     assert!(error(&spoiled, &truth, 2010..2300) < 0.15);
 }
-

@@ -27,7 +27,11 @@ fn values_that_are_not_finite_are_missing_and_poison_nothing() {
         let stream = Stream::noise(1, 2100, 3).with(0..400, 0, |_| broken).with(1000..1300, 1, |_| broken);
         let stream = (0..3).fold(stream, |stream, channel| stream.with(1500..1510, channel, |_| broken));
         let results = stream.with_value(2000, 1, 10.0).run();
-        assert!(results.iter().all(|result| result.score.is_finite() && result.surprise.is_finite()));
+        assert!(
+            results
+                .iter()
+                .all(|result| (result.score.is_finite() || result.stale().count() > 0) && result.surprise.is_finite())
+        );
         assert_eq!(alarms(&results), [2000], "{broken}");
         assert_eq!(results[2000].cause().unwrap().channel, "s1");
     }

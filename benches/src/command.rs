@@ -57,7 +57,7 @@ impl Destin {
         if !cargo.current_dir(env!("CARGO_MANIFEST_DIR")).status()?.success() {
             return Err("the command does not build".into());
         }
-        Ok(Self { program: std::env::current_exe()?.with_file_name("destin"), folder: tempfile::tempdir()? })
+        Ok(Self { program: crate::program()?.with_file_name("destin"), folder: tempfile::tempdir()? })
     }
 
     pub fn command(&self, words: &str) -> Command {

@@ -63,3 +63,8 @@ fn main() -> Result<ExitCode> {
     }
     Ok(ExitCode::SUCCESS)
 }
+
+/// This program's path as it was at the start. Building the command links it anew, after which the system forgets it.
+fn program() -> Result<std::path::PathBuf> {
+    Ok(std::env::args_os().next().ok_or("the program has no path")?.into())
+}

@@ -26,7 +26,7 @@ pub fn all() -> Result {
 }
 
 pub fn peak_of(case: &str) -> Result<f64> {
-    let output = Command::new(std::env::current_exe()?).args([CHILD, case]).output()?;
+    let output = Command::new(crate::program()?).args([CHILD, case]).output()?;
     Ok(String::from_utf8(output.stdout)?.trim().parse::<f64>()? / 1024.0)
 }
 

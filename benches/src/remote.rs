@@ -202,7 +202,7 @@ fn median(mut measure: impl FnMut() -> Result<Timing>) -> Result<Timing> {
 }
 
 pub fn all() -> Result {
-    let ((_server, url), this) = (server()?, std::env::current_exe()?);
+    let ((_server, url), this) = (server()?, crate::program()?);
     let start = |host| Command::new(&this).args([WORKER, &url, host]).spawn().map(Process);
     let _workers = [start("left")?, start("right")?];
     let (flood, paced) = (Load::new(8192, None), Load::new(300, Some(PACE)));

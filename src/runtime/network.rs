@@ -83,7 +83,7 @@ impl Network {
         self.configure(|config| config.seed = Some(seed))
     }
 
-    /// Sets [`Config::lag`].
+    /// Sets [`Config::lag`](field@Config::lag).
     pub fn lag(self, frames: usize) -> Self {
         self.configure(|config| config.lag = Some(frames))
     }

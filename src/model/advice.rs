@@ -6,7 +6,7 @@
 use fearless_simd::{f32x16, prelude::*};
 use serde::{Deserialize, Serialize};
 
-use super::lanes::{Block, LANES, Size, above, flat, keep, within};
+use super::lanes::{Block, LANES, Size, above, flat, keep, widen, within};
 use super::table::Transition;
 use super::{Shape, State};
 
@@ -99,7 +99,7 @@ impl Contexts {
                 let trust = std::hint::select_unpredictable(self.slots[slot].advice == advice, self.trust, 0.0);
                 let scale = flat(belief)[state] * self.share * trust / (total + BACK_OFF);
                 for (block, prior) in prior.iter_mut().enumerate() {
-                    let excess = widen(simd, size, counts, block) - row[block].get(simd) * total;
+                    let excess = counted(simd, size, counts, block) - row[block].get(simd) * total;
                     prior.set(prior.get(simd) + excess * scale);
                 }
             }
@@ -126,7 +126,7 @@ impl Contexts {
         let total = f32::from(slot.total);
         let (mut slope, mut full) = (f32x16::splat(simd, -0.0), slot.total > u16::MAX / 2);
         for (block, row) in row.iter().enumerate() {
-            let (counted, belief) = (widen(simd, size, counts, block), seen.belief[block].get(simd));
+            let (counted, belief) = (counted(simd, size, counts, block), seen.belief[block].get(simd));
             slope += (counted - row.get(simd) * total) * (belief / seen.prior[block].get(simd).max(f32::MIN_POSITIVE));
             full |= counted.simd_ge(254.0).any_true();
             let shares = belief * seen.weight;
@@ -150,12 +150,8 @@ impl Contexts {
 
 /// One block of a slot's counts.
 #[inline(always)]
-fn widen<S: Simd>(simd: S, size: Size, counts: &[u8], block: usize) -> f32x16<S> {
-    let mut wide = [0.0; LANES];
-    for (wide, &count) in wide.iter_mut().zip(&counts[block * LANES..][..LANES]) {
-        *wide = count.into();
-    }
-    keep(within(simd, block, size.states), f32x16::load_array(simd, wide))
+fn counted<S: Simd>(simd: S, size: Size, counts: &[u8], block: usize) -> f32x16<S> {
+    keep(within(simd, block, size.states), widen(simd, counts.as_chunks().0[block]))
 }
 
 /// Halves `counts` and returns their sum. Odd ones round either way by turns, so rare transitions keep their share.

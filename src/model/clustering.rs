@@ -5,10 +5,11 @@
 //! merger costs. States thus spread over the data early on, and then keep their meaning. A node that
 //! is set to `replace` does neither: it gives every novel observation the state that has waited longest.
 
-use fearless_simd::Level;
+use fearless_simd::Simd;
 use serde::{Deserialize, Serialize};
 
-use super::centroids::{Centroids, Nearest, Pull};
+use super::centroids::{Centroids, Nearest, Spread};
+use super::dispatch::out_of_line;
 use super::math::ln;
 use super::{Settings, Shape};
 
@@ -82,73 +83,90 @@ impl Gaussians {
     }
 
     #[inline(always)]
-    pub fn learn(&mut self, level: Level, observation: &[f32], nearest: Nearest, mut weight: f32) {
-        let mut state = usize::from(nearest.state);
-        let depth = weight * (self.centroids.peak(state) - nearest.fit);
-        self.frames_since_novel = self.frames_since_novel.saturating_add(1);
-        self.credit = self.credit.saturating_add(1);
-        self.frames_to_review = self.frames_to_review.saturating_sub(1);
-
-        if !self.wins.is_empty() {
-            if state >= self.used || depth > self.novel {
-                return self.replace(level, observation, state);
-            }
+    pub fn learn<S: Simd>(&mut self, simd: S, observation: &[f32], nearest: Nearest, weight: f32) {
+        let (mut state, mut weight) = (usize::from(nearest.state), weight);
+        let depth = weight * self.centroids.depth(nearest);
+        let (is_novel, replaces) = (state >= self.used || depth > self.novel, !self.wins.is_empty());
+        if replaces && is_novel {
+            return out_of_line!(simd, self.replace(simd, observation, state));
+        } else if replaces {
             self.note_win(state);
-        } else if state >= self.used || depth > self.novel {
-            // By likelihood, the widest state would get every outlier and grow wider still.
-            let distance;
-            (state, distance) = self.centroids.closest(level, observation, self.used);
-            let kept = 1.0 - std::mem::take(&mut self.frames_since_novel) as f32 / DEBT_SPAN;
-            self.debt = kept.max(0.0) * self.debt + weight * self.loss(distance);
-            // A spare state is likeliest wherever the others are not, however lightly the frame weighs.
-            let variance = self.centroids.widest_variance(state);
-            let wanted = self.used == 0 || weight > 0.5 || weight * distance > 2.0 * variance * self.novel;
-            if wanted && self.start(level, observation, state, self.debt) {
-                return;
-            }
-            weight = weight.min(FARTHEST * variance * observation.len() as f32 / distance);
-        } else if self.frames_to_review == 0 && self.split && depth > 0.1 * self.novel {
-            self.frames_to_review = REVIEW * self.used as u32;
-            let worth = 0.25 * self.counts[state] * self.loss(self.centroids.widest_variance(state));
-            if self.start(level, observation, state, worth) {
-                self.counts[state] = self.counts[state].min(SPLIT_COUNT);
+        } else {
+            self.frames_since_novel = self.frames_since_novel.saturating_add(1);
+            self.credit = self.credit.saturating_add(1);
+            self.frames_to_review = self.frames_to_review.saturating_sub(1);
+            if is_novel {
+                let Some(closest) = out_of_line!(simd, self.admit(simd, observation, weight)) else { return };
+                (state, weight) = closest;
+            } else if self.frames_to_review == 0
+                && self.split
+                && depth > 0.1 * self.novel
+                && out_of_line!(simd, self.review(simd, observation, state))
+            {
                 return;
             }
         }
 
-        let count = (self.counts[state] + weight).min(self.memory);
-        self.counts[state] = count;
-        let rate = weight / count;
+        self.counts[state] = (self.counts[state] + weight).min(self.memory);
+        let rate = weight / self.counts[state];
+        let spread =
+            Spread { retain: 1.0 - rate, gain: rate * (1.0 - rate), floor: self.floor, present: nearest.present };
         // A state that is to mark a place stays narrow.
-        let spread = if self.wins.is_empty() { rate * (1.0 - rate) } else { 0.0 };
-        let pull = Pull { mean: rate, retain: 1.0 - rate, spread, floor: self.floor };
-        self.centroids.pull(level, state, observation, pull);
+        self.centroids.pull(simd, state, observation, rate, (!replaces).then_some(spread));
+    }
+
+    /// Starts a state at a novel observation. If that is not worth while, returns which state is to learn it instead,
+    /// and with what weight.
+    #[inline(always)]
+    fn admit<S: Simd>(&mut self, simd: S, observation: &[f32], weight: f32) -> Option<(usize, f32)> {
+        // By likelihood, the widest state would get every outlier and grow wider still.
+        let (state, distance) = self.centroids.closest(simd, observation, self.used);
+        let kept = 1.0 - std::mem::take(&mut self.frames_since_novel) as f32 / DEBT_SPAN;
+        self.debt = kept.max(0.0) * self.debt + weight * self.loss(distance);
+        // A spare state is likeliest wherever the others are not, however lightly the frame weighs.
+        let variance = self.centroids.widest_variance(state);
+        let wanted = self.used == 0 || weight > 0.5 || weight * distance > 2.0 * variance * self.novel;
+        let started = wanted && self.start(simd, observation, state, self.debt);
+        (!started).then_some((state, weight.min(FARTHEST * variance * observation.len() as f32 / distance)))
+    }
+
+    /// Splits `state` at the observation if that is worth while, and returns whether it was.
+    #[inline(always)]
+    fn review<S: Simd>(&mut self, simd: S, observation: &[f32], state: usize) -> bool {
+        self.frames_to_review = REVIEW * self.used as u32;
+        let worth = 0.25 * self.counts[state] * self.loss(self.centroids.length(state));
+        let started = self.start(simd, observation, state, worth);
+        if started {
+            self.counts[state] = self.counts[state].min(SPLIT_COUNT);
+        }
+        started
     }
 
     /// Starts a state at the observation, as wide as `parent`, if one can be had for what it is `worth`.
-    fn start(&mut self, level: Level, observation: &[f32], parent: usize, worth: f32) -> bool {
+    #[inline(always)]
+    fn start<S: Simd>(&mut self, simd: S, observation: &[f32], parent: usize, worth: f32) -> bool {
         let retain = if self.used == 0 { FIRST_VARIANCE } else { 1.0 };
         let state = if self.used < self.counts.len() {
             self.used += 1;
             self.used - 1
         } else {
-            let Some(freed) = self.merge(level, worth) else { return false };
+            let Some(freed) = self.merge(simd, worth) else { return false };
             freed
         };
-        self.place(level, observation, parent, state, retain);
-        self.debt = 0.0;
-        self.frames_to_review = REVIEW * self.used as u32;
+        self.place(simd, observation, parent, state, retain);
+        (self.debt, self.frames_to_review) = (0.0, REVIEW * self.used as u32);
         true
     }
 
     /// Starts a state at the observation, as narrow as can be, in place of the one that has waited longest for a win.
-    fn replace(&mut self, level: Level, observation: &[f32], parent: usize) {
+    #[inline(always)]
+    fn replace<S: Simd>(&mut self, simd: S, observation: &[f32], parent: usize) {
         if self.used == 0 {
-            self.centroids.rule_out();
+            self.centroids.rule_out(self.floor);
         }
         let state = (0..self.wins.len()).min_by_key(|&state| self.wins[state]).unwrap_or(0);
         self.used = self.used.max(state + 1);
-        self.place(level, observation, parent, state, 0.0);
+        self.place(simd, observation, parent, state, 1.0);
         self.note_win(state);
     }
 
@@ -159,26 +177,31 @@ impl Gaussians {
     }
 
     /// Puts `state` on the observation, with the share `retain` of the variance of `parent`.
-    fn place(&mut self, level: Level, observation: &[f32], parent: usize, state: usize, retain: f32) {
+    #[inline(always)]
+    fn place<S: Simd>(&mut self, simd: S, observation: &[f32], parent: usize, state: usize, retain: f32) {
         self.centroids.copy(parent, state);
-        self.centroids.pull(level, state, observation, Pull { mean: 1.0, retain, spread: 0.0, floor: self.floor });
+        let spread = Spread { retain, gain: 0.0, floor: self.floor, present: 1.0 };
+        self.centroids.pull(simd, state, observation, 1.0, Some(spread));
         self.counts[state] = FIRST_COUNT;
     }
 
     /// Merges the two states that lose least by it (Ward's criterion), if that is within `budget`, and frees one.
-    fn merge(&mut self, level: Level, budget: f32) -> Option<usize> {
+    #[inline(always)]
+    fn merge<S: Simd>(&mut self, simd: S, budget: f32) -> Option<usize> {
         if budget <= self.cheapest {
             return None;
         }
         self.credit = self.credit.checked_sub(self.counts.len() as u32)?;
         let (mut heavy, mut light) = (0, 0);
         self.cheapest = f32::MAX;
-        for (first, second) in (0..self.counts.len()).flat_map(|second| (0..second).map(move |first| (first, second))) {
-            let (a, b) = (self.counts[first], self.counts[second]);
-            let cost = a * b / (a + b) * self.loss(self.centroids.separation(level, first, second));
-            if cost < self.cheapest {
-                self.cheapest = cost;
-                (heavy, light) = if a >= b { (first, second) } else { (second, first) };
+        for second in 0..self.counts.len() {
+            for first in 0..second {
+                let (a, b) = (self.counts[first], self.counts[second]);
+                let cost = a * b / (a + b) * self.loss(self.centroids.separation(simd, first, second));
+                if cost < self.cheapest {
+                    self.cheapest = cost;
+                    (heavy, light) = if a >= b { (first, second) } else { (second, first) };
+                }
             }
         }
         if budget <= self.cheapest || heavy == light {
@@ -192,6 +215,7 @@ impl Gaussians {
     }
 
     /// What is lost by putting one frame at this squared distance from its state.
+    #[inline(always)]
     fn loss(&self, distance: f32) -> f32 {
         ln(1.0 + distance / (REACH * self.centroids.size().1 as f32))
     }

@@ -10,14 +10,14 @@ use bytemuck::{Pod, Zeroable};
 use fearless_simd::{f32x16, mask32x16, prelude::*};
 use serde::{Deserialize, Serialize};
 
-pub(super) const LANES: usize = 16;
+pub(crate) const LANES: usize = 16;
 /// Anything smaller counts as zero, so that no product is subnormal, which is slow.
 pub(super) const NEGLIGIBLE: f32 = 1e-12;
 
 /// One cache line, and one vector.
 #[derive(Clone, Copy, Debug, PartialEq, Pod, Zeroable, Serialize, Deserialize)]
 #[repr(C, align(64))]
-pub(super) struct Block(pub [f32; LANES]);
+pub(crate) struct Block(pub [f32; LANES]);
 
 impl Block {
     #[inline(always)]
@@ -51,78 +51,50 @@ impl Size {
     }
 }
 
-/// Runs a kernel with the instructions of a level. SSE4.2 has nothing to add to SSE2 here, and is not compiled.
-#[cfg(target_arch = "x86_64")]
-macro_rules! with_simd {
-    ($level:expr, $simd:ident => $kernel:expr) => {
-        match $level {
-            fearless_simd::Level::Avx512($simd) => fearless_simd::Simd::vectorize(
-                $simd,
-                #[inline(always)]
-                || $kernel,
-            ),
-            fearless_simd::Level::Avx2($simd) => fearless_simd::Simd::vectorize(
-                $simd,
-                #[inline(always)]
-                || $kernel,
-            ),
-            level => $crate::model::lanes::with_sse2(
-                level,
-                #[inline(always)]
-                |$simd| $kernel,
-            ),
-        }
-    };
-}
-#[cfg(not(target_arch = "x86_64"))]
-pub(super) use fearless_simd::dispatch as with_simd;
-#[cfg(target_arch = "x86_64")]
-pub(super) use with_simd;
-
-/// Keeps the bulkiest copy of a kernel out of its caller.
-#[cfg(target_arch = "x86_64")]
-#[inline(never)]
-pub(super) fn with_sse2<R>(level: fearless_simd::Level, kernel: impl FnOnce(fearless_simd::Sse2) -> R) -> R {
-    kernel(level.as_sse2().expect("every x86-64 CPU has SSE2"))
-}
-
 /// Runs a kernel on a belief. In a release build the usual sizes get copies of their own, whose loops unroll.
 macro_rules! with_size {
-    ($level:expr, $states:expr, |$simd:ident, $size:ident| $kernel:expr) => {
-        match $states {
+    ($states:expr, |$size:ident| $kernel:expr) => {
+        match Size::new($states) {
             #[cfg(not(debug_assertions))]
-            16 => with_size!(@run $level, $simd, $size = Size::new(16), $kernel),
+            Size { states: 16, .. } => with_size!($size = Size::new(16), $kernel),
             #[cfg(not(debug_assertions))]
-            32 => with_size!(@run $level, $simd, $size = Size::new(32), $kernel),
+            Size { states: 32, .. } => with_size!($size = Size::new(32), $kernel),
             #[cfg(not(debug_assertions))]
-            states @ ..16 => with_size!(@run $level, $simd, $size = Size { states, blocks: 1 }, $kernel),
-            states => with_size!(@run $level, $simd, $size = Size::new(states), $kernel),
+            Size { states: states @ ..16, .. } => with_size!($size = Size { states, blocks: 1 }, $kernel),
+            $size => $kernel,
         }
     };
-    (@run $level:expr, $simd:ident, $size:ident = $value:expr, $kernel:expr) => {
-        $crate::model::lanes::with_simd!($level, $simd => {
-            let $size = $value;
-            $kernel
-        })
-    };
+    ($size:ident = $value:expr, $kernel:expr) => {{
+        let $size = $value;
+        $kernel
+    }};
 }
 pub(super) use with_size;
 
 /// `len` copies of `value`, then `padding` up to the end of the last block.
-pub(super) fn filled(len: usize, value: f32, padding: f32) -> Box<[Block]> {
+pub(crate) fn filled(len: usize, value: f32, padding: f32) -> Box<[Block]> {
     let mut blocks: Box<[Block]> = vec![Block([padding; LANES]); len.div_ceil(LANES)].into();
     flat_mut(&mut blocks)[..len].fill(value);
     blocks
 }
 
 #[inline(always)]
-pub(super) fn flat(blocks: &[Block]) -> &[f32] {
+pub(crate) fn flat(blocks: &[Block]) -> &[f32] {
     bytemuck::cast_slice(blocks)
 }
 
 #[inline(always)]
-pub(super) fn flat_mut(blocks: &mut [Block]) -> &mut [f32] {
+pub(crate) fn flat_mut(blocks: &mut [Block]) -> &mut [f32] {
     bytemuck::cast_slice_mut(blocks)
+}
+
+#[inline(always)]
+pub(crate) fn widen<S: Simd>(simd: S, bytes: [u8; LANES]) -> f32x16<S> {
+    let mut wide = [0.0; LANES];
+    for (wide, byte) in wide.iter_mut().zip(bytes) {
+        *wide = byte.into();
+    }
+    f32x16::load_array(simd, wide)
 }
 
 /// `count` lanes from `first` on.

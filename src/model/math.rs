@@ -14,7 +14,7 @@ const ROUNDER: f32 = 12_582_912.0;
 const MANTISSA_BITS: u32 = 23;
 
 /// One `f32` or sixteen.
-pub(super) trait Real:
+pub(crate) trait Real:
     Copy
     + Add<Output = Self>
     + Sub<Output = Self>
@@ -87,7 +87,7 @@ pub(super) fn exp_of_depth<S: Simd>(x: f32x16<S>) -> f32x16<S> {
 
 /// `ln` of a positive, normal number.
 #[inline(always)]
-pub(super) fn ln_in_range<T: Real>(x: T) -> T {
+pub(crate) fn ln_in_range<T: Real>(x: T) -> T {
     let (twos, mantissa) = x.factored();
     // ln m = 2 artanh s
     let s = (mantissa - 1.0) / (mantissa + 1.0);

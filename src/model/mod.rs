@@ -15,8 +15,10 @@
 mod advice;
 mod centroids;
 mod clustering;
+pub(crate) mod dispatch;
 mod error;
-mod lanes;
+mod frame;
+pub(crate) mod lanes;
 mod math;
 mod node;
 mod parts;
@@ -32,6 +34,7 @@ pub use parts::Shared;
 pub use settings::{Predictor, Settings, Shape};
 pub use traits::{Advice, Clustering, Transitions};
 
+pub(crate) use math::ln_in_range;
 pub(crate) use node::Rescale;
 
 /// The index of one of a node's states.

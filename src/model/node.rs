@@ -2,19 +2,16 @@
 
 use fearless_simd::{Level, f32x16, prelude::*};
 use serde::{Deserialize, Serialize};
-use smallvec::SmallVec;
 
-use super::centroids::{IMPOSSIBLE, Nearest};
 use super::clustering::Gaussians;
+use super::dispatch::with_simd;
 use super::error::{decode, encode};
-use super::lanes::{Block, NEGLIGIBLE, Size, filled, flat, flat_mut, keep, position, with_simd, with_size};
+use super::frame::{Frame, UNSEEN, Vectors};
+use super::lanes::{Block, NEGLIGIBLE, Size, filled, flat, flat_mut, keep, position, with_size};
 use super::math::{exp_of_depth, ln_in_range};
 use super::parts::{Dynamics, Likelihood, Shared};
 use super::table::Transition;
 use super::{Clustering, MAX_STATES, ModelError, Settings, Shape, State, Transitions};
-
-/// In place of the state of a frame that was not observed.
-const UNSEEN: u32 = u32::MAX;
 
 /// What a node made of one frame.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -34,50 +31,6 @@ pub struct Step {
 pub(crate) struct Rescale {
     pub gain: f32,
     pub shift: f32,
-}
-
-/// The latest frame.
-#[derive(Serialize, Deserialize)]
-struct Frame {
-    /// The vectors of [`Vectors`], end to end.
-    blocks: Box<[Block]>,
-    advice: SmallVec<[Option<State>; 4]>,
-    nearest: Nearest,
-    top: State,
-    /// `top` if the frame was observed, or else [`UNSEEN`]. Copying an `Option` just written would stall.
-    state: u32,
-    /// The same for the frame before. A transition is learned only between two observed frames.
-    before: u32,
-}
-
-struct Vectors<'a> {
-    belief: &'a mut [Block],
-    prior: &'a mut [Block],
-    scores: &'a mut [Block],
-    previous: &'a mut [Block],
-}
-
-impl Frame {
-    fn new(states: usize, parents: usize) -> Self {
-        let uniform = filled(states, 1.0 / states as f32, 0.0);
-        let blocks = [&*uniform, &uniform, &filled(states, 0.0, IMPOSSIBLE), &uniform].concat().into();
-        Self {
-            blocks,
-            advice: SmallVec::from_elem(None, parents),
-            nearest: Nearest::default(),
-            top: 0,
-            state: UNSEEN,
-            before: UNSEEN,
-        }
-    }
-
-    #[inline(always)]
-    fn vectors(blocks: &mut [Block], Size { blocks: len, .. }: Size) -> Vectors<'_> {
-        let (belief, rest) = blocks[..4 * len].split_at_mut(len);
-        let (prior, rest) = rest.split_at_mut(len);
-        let (scores, rest) = rest.split_at_mut(len);
-        Vectors { belief, prior, scores, previous: &mut rest[..len] }
-    }
 }
 
 /// One DeSTIN node: a belief over its states, and what it has learned about them.
@@ -153,18 +106,21 @@ impl Node {
     /// If either slice has another length than the node's shape says.
     #[inline]
     pub fn observe(&mut self, observation: &[f32], advice: &[Option<State>]) -> Step {
+        with_simd!(self.level, simd => self.observe_with(simd, observation, advice))
+    }
+
+    /// [`observe`](Self::observe), for a caller that has chosen the instructions for a whole batch.
+    #[inline(always)]
+    pub(crate) fn observe_with<S: Simd>(&mut self, simd: S, observation: &[f32], advice: &[Option<State>]) -> Step {
         assert!(observation.len() == self.dimensions && advice.len() == self.frame.advice.len(), "wrong frame size");
         for (kept, advice) in self.frame.advice.iter_mut().zip(advice) {
             *kept = advice.map(|state| state.min(MAX_STATES as State));
         }
-        let observed = observation.iter().any(|value| value.is_finite());
-        self.frame.nearest = Nearest::default();
-        if observed {
-            let scores = Frame::vectors(&mut self.frame.blocks, Size::new(self.states)).scores;
-            self.frame.nearest = self.likelihood.score(self.level, observation, self.states, scores);
-        }
-        let (state, surprise) =
-            with_size!(self.level, self.states, |simd, size| self.update(simd, size, observed, advice));
+        let scores = Frame::vectors(&mut self.frame.blocks, Size::new(self.states)).scores;
+        let nearest = self.likelihood.score(simd, observation, self.states, scores);
+        let observed = nearest.is_some();
+        self.frame.nearest = nearest.unwrap_or_default();
+        let (state, surprise) = with_size!(self.states, |size| self.update(simd, size, observed, advice));
         self.frame.top = state;
         self.frame.before = std::mem::replace(&mut self.frame.state, if observed { state.into() } else { UNSEEN });
         if let Dynamics::Custom(custom, _) = &mut self.dynamics {
@@ -205,18 +161,23 @@ impl Node {
     /// If `observation` has another length than the node's shape says.
     #[inline]
     pub fn learn(&mut self, observation: &[f32], weight: f32) {
+        with_simd!(self.level, simd => self.learn_with(simd, observation, weight));
+    }
+
+    #[inline(always)]
+    pub(crate) fn learn_with<S: Simd>(&mut self, simd: S, observation: &[f32], weight: f32) {
         assert!(observation.len() == self.dimensions, "wrong frame size");
         if !(self.frame.state != UNSEEN && weight > NEGLIGIBLE) {
             return;
         }
         let (Frame { blocks, advice, nearest, before, .. }, weight) = (&mut self.frame, weight.min(1.0));
         match &mut self.likelihood {
-            Likelihood::Gaussians(gaussians) => gaussians.learn(self.level, observation, *nearest, weight),
+            Likelihood::Gaussians(gaussians) => gaussians.learn(simd, observation, *nearest, weight),
             Likelihood::Shared(_) => {}
             Likelihood::Custom(custom) => custom.learn(observation, &flat(blocks)[..self.states], weight),
         }
         match &mut self.dynamics {
-            Dynamics::Table(table) if *before != UNSEEN => with_size!(self.level, self.states, |simd, size| {
+            Dynamics::Table(table) if *before != UNSEEN => with_size!(self.states, |size| {
                 let Vectors { belief, prior, .. } = Frame::vectors(blocks, size);
                 table.learn(simd, size, advice, Transition { from: *before as usize, prior, belief, weight });
             }),
@@ -232,6 +193,14 @@ impl Node {
     #[inline]
     pub fn belief(&self) -> &[f32] {
         &flat(&self.frame.blocks)[..self.states]
+    }
+
+    /// Appends the belief to `beliefs`. Whole vectors are quicker to copy than a number of values known only at run time.
+    #[inline(always)]
+    pub(crate) fn append_belief(&self, beliefs: &mut Vec<f32>) {
+        let end = beliefs.len() + self.states;
+        self.frame.blocks[..self.frame.blocks.len() / 4].iter().for_each(|block| beliefs.extend_from_slice(&block.0));
+        beliefs.truncate(end);
     }
 
     /// The most probable state, as of the latest frame.
@@ -263,6 +232,7 @@ impl Node {
     }
 
     /// Writes each value's squared distance from `state` in its standard deviations, or NaN where the value is missing.
+    #[inline(always)]
     pub(crate) fn deviations(&self, state: State, observation: &[f32], squares: &mut [f32]) {
         if let Some(centroids) = self.likelihood.centroids() {
             return centroids.deviations(state.into(), observation, squares);
@@ -296,7 +266,10 @@ impl Node {
     }
 
     fn mean_under(&self, masses: &[f32], dimension: usize) -> f32 {
-        (0..).zip(masses).map(|(state, mass)| mass * self.mean(state, dimension)).sum()
+        match self.likelihood.centroids() {
+            Some(centroids) => centroids.mean_under(masses, dimension),
+            None => (0..).zip(masses).map(|(state, mass)| mass * self.mean(state, dimension)).sum(),
+        }
     }
 
     /// Forgets the frames so far, and keeps what was learned from them.

@@ -28,13 +28,19 @@ pub(super) enum Likelihood {
 
 impl Likelihood {
     #[inline(always)]
-    pub fn score(&mut self, level: Level, observation: &[f32], states: usize, scores: &mut [Block]) -> Nearest {
+    pub fn score<S: Simd>(
+        &mut self,
+        simd: S,
+        observation: &[f32],
+        states: usize,
+        scores: &mut [Block],
+    ) -> Option<Nearest> {
         let centroids = match self {
             Self::Gaussians(gaussians) => &gaussians.centroids,
             Self::Shared(shared) => &*shared.0,
             Self::Custom(custom) => return score_custom(custom.as_mut(), observation, &mut flat_mut(scores)[..states]),
         };
-        centroids.score(level, observation, scores)
+        centroids.score(simd, observation, scores)
     }
 
     pub fn centroids(&self) -> Option<&Centroids> {
@@ -45,6 +51,7 @@ impl Likelihood {
         }
     }
 
+    #[inline]
     pub fn mean(&self, state: State, dimension: usize) -> f32 {
         match self {
             Self::Gaussians(gaussians) => gaussians.centroids.mean(state.into(), dimension),
@@ -72,16 +79,17 @@ impl Likelihood {
 }
 
 #[inline(never)]
-fn score_custom(custom: &mut dyn Clustering, observation: &[f32], scores: &mut [f32]) -> Nearest {
+fn score_custom(custom: &mut dyn Clustering, observation: &[f32], scores: &mut [f32]) -> Option<Nearest> {
+    observation.iter().find(|value| value.is_finite())?;
     custom.score(observation, scores);
-    let mut nearest = Nearest { state: 0, fit: IMPOSSIBLE };
+    let mut nearest = Nearest { fit: IMPOSSIBLE, ..Nearest::default() };
     for (state, score) in (0..).zip(scores) {
         *score = if score.is_nan() { IMPOSSIBLE } else { score.clamp(IMPOSSIBLE, -IMPOSSIBLE) };
         if *score > nearest.fit {
-            nearest = Nearest { state, fit: *score };
+            (nearest.state, nearest.fit) = (state, *score);
         }
     }
-    nearest
+    Some(nearest)
 }
 
 /// `Pr(s' | s, c)`

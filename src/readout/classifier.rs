@@ -1,7 +1,9 @@
 //! Softmax regression, learned one example at a time.
 
+use fearless_simd::Level;
 use serde::{Deserialize, Serialize};
 
+use crate::model::dispatch::with_simd;
 use crate::model::exp;
 use crate::topology::sum_over;
 
@@ -75,10 +77,12 @@ impl Classifier {
     /// # Panics
     /// If `features` has another length than the classifier was made for.
     pub fn predict(&mut self, features: &[f32]) -> Option<(usize, f32)> {
-        self.standardise(features);
         let mut probabilities = [0.0; MAX_CLASSES];
-        self.probabilities(|class| &class.average, &mut probabilities);
-        let known = probabilities.into_iter().take(self.classes.len()).enumerate();
+        with_simd!(Level::new(), _simd => {
+            self.standardise(features);
+            self.probabilities(|class| &class.average, &mut probabilities);
+        });
+        let known = probabilities.iter().copied().take(self.classes.len()).enumerate();
         known.reduce(|best, next| if next.1 > best.1 { next } else { best })
     }
 
@@ -92,6 +96,11 @@ impl Classifier {
             let weights = vec![0.0; self.example.len()];
             self.classes.push(Class { average: weights.clone(), weights });
         }
+        with_simd!(Level::new(), _simd => self.step(features, class));
+    }
+
+    #[inline(always)]
+    fn step(&mut self, features: &[f32], class: usize) {
         self.examples += 1;
         self.measure(features);
         let early = self.examples < PERIOD * PERIOD;
@@ -121,6 +130,7 @@ impl Classifier {
             && self.classes.len() <= MAX_CLASSES
     }
 
+    #[inline(always)]
     fn measure(&mut self, features: &[f32]) {
         let share = (1.0 / self.examples as f32).max(1e-5);
         for ((mean, variance), &feature) in self.means.iter_mut().zip(&mut self.variances).zip(features) {
@@ -130,6 +140,7 @@ impl Classifier {
         }
     }
 
+    #[inline(always)]
     fn rescale(&mut self) {
         // Features that hardly vary are mostly noise, so they are not raised all the way to the others.
         let variances = &self.variances;
@@ -140,6 +151,7 @@ impl Classifier {
         }
     }
 
+    #[inline(always)]
     fn standardise(&mut self, features: &[f32]) {
         assert!(features.len() == self.means.len(), "wrong number of features");
         for (((value, &feature), &mean), scale) in
@@ -149,6 +161,7 @@ impl Classifier {
         }
     }
 
+    #[inline(always)]
     fn probabilities(&self, weights: impl Fn(&Class) -> &[f32], probabilities: &mut [f32; MAX_CLASSES]) {
         let probabilities = &mut probabilities[..self.classes.len()];
         for (logit, class) in probabilities.iter_mut().zip(&self.classes) {
@@ -160,6 +173,7 @@ impl Classifier {
         probabilities.iter_mut().for_each(|probability| *probability /= sum);
     }
 
+    #[inline(always)]
     fn descend(&mut self, class: usize) {
         let mut errors = [0.0; MAX_CLASSES];
         self.probabilities(|class| &class.weights, &mut errors);
@@ -174,11 +188,13 @@ impl Classifier {
 }
 
 /// How far a feature is from its mean: nowhere if it is missing, and never so far that its square overflows.
+#[inline(always)]
 fn offset(feature: f32, mean: f32) -> f32 {
     if feature.is_finite() { (feature - mean).clamp(-1e15, 1e15) } else { 0.0 }
 }
 
 /// Zero in place of a number that is on its way to becoming subnormal, which is slow.
+#[inline(always)]
 fn flush(value: f32) -> f32 {
     if value.abs() > 1e-25 { value } else { 0.0 }
 }

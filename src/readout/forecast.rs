@@ -98,11 +98,14 @@ impl Forecaster {
         }
         // One Gauss-Seidel sweep a frame keeps up with equations that change slowly.
         let ridge = 1.0 + 1e-4 + share;
-        for (index, (row, target)) in self.products.iter().enumerate() {
-            self.weights[index] = 0.0;
-            if row[index] > 1e-140 {
-                self.weights[index] = (target - dot(row, &self.weights)) / (ridge * row[index]);
-            }
+        let mut shortfalls = self.products.each_ref().map(|(row, target)| target - dot(row, &self.weights));
+        for (index, (row, _)) in self.products.iter().enumerate() {
+            let (old, scale) =
+                (self.weights[index], if row[index] > 1e-140 { 1.0 / (ridge * row[index]) } else { 0.0 });
+            let new = (shortfalls[index] + row[index] * old) * scale;
+            // The equations are symmetric, so a row is also a column.
+            shortfalls.iter_mut().zip(row).for_each(|(shortfall, product)| *shortfall -= product * (new - old));
+            self.weights[index] = new;
         }
     }
 
@@ -111,6 +114,9 @@ impl Forecaster {
     }
 }
 
+/// Added in pairs, so that fewer additions wait for each other.
+#[inline]
 fn dot(left: &[f64; TERMS], right: &[f64; TERMS]) -> f64 {
-    left.iter().zip(right).map(|(left, right)| left * right).sum()
+    let [a, b, c, d, e, f, g, h] = std::array::from_fn(|index| left[index] * right[index]);
+    ((a + e) + (c + g)) + ((b + f) + (d + h))
 }

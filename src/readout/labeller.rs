@@ -3,11 +3,13 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use fearless_simd::{Level, Simd};
 use rand::{Rng, SeedableRng};
 use rand_pcg::Pcg32;
 use serde::{Deserialize, Serialize};
 
 use super::{Classifier, MAX_CLASSES};
+use crate::model::dispatch::with_simd;
 use crate::topology::{Graph, Pool, View};
 
 /// The examples kept of each class.
@@ -92,6 +94,15 @@ impl Labeller {
 
     /// The class of the frame at which all nodes have these `beliefs`, and its probability.
     pub fn predict(&mut self, beliefs: &[f32]) -> Option<(Arc<str>, f32)> {
+        with_simd!(Level::new(), simd => self.describe(simd, beliefs));
+        self.last = self.last.map(|(class, since)| (class, since.saturating_add(1)));
+        let (class, confidence) = self.classifier.predict(&self.features)?;
+        Some((Arc::clone(self.names.get(class)?), confidence))
+    }
+
+    /// Makes the features of a frame.
+    #[inline(always)]
+    fn describe<S: Simd>(&mut self, simd: S, beliefs: &[f32]) {
         let mut start = 0;
         for belief in self.sources.pooled.iter().map(|source| &beliefs[source.clone()]) {
             if !belief[0].is_nan() {
@@ -99,15 +110,15 @@ impl Labeller {
             }
             start += belief.len();
         }
-        self.pool.tick();
+        self.pool.tick(simd);
         let (pooled, present) = self.features.split_at_mut(start);
         self.pool.read(pooled);
-        let masses = self.sources.present.iter().flat_map(|source| &beliefs[source.clone()]);
-        present.iter_mut().zip(masses).for_each(|(feature, mass)| *feature = *mass);
+        let mut start = 0;
+        for belief in self.sources.present.iter().map(|source| &beliefs[source.clone()]) {
+            present[start..start + belief.len()].copy_from_slice(belief);
+            start += belief.len();
+        }
         self.features.iter_mut().zip(&self.sources.weights).for_each(|(feature, weight)| *feature *= weight);
-        self.last = self.last.map(|(class, since)| (class, since.saturating_add(1)));
-        let (class, confidence) = self.classifier.predict(&self.features)?;
-        Some((Arc::clone(self.names.get(class)?), confidence))
     }
 
     /// Learns the label of the frame just predicted. Fails, with the limit, if it is one class too many.

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::model::{Settings, Step, ln};
-use crate::topology::follow;
+use crate::topology::{follow, greater, lesser};
 
 /// How many nats beyond the usual make an alarm.
 const BAR: f32 = 3.6;
@@ -56,7 +56,7 @@ impl Novelty {
         Self { best_fit, routine: if *states < AMPLE { ROUTINE } else { 0.0 }, ..Self::default() }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn judge(&mut self, step: Step, learning: bool) -> News {
         let (value, timing) = (self.best_fit - step.fit, step.surprise + step.fit);
         let scale = self.count / (BAR.max(self.routine * self.high_value) * (self.count + YOUTH));
@@ -72,9 +72,9 @@ impl Novelty {
             follow(&mut self.usual_value, value.min(CAP), share);
             follow(&mut self.usual_timing, timing.clamp(0.0, CAP), share);
             follow(&mut self.high_value, 0.0, 1.0 / RECORD_MEMORY);
-            self.high_value = self.high_value.max(value.min(self.high_value + CLIMB));
+            self.high_value = greater(lesser(value, self.high_value + CLIMB), self.high_value);
             follow(&mut self.worst_timing, 0.0, 1.0 / RECORD_MEMORY);
-            self.worst_timing = self.worst_timing.max(timing);
+            self.worst_timing = greater(timing, self.worst_timing);
         }
         news
     }

@@ -33,7 +33,7 @@ pub(super) struct Patch {
 
 impl Patch {
     /// Returns whether to learn the frame. Earlier frames decide that, so learning need not wait for this one's verdict.
-    #[inline]
+    #[inline(always)]
     pub fn assess(&mut self, evidence: &Evidence<'_>, settings: &AlarmSettings, summary: &mut Summary) -> bool {
         let admitted = !evidence.learning || self.strain.admits(self.count, settings);
         let looks = self.looks.compare(-evidence.step.fit, FLOORS.0);
@@ -72,14 +72,14 @@ struct Comparison {
 }
 
 impl Usual {
-    #[inline]
+    #[inline(always)]
     fn compare(&self, value: f32, floor: f32) -> Comparison {
         let spread = (self.variance + floor).sqrt();
         // The division need not wait for the value.
         Comparison { excess: (value - self.mean) * (1.0 / spread), spread }
     }
 
-    #[inline]
+    #[inline(always)]
     fn learn(&mut self, Comparison { excess, spread }: Comparison, share: f32) {
         let gap = spread * excess.clamp(-CLIP, CLIP);
         self.mean += share * gap;

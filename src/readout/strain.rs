@@ -3,8 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::{AlarmSettings, Summary};
-use crate::model::ln;
-use crate::topology::follow;
+use crate::model::ln_in_range;
+use crate::topology::{follow, greater};
 
 /// Beyond this squared deviation a misfit grows only as its logarithm, so that one wild channel does not drown the rest.
 const KNEE: f32 = 12.0;
@@ -27,9 +27,9 @@ const GRACE: u32 = 150;
 
 /// How badly some squared deviations fit, as a weighted mean. The first counts as much as the other two.
 #[inline(always)]
-pub(super) fn misfit(squares: [f32; 3]) -> f32 {
-    let [first, second, third] = squares.map(|square| 1.0 + square.min(1e8) * (1.0 / KNEE));
-    0.25 * KNEE * ln(first * first * second * third)
+pub(super) fn misfit([first, second, third]: [f32; 3]) -> f32 {
+    let factor = |square: f32| 1.0 + square.min(1e8) * (1.0 / KNEE);
+    0.25 * KNEE * ln_in_range(factor(first) * factor(first) * factor(second) * factor(third))
 }
 
 /// Follows the misfit of one channel.
@@ -61,7 +61,7 @@ impl Strain {
     #[inline(always)]
     pub fn feel(&mut self, misfit: f32, settings: &AlarmSettings, summary: &mut Summary) {
         follow(&mut self.level, misfit, FALL);
-        self.level = self.level.max(misfit);
+        self.level = greater(misfit, self.level);
         follow(&mut self.sustained, misfit.min(GATE_CAP), 1.0 / GATE_SPAN);
         summary.strain += self.level;
         summary.judged += 1;

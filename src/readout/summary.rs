@@ -1,10 +1,11 @@
 //! What rides up the tree with the beliefs.
 
-use bytemuck::Zeroable;
+use std::ops::Range;
+
 use serde::{Deserialize, Serialize};
 
 /// A channel that may be behind a score.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Zeroable, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Suspect {
     /// Above zero for a real entry.
     pub contribution: f32,
@@ -16,7 +17,7 @@ pub(crate) struct Suspect {
 }
 
 /// A leaf and its strain in one number, so that the strongest is found without a branch.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Zeroable, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(crate) struct Spot(u64);
 
 impl Spot {
@@ -35,7 +36,7 @@ impl Spot {
 }
 
 /// What a subtree has to say about one frame.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Zeroable, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Summary {
     pub surprise: f32,
     /// The sum of what each channel contributes to the score.
@@ -52,12 +53,10 @@ pub(crate) struct Summary {
     pub faulty: bool,
     /// In an image, the leaf under most strain. It stands in for suspects, which cost too much to rank among thousands.
     pub spot: Spot,
-    /// Strongest first.
-    pub suspects: [Suspect; 3],
 }
 
 impl Summary {
-    #[inline]
+    #[inline(always)]
     pub fn merge(&mut self, other: &Self) {
         self.surprise += other.surprise;
         self.strain += other.strain;
@@ -67,26 +66,74 @@ impl Summary {
         self.spot = self.spot.max(other.spot);
         self.onset |= other.onset;
         self.faulty |= other.faulty;
-        for suspect in other.suspects.iter().take_while(|suspect| suspect.contribution > 0.0) {
-            self.accuse(*suspect);
+    }
+}
+
+/// The channels most likely to be behind a score, strongest first.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Suspects(pub [Suspect; 3]);
+
+impl Suspects {
+    /// Those that are real.
+    #[inline]
+    pub fn named(&self) -> &[Suspect] {
+        &self.0[..self.0.iter().take_while(|suspect| suspect.contribution > 0.0).count()]
+    }
+
+    #[inline]
+    pub fn merge(&mut self, others: &[Suspect]) {
+        if self.named().is_empty() {
+            self.0.iter_mut().zip(others).for_each(|(held, other)| *held = *other);
+        } else {
+            others.iter().for_each(|&suspect| self.accuse(suspect));
         }
     }
 
     /// Ranks a suspect. What two nodes hold against one channel adds up.
     pub fn accuse(&mut self, mut suspect: Suspect) {
-        let same = |held: &Suspect| held.channel == suspect.channel && held.contribution > 0.0;
-        if let Some(rank) = self.suspects.iter().position(same) {
-            let held = std::mem::take(&mut self.suspects[rank]);
-            self.suspects[rank..].rotate_left(1);
+        if let Some(rank) = self.named().iter().position(|held| held.channel == suspect.channel) {
+            let held = std::mem::take(&mut self.0[rank]);
+            self.0[rank..].rotate_left(1);
             suspect = Suspect {
                 contribution: held.contribution + suspect.contribution,
                 ..if held.contribution > suspect.contribution { held } else { suspect }
             };
         }
-        for held in &mut self.suspects {
+        for held in &mut self.0 {
             if suspect.contribution > held.contribution {
                 std::mem::swap(held, &mut suspect);
             }
         }
+    }
+}
+
+/// The suspects of consecutive frames. Most nodes seldom have any, so the list ends with the last frame that does.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Docket(Vec<Suspects>);
+
+impl Docket {
+    #[inline]
+    pub fn get(&self, frame: usize) -> &[Suspect] {
+        self.0.get(frame).map_or(&[], Suspects::named)
+    }
+
+    #[inline]
+    pub fn at(&mut self, frame: usize) -> &mut Suspects {
+        self.0.resize(self.0.len().max(frame + 1), Suspects::default());
+        &mut self.0[frame]
+    }
+
+    /// Merges the suspects of some `frames` of `other` into those from frame `first` on.
+    #[inline]
+    pub fn merge(&mut self, first: usize, other: &Self, frames: Range<usize>) {
+        for (frame, suspects) in (first..).zip(other.0.iter().take(frames.end).skip(frames.start)) {
+            if !suspects.named().is_empty() {
+                self.at(frame).merge(suspects.named());
+            }
+        }
+    }
+
+    pub fn clear(&mut self) {
+        self.0.clear();
     }
 }

@@ -4,12 +4,13 @@ use serde::{Deserialize, Serialize};
 
 use super::alarm::Alarm;
 use super::labeller::Labeller;
-use super::{AlarmSettings, Summary, Suspect};
+use super::{AlarmSettings, Summary, Suspects};
 use crate::topology::Graph;
 
 /// What reaches the top of the network about one frame.
 pub(crate) struct Row<'a> {
     pub summary: &'a Summary,
+    pub suspects: Suspects,
     /// Every node's belief, by id, with NaN for those that were lost. Empty unless they were asked for.
     pub beliefs: &'a [f32],
     pub label: Option<&'a Arc<str>>,
@@ -23,7 +24,7 @@ pub(crate) struct Verdict {
     pub score: f32,
     pub alarm: bool,
     pub warm: bool,
-    pub suspects: [Suspect; 3],
+    pub suspects: Suspects,
     /// The predicted class and its probability.
     pub label: Option<(Arc<str>, f32)>,
 }
@@ -56,11 +57,11 @@ impl Readout {
 
     /// Fails, with the limit, on a label that would be one class too many.
     pub fn read(&mut self, row: &Row<'_>, settings: &AlarmSettings) -> Result<Verdict, usize> {
-        let Summary { surprise, strain, judged, mut suspects, .. } = *row.summary;
+        let (Summary { surprise, strain, judged, .. }, mut suspects) = (*row.summary, row.suspects);
         let share = 1.0 / judged.max(1) as f32;
-        suspects.iter_mut().for_each(|suspect| suspect.contribution *= share);
+        suspects.0.iter_mut().for_each(|suspect| suspect.contribution *= share);
         // An object covers few of an image's leaves, and would be lost in their mean.
-        let spot = row.summary.spot.suspect().inspect(|&spot| suspects[0] = spot);
+        let spot = row.summary.spot.suspect().inspect(|&spot| suspects.0[0] = spot);
         let (score, warm) = (spot.map_or(strain * share, |spot| spot.contribution), self.alarm.is_warm());
         let alarm = self.alarm.rings(row.summary, settings);
         let label = self.labeller.as_mut().and_then(|labeller| labeller.predict(row.beliefs));

@@ -7,7 +7,8 @@ use crate::model::State;
 #[derive(Debug)]
 pub(crate) struct Advisers {
     parents: Vec<Parent>,
-    current: Vec<Option<State>>,
+    /// What was last taken.
+    taken: Vec<Option<State>>,
     /// Under the free schedule, only the newest advice counts.
     newest_only: bool,
 }
@@ -15,6 +16,7 @@ pub(crate) struct Advisers {
 #[derive(Debug)]
 struct Parent {
     queue: VecDeque<State>,
+    newest: Option<State>,
     /// The parent's frame after the last one heard of.
     reached: u64,
 }
@@ -22,8 +24,8 @@ struct Parent {
 impl Advisers {
     /// `histories` holds each parent's states at the `lag` frames before `frame`.
     pub fn new(histories: impl Iterator<Item = VecDeque<State>>, frame: u64, newest_only: bool) -> Self {
-        let parents: Vec<Parent> = histories.map(|queue| Parent { queue, reached: frame }).collect();
-        Self { current: vec![None; parents.len()], parents, newest_only }
+        let parents: Vec<Parent> = histories.map(|queue| Parent { queue, newest: None, reached: frame }).collect();
+        Self { taken: Vec::new(), parents, newest_only }
     }
 
     /// Fails, with the first frame never heard of, if advice that will be needed was lost.
@@ -36,7 +38,7 @@ impl Advisers {
             }
             parent.queue.extend(&advice.states);
         } else if end > parent.reached {
-            self.current[port as usize] = advice.states.last().copied();
+            parent.newest = advice.states.last().copied();
         }
         parent.reached = parent.reached.max(end);
         Ok(())
@@ -48,21 +50,25 @@ impl Advisers {
         queued.filter(|_| !self.newest_only).unwrap_or(usize::MAX)
     }
 
-    /// The advice for the next frame, by parent.
-    #[inline]
-    pub fn take(&mut self) -> &[Option<State>] {
-        if !self.newest_only {
-            for (current, parent) in self.current.iter_mut().zip(&mut self.parents) {
-                *current = parent.queue.pop_front();
+    /// The advice for the next `count` frames: by frame, then by parent.
+    pub fn take(&mut self, count: usize) -> &[Option<State>] {
+        let parents = self.parents.len();
+        self.taken.resize(count * parents, None);
+        for (index, Parent { queue, newest, .. }) in self.parents.iter_mut().enumerate() {
+            let taken = self.taken[index..].iter_mut().step_by(parents);
+            if self.newest_only {
+                taken.for_each(|advice| *advice = *newest);
+            } else {
+                taken.zip(queue.drain(..count)).for_each(|(advice, state)| *advice = Some(state));
             }
         }
-        &self.current
+        &self.taken
     }
 
     /// For each parent, the advice that the next frame will get and the parent's frame that it comes from.
     pub fn upcoming(&self) -> impl Iterator<Item = Option<(u64, State)>> {
-        self.parents.iter().zip(&self.current).map(|(parent, &current)| match self.newest_only {
-            true => parent.reached.checked_sub(1).zip(current),
+        self.parents.iter().map(|parent| match self.newest_only {
+            true => parent.reached.checked_sub(1).zip(parent.newest),
             false => parent.reached.checked_sub(parent.queue.len() as u64).zip(parent.queue.front().copied()),
         })
     }

@@ -6,7 +6,7 @@ use super::snapshot::SavedNode;
 use super::source::Stream;
 use super::{Error, Nanos};
 use crate::model::State;
-use crate::readout::Summary;
+use crate::readout::{Docket, Summary};
 use crate::topology::{Frames, NodeId};
 
 /// What travels between tasks. It stays two words long, because a tokio channel allocates 32 slots at a time.
@@ -68,11 +68,15 @@ pub(crate) struct Batch {
     pub marks: Vec<Mark>,
     pub beliefs: Vec<f32>,
     pub summaries: Vec<Summary>,
+    pub docket: Docket,
     pub detail: Detail,
 }
 
 /// One frame of a batch.
 pub(crate) type Entry<'a> = (&'a Batch, usize);
+
+/// What each port of a task holds for one frame.
+pub(crate) type Entries<'a> = smallvec::SmallVec<[Option<Entry<'a>>; 64]>;
 
 impl Batch {
     pub fn end(&self) -> u64 {
@@ -83,13 +87,6 @@ impl Batch {
         self.stamps.get(index).copied().unwrap_or(self.opened)
     }
 
-    /// Makes room for so many more frames from a node of so many `states`.
-    pub fn reserve(&mut self, frames: usize, states: usize) {
-        self.marks.reserve(frames);
-        self.beliefs.reserve(frames * states);
-        self.summaries.reserve(frames);
-    }
-
     /// Empties the batch and keeps its buffers.
     pub fn reopen(&mut self, first: u64, mode: Mode, opened: Nanos) {
         (self.first, self.len, self.mode, self.opened) = (first, 0, mode, opened);
@@ -97,6 +94,7 @@ impl Batch {
         self.marks.clear();
         self.beliefs.clear();
         self.summaries.clear();
+        self.docket.clear();
         self.detail.clear();
     }
 }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::advice::Advisers;
 use super::gather::{Arrival, Gather, Next};
-use super::message::{Advice, Saved, reuse};
+use super::message::{Advice, Entries, Saved, reuse};
 use super::snapshot::SavedNode;
 use super::{Batch, Error, Message, Mode, Nanos, Note, Plan, Port, Result, Snapshot, Unit};
 use crate::model::State;
@@ -206,10 +206,9 @@ impl Actor {
         if self.plan.is_free() {
             out.stamps.extend((0..count).map(|ahead| inputs.stamp(ahead)));
         }
-        out.reserve(count, self.plan.graph.nodes()[self.id].model.states);
-        for ahead in 0..count {
-            self.unit.step(&self.plan, |from| inputs.entry(from, ahead), self.advisers.take(), out);
-        }
+        let entries: Entries<'_> = (0..inputs.ports()).map(|from| inputs.entry(from, 0)).collect();
+        self.unit.step(&self.plan, count, &entries, self.advisers.take(count), out);
+        drop(entries);
         self.inputs.advance(count);
     }
 

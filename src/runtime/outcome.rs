@@ -6,7 +6,7 @@ use ndarray::ArrayView1;
 use super::Plan;
 use super::message::Detail;
 use crate::model::State;
-use crate::readout::Suspect;
+use crate::readout::{Suspect, Suspects};
 use crate::topology::{Frames, Graph, NodeId, Time};
 
 /// What the network made of one frame. Two outcomes are equal if all their numbers have the same bits.
@@ -32,7 +32,7 @@ pub struct Outcome {
     pub label: Option<Arc<str>>,
     /// The probability of that class.
     pub confidence: Option<f32>,
-    pub(super) suspects: [Suspect; 3],
+    pub(super) suspects: Suspects,
     pub(super) stale: Option<Arc<[usize]>>,
     pub(super) frame: Option<(Arc<Frames>, usize)>,
     pub(super) detail: Detail,
@@ -70,7 +70,7 @@ impl Outcome {
     }
 
     fn ranked_causes(&self) -> impl Iterator<Item = Cause<'_>> {
-        self.suspects.iter().filter(|suspect| suspect.contribution > 0.0).map(|suspect| {
+        self.suspects.named().iter().map(|suspect| {
             let node = self.plan.name(suspect.node as usize);
             let channel = self.plan.channel_name(suspect.channel as usize).unwrap_or(node);
             let Suspect { contribution, observed, expected, unfamiliar, .. } = *suspect;

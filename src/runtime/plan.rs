@@ -23,6 +23,8 @@ const CACHED_NODES: usize = 256;
 /// All that is fixed while a network runs. Every task reads it and none changes it.
 ///
 /// Addresses are node ids, followed by the [`collector`](Self::collector) and the [`source`](Self::source).
+// Each result counts a reference to it, and that count must not share a cache line with what other cores read.
+#[repr(align(64))]
 pub(crate) struct Plan {
     pub config: Config,
     pub graph: Arc<Graph>,

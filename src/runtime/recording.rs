@@ -82,7 +82,12 @@ impl Decision {
 /// A node that crashes may compute a frame twice, and this tells which of the two its parent got.
 pub(super) fn fingerprint(plan: &Plan, from: NodeId, (batch, index): Entry<'_>) -> u32 {
     let Some(states) = plan.graph.nodes().get(from).map(|node| node.model.states) else { return 0 };
-    checksum([(&batch.beliefs[index * states..][..states], batch.marks[index], batch.summaries[index])])
+    checksum([(
+        &batch.beliefs[index * states..][..states],
+        batch.marks[index],
+        batch.summaries[index],
+        batch.docket.get(index),
+    )])
 }
 
 pub(super) fn digest<'a>(results: impl IntoIterator<Item = &'a Outcome>) -> u32 {

@@ -91,7 +91,7 @@ impl Reenactment {
         };
         let mut out = Batch::default();
         out.reopen(frame, Mode::default(), 0);
-        unit.step(plan, input, advice, &mut out);
+        unit.step(plan, 1, &(0..inputs.len()).map(input).collect::<Vec<_>>(), advice, &mut out);
         send(&mut self.links, plan.above(address), out);
         Ok(None)
     }

@@ -1,5 +1,6 @@
 use std::sync::Arc;
 
+use super::message::Entries;
 use super::summit::Summit;
 use super::{Batch, Command, Mode, Outcome, Plan, Result, Snapshot, Source, Unit};
 use crate::model::State;
@@ -98,9 +99,10 @@ impl Sequential {
             self.advice.clear();
             self.advice.extend(graph.parents(id).iter().map(|parent| self.units[parent.node].advice()));
             let (below, rest) = self.outputs.split_at_mut(id);
-            let input = |port: usize| Some(spec.children.get(port).map_or((fed, index), |&child| (&below[child], 0)));
+            let children = spec.children.iter().map(|&child| Some((&below[child], 0)));
+            let inputs: Entries<'_> = children.chain(spec.children.is_empty().then_some(Some((fed, index)))).collect();
             rest[0].reopen(row, self.mode, 0);
-            self.units[id].step(&self.plan, input, &self.advice, &mut rest[0]);
+            self.units[id].step(&self.plan, 1, &inputs, &self.advice, &mut rest[0]);
         }
         let root = |port: usize| (&self.outputs[graph.roots()[port]], 0);
         self.summit.step(row, |port| Some(port.checked_sub(1).map_or((fed, index), root)))

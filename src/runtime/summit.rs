@@ -3,7 +3,7 @@ use std::sync::Arc;
 use super::message::{Detail, Entry, Widths};
 use super::{Error, Mode, Outcome, Plan, Result, Snapshot};
 use crate::model::State;
-use crate::readout::{Readout, Row, Summary, Verdict};
+use crate::readout::{Readout, Row, Summary, Suspects, Verdict};
 
 /// What [`Unit`](super::Unit) is to a node, this is to the collector: it makes a result from what the roots say.
 pub(crate) struct Summit {
@@ -50,11 +50,13 @@ impl Summit {
     /// Port 0 is the source's, and the roots' follow.
     pub fn step<'a>(&mut self, row: u64, input: impl Fn(usize) -> Option<Entry<'a>>) -> Result<Outcome> {
         let (mut summary, mut heard, mut complete) = (Summary::default(), false, true);
+        let mut suspects = Suspects::default();
         self.detail.clear();
         for (root, &widths) in self.roots.iter().enumerate() {
             let entry = input(root + 1);
             if let Some((batch, index)) = entry {
                 summary.merge(&batch.summaries[index]);
+                suspects.merge(batch.docket.get(index));
                 heard = true;
             }
             complete &= entry.is_some_and(|(batch, index)| batch.marks[index].complete);
@@ -65,7 +67,8 @@ impl Summit {
         let fed = input(0).and_then(|(batch, index)| batch.feed.as_ref().map(|feed| (feed, feed.offset + index)));
         let label = fed.and_then(|(feed, index)| feed.frames.labels.get(index)?.as_ref());
         let verdict = if heard {
-            let at_top = Row { summary: &summary, beliefs: &self.detail.beliefs, label, learning: self.learning };
+            let at_top =
+                Row { summary: &summary, suspects, beliefs: &self.detail.beliefs, label, learning: self.learning };
             self.readout.read(&at_top, &self.plan.alarm).map_err(|limit| Error::TooManyClasses { row, limit })?
         } else {
             Verdict { surprise: f32::NAN, score: f32::NAN, ..Verdict::default() }

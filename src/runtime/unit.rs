@@ -1,12 +1,16 @@
 use std::collections::VecDeque;
-use std::ops::Range;
 
-use super::message::{Detail, Entry, Mark, Widths};
+use fearless_simd::{Level, Simd};
+
+use super::inlet::Inlet;
+use super::message::{Entry, Widths};
 use super::snapshot::SavedNode;
 use super::{Batch, Error, Mode, Plan, Result, sharing};
+use crate::model::dispatch::{out_of_line, with_simd};
+use crate::model::lanes::{Block, LANES, filled, flat, flat_mut};
 use crate::model::{Node, State, Step};
-use crate::readout::{Evidence, Monitor, Summary};
-use crate::topology::{NodeId, Viewer};
+use crate::readout::{Evidence, Monitor};
+use crate::topology::{Glimpse, NodeId, Preview, Viewer};
 
 /// All that one task computes with: a node, the view that feeds it and the monitor that judges it. No clock, no links.
 pub(crate) struct Unit {
@@ -20,21 +24,12 @@ pub(crate) struct Unit {
     unadvised: usize,
     learning: bool,
     scored: bool,
-    columns: Box<[u32]>,
-    children: Box<[Child]>,
+    inlet: Inlet,
     detail: Widths,
     no_advice: Box<[Option<State>]>,
     values: Box<[f64]>,
-    observation: Box<[f32]>,
-}
-
-struct Child {
-    /// Where its states lie among those of all observed children. Empty if it is only advised.
-    entries: Range<usize>,
-    /// The detail of its subtree, if its summary rides on this link.
-    carried: Option<Widths>,
-    /// Whether its summary can hold anything.
-    judges: bool,
+    observation: Box<[Block]>,
+    dimensions: usize,
 }
 
 impl Unit {
@@ -45,32 +40,21 @@ impl Unit {
         if let Some(learners) = &plan.learners {
             node = learners(spec, &shape, node);
         }
-        let mut entries = 0;
-        let children = spec.children.iter().map(|&child| {
-            let observed = spec.observes(&graph.nodes()[child]);
-            entries += observed;
-            let carried = graph.carries(id, child).then(|| plan.widths(graph.subtree(child)));
-            Child {
-                entries: entries - observed..entries,
-                carried,
-                judges: graph.layer(child) > 0 || graph.nodes()[child].view.is_scored(),
-            }
-        });
         let mut unit = Self {
             id,
             node,
-            children: children.collect(),
+            inlet: Inlet::new(plan, id),
             viewer: Viewer::new(spec, graph.nodes()),
             monitor: Monitor::new(spec, plan.config.grid.is_some()),
             history: SavedNode::history(saved, if spec.children.is_empty() { 0 } else { plan.lag }),
             unadvised: plan.lag,
             learning: true,
             scored: spec.view.is_scored(),
-            columns: spec.channels.iter().map(|&channel| plan.columns[channel]).collect(),
             detail: plan.widths(id..id + 1),
             no_advice: vec![None; shape.advice.len()].into(),
             values: vec![f64::NAN; spec.channels.len()].into(),
-            observation: vec![f32::NAN; shape.dimensions].into(),
+            observation: filled(shape.dimensions, f32::NAN, 0.0),
+            dimensions: shape.dimensions,
         };
         if let Some(saved) = saved {
             unit.load(saved).map_err(|problem| Error::Mismatch(format!("node {}: {problem}", spec.name)))?;
@@ -119,105 +103,104 @@ impl Unit {
         self.unadvised = plan.lag;
     }
 
-    /// Computes one frame from what each port holds for it, appends it to `out`, and then learns it.
-    #[inline]
-    pub fn step<'a>(
+    /// Computes `count` frames, appends each to `out`, and then learns it. `inputs` is what each port holds for the first,
+    /// and `advice` goes by frame and then by parent.
+    pub fn step(
         &mut self,
         plan: &Plan,
-        input: impl Fn(usize) -> Option<Entry<'a>>,
+        count: usize,
+        inputs: &[Option<Entry<'_>>],
         advice: &[Option<State>],
         out: &mut Batch,
     ) {
-        // Filled in place, since copying what was just written field by field stalls the processor.
-        out.summaries.push(bytemuck::Zeroable::zeroed());
-        let summary = &mut out.summaries[out.len];
-        let complete =
-            if self.children.is_empty() { self.sense(input(0)) } else { self.listen(input, summary, &mut out.detail) };
+        out.beliefs.reserve(count * self.node.belief().len() + LANES);
+        let (parents, mut preview) = (self.no_advice.len(), Preview::new());
+        with_simd!(Level::new(), simd => {
+            self.inlet.inherit(inputs, count, plan.is_free(), out);
+            let mut previewed = 0;
+            for ahead in 0..count {
+                // A forecast asks the viewer about each frame as it passes.
+                if previewed == preview.len() && count - ahead > 1 && self.detail.forecasts == 0 {
+                    previewed = 0;
+                    preview.clear();
+                    if let Some(values) = self.inlet.column(inputs, ahead..count) {
+                        out_of_line!(simd, self.viewer.run_ahead(values, self.dimensions, self.learning, &mut preview));
+                    }
+                }
+                let glimpse = preview.get(previewed);
+                let worth = if let Some(&Glimpse { value, observation, is_due }) = glimpse {
+                    self.values[0] = value;
+                    self.observation[0].0[..observation.len()].copy_from_slice(&observation);
+                    is_due.then_some(1.0)
+                } else {
+                    let observation = &mut flat_mut(&mut self.observation)[..self.dimensions];
+                    self.inlet.show(simd, inputs, ahead, &mut self.viewer, &mut self.values, observation);
+                    self.inlet.carry(inputs, ahead, &mut out.detail);
+                    self.viewer.look(simd, observation)
+                };
+                self.compute(simd, plan, worth, &advice[ahead * parents..][..parents], out);
+                previewed += usize::from(glimpse.is_some());
+                match glimpse {
+                    None if self.learning => self.viewer.learn(simd, &self.values, &mut self.node),
+                    Some(_) if self.learning && previewed == preview.len() => self.viewer.settle(&mut self.node),
+                    _ => {}
+                }
+                // Last, so that a frame on which a learner panics is not sent.
+                out.len += 1;
+            }
+        });
+    }
+
+    /// Computes the next frame of `out`, and has the node learn it. `worth` is what [`Viewer::look`] said of it.
+    #[inline(always)]
+    fn compute<S: Simd>(
+        &mut self,
+        simd: S,
+        plan: &Plan,
+        worth: Option<f32>,
+        advice: &[Option<State>],
+        out: &mut Batch,
+    ) {
+        let (frame, observation) = (out.len, &flat(&self.observation)[..self.dimensions]);
         let advice = if self.unadvised > 0 || plan.config.advice == Some(false) { &self.no_advice } else { advice };
         self.unadvised = self.unadvised.saturating_sub(1);
 
-        let worth = self.viewer.look(&mut self.observation);
         let step = match worth {
-            Some(_) => self.node.observe(&self.observation, advice),
+            Some(_) => self.node.observe_with(simd, observation, advice),
             None => Step { state: self.node.state(), ..Step::default() },
         };
-        let (id, node, viewer, values) = (self.id, &self.node, &self.viewer, &mut *self.values);
-        let (channels, observation, learning) = (&plan.graph.nodes()[id].channels, &self.observation, self.learning);
-        let mut evidence = Evidence { id, channels, values, observation, viewer, node, step: &step, learning };
-        let gate = if self.scored { self.monitor.assess(&mut evidence, &plan.alarm, summary) } else { 1.0 };
+        let (id, learning, mut gate) = (self.id, self.learning, 1.0);
+        if self.scored {
+            let (node, viewer, values) = (&self.node, &self.viewer, &mut *self.values);
+            let (channels, docket) = (&plan.graph.nodes()[id].channels, (&mut out.docket, frame));
+            let evidence = Evidence { id, channels, values, observation, viewer, node, step, learning, docket };
+            gate = self.monitor.assess(simd, evidence, &plan.alarm, &mut out.summaries[frame]);
+        }
 
         if self.detail != Widths::default() {
-            out.detail.beliefs.extend_from_slice(&self.node.belief()[..self.detail.beliefs]);
-            let forecast = |channel| {
-                let predicted = self.viewer.value(channel, |dimension| self.node.predict(advice, dimension));
-                self.monitor.forecast(channel, self.viewer.tame(self.values[channel]), predicted, learning)
-            };
-            out.detail.surprises.extend_from_slice(&[step.surprise][..self.detail.surprises]);
-            out.detail.forecasts.extend((0..self.detail.forecasts).map(forecast));
+            out_of_line!(simd, {
+                out.detail.beliefs.extend_from_slice(&self.node.belief()[..self.detail.beliefs]);
+                out.detail.surprises.extend_from_slice(&[step.surprise][..self.detail.surprises]);
+                for channel in 0..self.detail.forecasts {
+                    let predicted = self.viewer.value(channel, |dimension| self.node.predict(advice, dimension));
+                    let value = self.viewer.tame(self.values[channel]);
+                    out.detail.forecasts.push(self.monitor.forecast(channel, value, predicted, learning));
+                }
+            });
         }
         let start = out.beliefs.len();
-        out.beliefs.extend_from_slice(self.node.belief());
+        self.node.append_belief(&mut out.beliefs);
         if let Some(top) = plan.config.top {
             keep_top(&mut out.beliefs[start..], top);
         }
-        out.marks.push(Mark { state: step.state, observed: step.observed, complete });
+        (out.marks[frame].state, out.marks[frame].observed) = (step.state, step.observed);
         if self.history.pop_front().is_some() {
             self.history.push_back(step.state);
         }
 
-        if self.learning {
-            let weight = if plan.config.is_classic() { 1.0 } else { gate };
-            if let Some(worth) = worth {
-                self.node.learn(&self.observation, weight * worth);
-            }
-            self.viewer.learn(&self.values, &mut self.node);
+        if let Some(worth) = worth.filter(|_| learning) {
+            self.node.learn_with(simd, observation, if plan.config.is_classic() { worth } else { gate * worth });
         }
-        // Last, so that a frame on which a learner panics is not sent.
-        out.len += 1;
-    }
-
-    /// Observes a leaf's channels. Returns whether the frame was there.
-    #[inline]
-    fn sense(&mut self, entry: Option<Entry<'_>>) -> bool {
-        let fed = entry.and_then(|(batch, index)| Some((batch.feed.as_ref()?, index)));
-        match fed {
-            // Most of a video's nodes come this way, which spares their bytes two conversions.
-            Some((feed, index))
-                if matches!(self.viewer, Viewer::Pixels)
-                    && feed.frames.gather_brightness(feed.offset + index, &self.columns, &mut self.observation) =>
-            {
-                return true;
-            }
-            Some((feed, index)) => feed.frames.gather(feed.offset + index, &self.columns, &mut self.values),
-            None => self.values.fill(f64::NAN),
-        }
-        self.viewer.see(&self.values, &mut self.observation);
-        fed.is_some()
-    }
-
-    /// Observes a parent's children, and takes on what rides with their beliefs. Returns whether all of it was there.
-    #[inline]
-    fn listen<'a>(
-        &mut self,
-        input: impl Fn(usize) -> Option<Entry<'a>>,
-        summary: &mut Summary,
-        detail: &mut Detail,
-    ) -> bool {
-        let mut complete = true;
-        for (port, Child { entries, carried, judges }) in self.children.iter().enumerate() {
-            let (entry, states) = (input(port), entries.len());
-            let observed = entry.filter(|&(batch, index)| batch.marks[index].observed);
-            let belief = observed.map(|(batch, index)| &batch.beliefs[index * states..][..states]);
-            self.viewer.see_child(entries.clone(), belief, &mut self.observation);
-            complete &= entry.is_some_and(|(batch, index)| batch.marks[index].complete);
-            if let Some(widths) = *carried {
-                if let Some((batch, index)) = entry.filter(|_| *judges) {
-                    summary.merge(&batch.summaries[index]);
-                }
-                detail.carry(entry, widths);
-            }
-        }
-        complete
     }
 }
 

@@ -24,7 +24,12 @@ impl Silence {
 
     #[inline]
     pub fn update(&mut self, present: bool) {
-        if present {
+        if present && self.frames == 0 {
+            // A usual gap this short no longer decides anything, so most frames end here.
+            if self.usual > Self::SHORTEST / Self::TOLERANCE {
+                self.usual += (1.0 - self.usual) / 16.0;
+            }
+        } else if present {
             // An outage lengthens the usual gap only a little, and a slow sensor's gap is learned in a few readings.
             let gap = (self.frames as f32 + 1.0).min(self.usual * Self::TOLERANCE);
             (self.frames, self.usual) = (0, gap.max(self.usual + (gap - self.usual) / 16.0));

@@ -120,7 +120,7 @@ impl Frames {
     }
 
     /// Copies some columns of a row, with NaN for each value that is missing or beyond the width.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn gather(&self, row: usize, columns: &[u32], into: &mut [f64]) {
         let (cells, wanted) = (row * self.width..(row + 1) * self.width, into.iter_mut().zip(columns));
         match &self.values {
@@ -137,6 +137,19 @@ impl Frames {
                 }
             }
         }
+    }
+
+    /// Some rows of one column, as [`gather`](Self::gather) gives them.
+    #[inline(always)]
+    pub(crate) fn column(&self, rows: Range<usize>, column: u32) -> impl Iterator<Item = f64> {
+        rows.map(
+            #[inline(always)]
+            move |row| {
+                let mut value = [f64::NAN];
+                self.gather(row, &[column], &mut value);
+                value[0]
+            },
+        )
     }
 
     /// A copy of some rows.

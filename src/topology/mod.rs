@@ -1,5 +1,6 @@
 //! The graph of nodes, the builders that make one, and what each node sees.
 
+mod assembler;
 mod channels;
 mod custom;
 mod error;
@@ -27,11 +28,11 @@ pub use region::Region;
 pub use scan::Scan;
 pub use view::View;
 
+pub(crate) use assembler::{Assembler, LONG_GAP, Reading};
 pub(crate) use channels::key;
 pub(crate) use custom::custom;
 pub(crate) use frames::Values;
 pub(crate) use graph::Edge;
 pub(crate) use hierarchy::motions;
-pub(crate) use readings::{Assembler, LONG_GAP, Reading};
 pub(crate) use sensors::sensors;
-pub(crate) use view::{Pool, Relations, Viewer, approach, follow, sum_over};
+pub(crate) use view::{Glimpse, Pool, Preview, Relations, Viewer, approach, follow, greater, lesser, sum_over};

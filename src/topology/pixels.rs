@@ -1,7 +1,10 @@
 //! What happens to pixels on their way to a leaf.
 
+use fearless_simd::prelude::*;
+
 use super::frames::Values;
 use super::{Frames, Grid};
+use crate::model::lanes::{LANES, widen};
 
 impl Grid {
     /// The brightest byte in standardised units. An image that uses the whole range has a spread of about 1.
@@ -9,20 +12,11 @@ impl Grid {
 }
 
 pub(super) const PER_LEVEL: f32 = Grid::WHITE / 255.0;
-/// Each byte in standardised units.
-static LEVELS: [f32; 256] = {
-    let (mut levels, mut byte) = ([0.0; 256], 0);
-    while byte < 256 {
-        levels[byte] = byte as f32 * PER_LEVEL;
-        byte += 1;
-    }
-    levels
-};
 /// A patch with less variance than this, in standardised units, is not stretched to full contrast: it is mostly noise.
 const FLAT: f32 = 0.25;
 
 /// Bytes in standardised units.
-#[inline]
+#[inline(always)]
 pub(super) fn brightness(values: &[f64], observation: &mut [f32]) {
     for (seen, &value) in observation.iter_mut().zip(values) {
         *seen = value as f32 * PER_LEVEL;
@@ -30,7 +24,7 @@ pub(super) fn brightness(values: &[f64], observation: &mut [f32]) {
 }
 
 /// The pattern of a patch, without its mean brightness and its contrast.
-#[inline]
+#[inline(always)]
 pub(super) fn contrast(values: &[f64], observation: &mut [f32]) {
     // Sums of bytes are exact as integers, where the compiler is free to vectorise them.
     let (mut count, mut sum, mut squares) = (0u64, 0u64, 0u64);
@@ -47,13 +41,24 @@ pub(super) fn contrast(values: &[f64], observation: &mut [f32]) {
 }
 
 impl Frames {
-    /// Writes the [`brightness`] of some columns of a row, if the frames are bytes. Returns whether they are.
-    #[inline]
-    pub(crate) fn gather_brightness(&self, row: usize, columns: &[u32], observation: &mut [f32]) -> bool {
+    /// Writes the [`brightness`] of four neighbouring columns of a row from each of `starts`, if the frames are bytes.
+    /// Returns whether they are.
+    #[inline(always)]
+    pub(crate) fn gather_brightness<S: Simd>(
+        &self,
+        simd: S,
+        row: usize,
+        starts: &[[u32; 4]],
+        observation: &mut [f32],
+    ) -> bool {
         let Values::Bytes(bytes) = &self.values else { return false };
         let row = &bytes[row * self.width..][..self.width];
-        for (seen, &column) in observation.iter_mut().zip(columns) {
-            *seen = row.get(column as usize).map_or(f32::NAN, |&byte| LEVELS[usize::from(byte)]);
+        for (seen, starts) in observation.as_chunks_mut::<LANES>().0.iter_mut().zip(starts) {
+            let mut fours = [[0; 4]; 4];
+            for (four, &start) in fours.iter_mut().zip(starts) {
+                four.copy_from_slice(&row[start as usize..start as usize + 4]);
+            }
+            (widen(simd, bytemuck::cast(fours)) * PER_LEVEL).store_array(seen);
         }
         true
     }

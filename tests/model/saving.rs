@@ -109,7 +109,7 @@ fn shared_states_score_alike_stay_frozen_and_are_not_saved() {
         assert_eq!(step(&mut first, observation, advice).fit, donor.observe(observation, advice).fit);
     }
     assert!((0..20).any(|state| first.transitions(state) != second.transitions(state)));
-    assert!(first.save().len() + 20 * 25 * 8 < donor.save().len());
+    assert!(first.save().len() + 20 * 25 * 4 < donor.save().len());
     second.load(&first.save()).unwrap();
     assert_eq!(run(&mut second, &stream), run(&mut first, &stream));
 }

@@ -152,7 +152,7 @@ impl Probe {
         for result in results {
             let Outcome { row, surprise, score, alarm, complete, .. } = *result;
             self.log(row, 1, Kind::Result { surprise, score, alarm, complete });
-            for suspect in result.suspects.iter().filter(|suspect| suspect.contribution > 0.0) {
+            for suspect in result.suspects.named() {
                 let (node, channel, contribution) = (suspect.node, suspect.channel, suspect.contribution);
                 let (observed, expected) = (suspect.observed, suspect.expected);
                 let timing = !suspect.unfamiliar;

@@ -4,6 +4,7 @@ use serde::de::DeserializeOwned;
 
 use super::{Cut, DENSE, Head, Kind, Layout, REPEATED, SPARSE};
 use crate::model::State;
+use crate::readout::{Docket, Summary};
 use crate::runtime::message::{Advice, Feed, Mark, Saved};
 use crate::runtime::{Batch, Error, Message, Plan};
 use crate::topology::{Frames, NodeId, Values};
@@ -84,7 +85,7 @@ impl<'a> Reader<'a> {
     }
 
     fn beliefs(&mut self, &Layout { states, observed, carried }: &Layout, batch: &mut Batch) -> Option<()> {
-        let Batch { len, marks, beliefs, summaries, detail, .. } = batch;
+        let Batch { len, marks, beliefs, summaries, docket, detail, .. } = batch;
         marks.reserve(*len);
         beliefs.reserve(if observed { *len * states } else { 0 });
         for start in (0..*len).map(|frame| frame * states) {
@@ -111,24 +112,25 @@ impl<'a> Reader<'a> {
             detail.beliefs = self.numbers(*len * widths.beliefs, f32::from_le_bytes)?;
             detail.surprises = self.numbers(*len * widths.surprises, f32::from_le_bytes)?;
             detail.forecasts = self.numbers(*len * widths.forecasts, f64::from_le_bytes)?;
-            let bytes = self.squeezed(*len * 2 * size_of::<crate::readout::Summary>())?;
-            let mut reader = Reader(&bytes);
-            *summaries = (0..*len).map(|_| reader.value()).collect::<Option<_>>()?;
+            *summaries = (0..*len).map(|frame| self.summary(docket, frame)).collect::<Option<_>>()?;
         }
         Some(())
     }
 
-    fn squeezed(&mut self, most: usize) -> Option<Vec<u8>> {
-        let mut bytes = Vec::with_capacity(most / 2);
-        while bytes.len() <= most {
-            let plain = self.0.iter().position(|&byte| byte == 0)?;
-            bytes.extend_from_slice(self.bytes(plain)?);
-            match self.bytes(2)?[1] {
-                0 => return Some(bytes),
-                zeros => bytes.resize(bytes.len() + usize::from(zeros), 0),
-            }
+    fn summary(&mut self, docket: &mut Docket, frame: usize) -> Option<Summary> {
+        let flags: u8 = self.value()?;
+        let [abnormal, onset, faulty, has_surprise, has_strain, has_novelty, has_spot, has_suspects] =
+            std::array::from_fn(|bit| flags >> bit & 1 == 1);
+        let (surprise, (strain, judged)) = (self.value_if(has_surprise)?, self.value_if(has_strain)?);
+        let (novelty, spot) = (self.value_if(has_novelty)?, self.value_if(has_spot)?);
+        for rank in 0..self.value_if::<usize>(has_suspects)? {
+            *docket.at(frame).0.get_mut(rank)? = self.value()?;
         }
-        None
+        Some(Summary { surprise, strain, judged, novelty, abnormal, onset, faulty, spot })
+    }
+
+    fn value_if<T: DeserializeOwned + Default>(&mut self, present: bool) -> Option<T> {
+        if present { self.value() } else { Some(T::default()) }
     }
 
     fn value<T: DeserializeOwned>(&mut self) -> Option<T> {

@@ -32,10 +32,10 @@ fn traffic(network: &Network) -> (Arc<Plan>, Arc<Snapshot>, Vec<(NodeId, Message
     for (id, spec) in plan.graph.nodes().iter().enumerate() {
         let mut unit = Unit::new(&plan, id, None).unwrap();
         let mut out = Batch { stamps: (0..20).map(|frame| 1000 * (frame % 7)).collect(), ..Batch::default() };
-        for frame in 0..feed.len {
-            let input = |port: usize| Some((spec.children.get(port).map_or(&feed, |&child| &batches[child]), frame));
-            unit.step(&plan, input, &vec![None; plan.graph.parents(id).len()], &mut out);
-        }
+        let below =
+            spec.children.iter().map(|&child| &*batches[child]).chain(spec.children.is_empty().then_some(&feed));
+        let inputs: Vec<_> = below.map(|batch| Some((batch, 0))).collect();
+        unit.step(&plan, feed.len, &inputs, &vec![None; feed.len * plan.graph.parents(id).len()], &mut out);
         let advice = Arc::new(Advice { first: 3, states: out.marks.iter().map(|mark| mark.state).collect() });
         batches.push(Arc::new(out));
         messages.extend(plan.above(id).map(|to| (to.node, Message::Up(to.port, Arc::clone(&batches[id])))));
@@ -67,7 +67,8 @@ fn a_message_comes_back_with_all_that_its_edge_carries() {
                     assert!(top.is_none() || bytes.len() < 20 + 20 * (4 + 2 * 5));
                 }
                 (Message::Up(_, sent), Message::Up(_, back)) if to == plan.collector() => {
-                    let told = |batch: &Batch| format!("{:?}", (&batch.marks, &batch.summaries, &batch.detail));
+                    let told =
+                        |batch: &Batch| format!("{:?}", (&batch.marks, &batch.summaries, &batch.docket, &batch.detail));
                     assert_eq!((told(back), back.beliefs.len()), (told(sent), 0));
                 }
                 _ => assert_eq!(format!("{back:?}"), format!("{message:?}")),
@@ -117,7 +118,10 @@ fn damaged_bytes_are_rejected_or_harmless() {
                     entries.for_each(|input| drop(summit.step(0, input).unwrap().causes()));
                 } else {
                     let mut unit = Unit::new(&plan, to, None).unwrap();
-                    entries.for_each(|input| unit.step(&plan, input, &[], &mut Batch::default()));
+                    for input in entries {
+                        let inputs: Vec<_> = (0..plan.below(to).count()).map(input).collect();
+                        unit.step(&plan, 1, &inputs, &[], &mut Batch::default());
+                    }
                 }
                 used += 1;
             }

@@ -2,6 +2,7 @@ use postcard::ser_flavors::Flavor;
 use serde::Serialize;
 
 use super::{Cut, DENSE, Head, Kind, Layout, REPEATED, SPARSE};
+use crate::readout::{Spot, Summary, Suspect};
 use crate::runtime::{Batch, Error, Message, Plan};
 use crate::topology::{NodeId, Values};
 
@@ -104,10 +105,23 @@ fn write_beliefs(&Layout { states, observed, carried }: &Layout, batch: &Batch, 
         out.numbers(&batch.detail.beliefs[..batch.len * widths.beliefs], f32::to_le_bytes);
         out.numbers(&batch.detail.surprises[..batch.len * widths.surprises], f32::to_le_bytes);
         out.numbers(&batch.detail.forecasts[..batch.len * widths.forecasts], f64::to_le_bytes);
-        let mut squeezed = Squeezed { out, zeros: 0 };
-        batch.summaries[..batch.len].iter().for_each(|summary| squeezed.value(summary));
-        squeezed.finish();
+        (0..batch.len).for_each(|frame| write_summary(&batch.summaries[frame], batch.docket.get(frame), out));
     }
+}
+
+/// A byte of flags, the last of which say what follows. Most summaries are empty in most parts.
+fn write_summary(summary: &Summary, suspects: &[Suspect], out: &mut impl Sink) {
+    let &Summary { surprise, strain, judged, novelty, abnormal, onset, faulty, spot } = summary;
+    let [has_surprise, has_strain, has_novelty] = [surprise, strain, novelty].map(|number| number.to_bits() != 0);
+    let [has_strain, has_spot, has_suspects] =
+        [has_strain || judged > 0, spot != Spot::default(), !suspects.is_empty()];
+    let flags = [abnormal, onset, faulty, has_surprise, has_strain, has_novelty, has_spot, has_suspects];
+    out.bytes(&[flags.iter().rfold(0, |byte, &flag| byte << 1 | u8::from(flag))]);
+    out.value_if(has_surprise, &surprise);
+    out.value_if(has_strain, &(strain, judged));
+    out.value_if(has_novelty, &novelty);
+    out.value_if(has_spot, &spot);
+    out.value_if(has_suspects, &suspects);
 }
 
 /// A buffer, or a count of what would be in it.
@@ -121,6 +135,12 @@ trait Sink: Sized {
     fn value(&mut self, value: &impl Serialize) {
         // Only a type that postcard cannot write at all would fail, and its reader would then reject the message.
         let _ = postcard::serialize_with_flavor(value, Poured(self));
+    }
+
+    fn value_if(&mut self, wanted: bool, value: &impl Serialize) {
+        if wanted {
+            self.value(value);
+        }
     }
 }
 
@@ -139,47 +159,6 @@ impl Sink for usize {
     #[inline]
     fn bytes(&mut self, bytes: &[u8]) {
         *self += bytes.len();
-    }
-}
-
-/// Writes a run of zeros as one zero and its length, so that the unused entries of a summary cost next to nothing. A
-/// run of no length is the end.
-struct Squeezed<'a, S> {
-    out: &'a mut S,
-    zeros: u8,
-}
-
-impl<S: Sink> Squeezed<'_, S> {
-    #[inline]
-    fn end_run(&mut self) {
-        if self.zeros > 0 {
-            self.out.bytes(&[0, std::mem::take(&mut self.zeros)]);
-        }
-    }
-
-    fn finish(mut self) {
-        self.end_run();
-        self.out.bytes(&[0, 0]);
-    }
-}
-
-impl<S: Sink> Sink for Squeezed<'_, S> {
-    #[inline]
-    fn bytes(&mut self, bytes: &[u8]) {
-        // Most fields are all zeros or have none.
-        let zeros = bytes.iter().filter(|&&byte| byte == 0).count();
-        if zeros == bytes.len() && usize::from(self.zeros) + zeros <= u8::MAX.into() {
-            return self.zeros += zeros as u8;
-        } else if zeros == 0 {
-            self.end_run();
-            return self.out.bytes(bytes);
-        }
-        for &byte in bytes {
-            if byte != 0 || self.zeros == u8::MAX {
-                self.end_run();
-            }
-            if byte == 0 { self.zeros += 1 } else { self.out.bytes(&[byte]) }
-        }
     }
 }
 

@@ -70,9 +70,9 @@ impl Channel {
         if deviations.abs() > 1e-6 { deviations } else { 0.0 }
     }
 
-    /// The features of a frame in which the channel is `residual` standard deviations from what the others imply.
+    /// Takes in a frame in which the channel is `residual` standard deviations from what the others imply.
     #[inline(always)]
-    pub fn see(&mut self, value: f64, residual: f32) -> [f32; Self::FEATURES] {
+    pub fn see(&mut self, value: f64, residual: f32) {
         let step = self.last.replace(value).map(|last| self.deviations(value - last));
         let [offset, jump, roughness] = &mut self.features;
         jump.now = residual - offset.now;
@@ -82,7 +82,13 @@ impl Channel {
             // Under the fourth root a spike counts for little, and steps of zero stand out.
             follow(&mut roughness.now, step.abs().sqrt().sqrt(), 1.0 / ROUGHNESS_SPAN);
         }
-        self.features.map(|feature| (feature.now - feature.mean) * feature.scale)
+    }
+
+    /// The latest features, each in its own standard deviations.
+    #[inline(always)]
+    pub fn features(&self) -> [f32; Self::FEATURES] {
+        let [offset, jump, roughness] = &self.features;
+        [offset.standardised(), jump.standardised(), roughness.standardised()]
     }
 
     /// Learns the value just seen, and returns whether there was one to learn.
@@ -155,6 +161,11 @@ impl Channel {
 }
 
 impl Feature {
+    #[inline(always)]
+    fn standardised(&self) -> f32 {
+        (self.now - self.mean) * self.scale
+    }
+
     fn refit(&mut self, finest: f32, widening: f32) -> f32 {
         let old = self.scale;
         self.scale = 1.0 / ((self.variance + finest * finest) * widening).sqrt();

@@ -41,7 +41,7 @@ struct Recent {
 impl Character {
     pub const DIMENSIONS: usize = 3;
 
-    #[inline]
+    #[inline(always)]
     pub fn see(&mut self, value: f64) {
         let Some(centre) = self.centre.filter(|_| self.sample.is_empty()) else { return };
         let value = (value - centre) * self.scale;
@@ -62,7 +62,7 @@ impl Character {
     }
 
     /// Ends a frame, and writes an observation if one is due. One of a single number holds the level alone.
-    #[inline]
+    #[inline(always)]
     pub fn look(&mut self, observation: &mut [f32]) -> bool {
         let (true, Some(recent)) = (self.stride.tick(), &mut self.recent) else { return false };
         observation[0] = 0.5 * recent.trend.level() as f32 + if observation.len() == 1 { ASIDE } else { 0.0 };
@@ -79,7 +79,7 @@ impl Character {
         ready
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn learn(&mut self, value: f64) {
         if self.scale == 0.0 && value.is_finite() && (self.centre != Some(value) || !self.sample.is_empty()) {
             self.sample.push(value);

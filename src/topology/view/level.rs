@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::running::{Opening, approach};
+use super::running::{Opening, approach, greater, lesser};
 use crate::model::{Node, Rescale, Settings};
 
 /// How many frames the trend averages over.
@@ -66,7 +66,7 @@ impl Level {
         Settings { states, resolution, contexts, novelty: NOVELTY, replace: true, ..Settings::default() }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn see(&mut self, value: f64, observation: &mut [f32]) {
         if !value.is_finite() || self.count == 0.0 {
             return observation.fill(if value.is_finite() { 0.0 } else { f32::NAN });
@@ -88,15 +88,15 @@ impl Level {
         self.unit > 0.0
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn within_reach(&self, value: f64) -> f64 {
-        value.max(self.low - REACH * self.unit).min(self.high + REACH * self.unit)
+        lesser(greater(value, self.low - REACH * self.unit), self.high + REACH * self.unit)
     }
 
-    /// Learns the value just seen. If that changes the unit, the states of `node` move to keep their meaning.
-    #[inline]
-    pub fn learn(&mut self, value: f64, node: &mut Node) {
-        let Some(mut value) = self.opening.admit(value) else { return };
+    /// Learns the value just seen, and returns whether the view has to [`settle`](Self::settle).
+    #[inline(always)]
+    pub fn learn(&mut self, value: f64) -> bool {
+        let Some(mut value) = self.opening.admit(value) else { return false };
         if self.count == 0.0 {
             (self.mean, self.low, self.high, self.centre) = (value, value, value, value);
         }
@@ -115,14 +115,19 @@ impl Level {
         approach(&mut self.mean, value, share);
         approach(&mut self.low, self.mean, 1.0 / RANGE_MEMORY);
         approach(&mut self.high, self.mean, 1.0 / RANGE_MEMORY);
-        (self.low, self.high) = (self.low.min(value), self.high.max(value));
-        let unit = (self.high - self.low + STEPS * self.step + QUANTA * self.quantum).max(FEWEST_STEPS * self.step);
-        if (unit - self.unit).abs() > SLACK * unit {
-            self.adopt(unit, node);
-        }
+        (self.low, self.high) = (lesser(self.low, value), greater(self.high, value));
+        self.better_unit().is_some()
     }
 
-    fn adopt(&mut self, unit: f64, node: &mut Node) {
+    #[inline(always)]
+    fn better_unit(&self) -> Option<f64> {
+        let unit = greater(self.high - self.low + STEPS * self.step + QUANTA * self.quantum, FEWEST_STEPS * self.step);
+        ((unit - self.unit).abs() > SLACK * unit).then_some(unit)
+    }
+
+    /// Changes the unit if it has become wrong. The states of `node` then move to keep their meaning.
+    pub fn settle(&mut self, node: &mut Node) {
+        let Some(unit) = self.better_unit() else { return };
         let (gain, shift) = (self.unit / unit, (self.centre - self.mean) / unit);
         (self.centre, self.unit) = (self.mean, unit);
         for (dimension, shift) in [shift, TREND_GAIN * shift].into_iter().enumerate() {

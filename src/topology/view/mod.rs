@@ -5,21 +5,26 @@ mod character;
 mod lead;
 mod level;
 mod pool;
+mod preview;
 mod regression;
 mod relations;
 mod running;
 mod trend;
 
+use fearless_simd::Simd;
 use serde::{Deserialize, Serialize};
 
 use super::{NodeSpec, pixels};
 use crate::model::Node;
+use crate::model::dispatch::out_of_line;
 use character::Character;
 use lead::Lead;
 pub(super) use level::Level;
+use pool::combine;
 pub(crate) use pool::{Pool, sum_over};
+pub(crate) use preview::{Glimpse, Preview};
 pub(crate) use relations::Relations;
-pub(crate) use running::{approach, follow};
+pub(crate) use running::{approach, follow, greater, lesser};
 
 /// How a node's inputs become its observation.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -134,8 +139,8 @@ impl Viewer {
     }
 
     /// Makes a leaf's observation from the values of its channels.
-    #[inline]
-    pub fn see(&mut self, values: &[f64], observation: &mut [f32]) {
+    #[inline(always)]
+    pub fn see<S: Simd>(&mut self, simd: S, values: &[f64], observation: &mut [f32]) {
         match self {
             Self::Scaled(scales) => {
                 for ((seen, scale), &value) in observation.iter_mut().zip(scales).zip(values) {
@@ -143,7 +148,7 @@ impl Viewer {
                 }
             }
             Self::Level(level) => level.see(values[0], observation),
-            Self::Relations(relations) => relations.see(values, observation),
+            Self::Relations(relations) => out_of_line!(simd, relations.see(simd, values, observation)),
             Self::Character(character) => character.see(values[0]),
             Self::Lead(lead) => lead.see(values),
             Self::Pixels | Self::Beliefs | Self::Pooled { .. } => pixels::brightness(values, observation),
@@ -152,42 +157,53 @@ impl Viewer {
     }
 
     /// Makes the part of a parent's observation that comes from the child whose states are `entries` of all inputs.
-    #[inline]
+    #[inline(always)]
     pub fn see_child(&mut self, entries: std::ops::Range<usize>, belief: Option<&[f32]>, observation: &mut [f32]) {
         match (self, belief) {
             (Self::Pooled { pool, .. }, Some(belief)) => pool.add(entries, belief),
             (Self::Pooled { .. }, None) => {}
-            (_, Some(belief)) => observation[entries].copy_from_slice(belief),
+            (_, Some(belief)) => combine(&mut observation[entries], belief, |_, mass| mass),
             (_, None) => observation[entries].fill(f32::NAN),
         }
     }
 
     /// Ends a frame whose inputs were all seen. Returns how much its observation is worth learning, or `None` if there
     /// is no new one and the node is to keep its belief.
-    #[inline]
-    pub fn look(&mut self, observation: &mut [f32]) -> Option<f32> {
+    #[inline(always)]
+    pub fn look<S: Simd>(&mut self, simd: S, observation: &mut [f32]) -> Option<f32> {
         match self {
             Self::Character(character) => character.look(observation).then_some(1.0),
             Self::Lead(lead) => lead.look(observation).then_some(1.0),
             Self::Pooled { pool, begun } => {
                 // A node that has learned nothing yet has no belief worth passing up.
-                let due = pool.tick() && (*begun || pool.is_settled());
+                let due = pool.tick(simd) && (*begun || pool.is_settled());
                 *begun |= due;
-                due.then(|| pool.read(observation)).map(|()| f32::from(pool.is_settled()))
+                due.then(|| out_of_line!(simd, pool.read(observation))).map(|()| f32::from(pool.is_settled()))
             }
             _ => Some(1.0),
         }
     }
 
     /// Learns from the values just seen. If that changes the units of the observation, the states of `node` move with them.
-    #[inline]
-    pub fn learn(&mut self, values: &[f64], node: &mut Node) {
+    #[inline(always)]
+    pub fn learn<S: Simd>(&mut self, simd: S, values: &[f64], node: &mut Node) {
         match self {
-            Self::Level(level) => level.learn(values[0], node),
-            Self::Relations(relations) => relations.learn(values, node),
+            Self::Level(level) => {
+                if level.learn(values[0]) {
+                    level.settle(node);
+                }
+            }
+            Self::Relations(relations) => out_of_line!(simd, relations.learn(simd, values, node)),
             Self::Scaled(scales) => scales.iter_mut().zip(values).for_each(|(scale, &value)| scale.learn(value)),
             Self::Character(character) => character.learn(values[0]),
             _ => {}
+        }
+    }
+
+    /// Makes the change of units that [`run_ahead`](Self::run_ahead) may have stopped for.
+    pub fn settle(&mut self, node: &mut Node) {
+        if let Self::Level(level) = self {
+            level.settle(node);
         }
     }
 

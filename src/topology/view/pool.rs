@@ -2,7 +2,11 @@
 
 use std::ops::Range;
 
+use fearless_simd::Simd;
 use serde::{Deserialize, Serialize};
+
+use crate::model::dispatch::out_of_line;
+use crate::model::lanes::LANES;
 
 /// The frames in a block. A pool looks for a change once a block.
 const BLOCK: u32 = 16;
@@ -67,17 +71,17 @@ impl Pool {
     }
 
     /// Counts one node's belief, which lies at `entries`.
-    #[inline]
+    #[inline(always)]
     pub fn add(&mut self, entries: Range<usize>, belief: &[f32]) {
         add(&mut self.open[entries], belief);
     }
 
     /// Ends a frame, and returns whether that filled a block.
-    #[inline]
-    pub fn tick(&mut self) -> bool {
+    #[inline(always)]
+    pub fn tick<S: Simd>(&mut self, simd: S) -> bool {
         self.frames = self.frames.wrapping_add(1) % BLOCK;
         if self.frames == 0 {
-            self.close();
+            out_of_line!(simd, self.close());
         }
         self.frames == 0
     }
@@ -90,6 +94,7 @@ impl Pool {
     /// Writes the square root of each state's frequency, or NaN for a node that was not heard of lately.
     ///
     /// The root gives rare and common states the same sampling noise, so plain distances between pools mean something.
+    #[inline(always)]
     pub fn read(&self, roots: &mut [f32]) {
         for node in &self.nodes {
             let roots = &mut roots[node.clone()];
@@ -109,6 +114,7 @@ impl Pool {
         self.frames = 0;
     }
 
+    #[inline(always)]
     fn close(&mut self) {
         self.blocks.rotate_right(1);
         std::mem::swap(&mut self.open, &mut self.blocks[0]);
@@ -137,6 +143,7 @@ impl Pool {
 
     /// The distance between the `latest` blocks and the rest, freed of the way that noise falls with their lengths.
     /// Their sums are left in `recent` and `open`.
+    #[inline(always)]
     fn contrast(&mut self, latest: usize) -> Option<f32> {
         self.recent.fill(0.0);
         self.blocks[..latest].iter().for_each(|block| add(&mut self.recent, block));
@@ -148,14 +155,18 @@ impl Pool {
 
     /// The squared distance between the roots of the frequencies in two sums, over the nodes that are in both. A node
     /// that swaps all its states adds 2.
+    #[inline(always)]
     fn distance(&self, first: &[f32], second: &[f32]) -> Option<f32> {
-        let distances = self.nodes.iter().filter_map(|node| {
+        let mut distance = None;
+        for node in &self.nodes {
             let (first, second) = (&first[node.clone()], &second[node.clone()]);
             let both = total(first) * total(second);
-            let overlap = sum_over(first, second, |first, second| (first * second).sqrt());
-            (both > NOTHING).then(|| 2.0 - 2.0 * overlap / both.sqrt())
-        });
-        distances.reduce(|sum, distance| sum + distance)
+            if both > NOTHING {
+                let overlap = sum_over(first, second, |first, second| (first * second).sqrt());
+                *distance.get_or_insert(0.0) += 2.0 - 2.0 * overlap / both.sqrt();
+            }
+        }
+        distance
     }
 
     fn keep_only(&mut self, latest: usize) {
@@ -181,11 +192,22 @@ impl Median {
     }
 }
 
-#[inline]
+#[inline(always)]
 fn add(sums: &mut [f32], values: &[f32]) {
-    sums.iter_mut().zip(values).for_each(|(sum, value)| *sum += value);
+    combine(sums, values, |sum, value| sum + value);
 }
 
+/// Replaces each number by `rule` of it and its partner. The compiler's own loop would suit only long slices.
+#[inline(always)]
+pub(super) fn combine(numbers: &mut [f32], partners: &[f32], rule: impl Fn(f32, f32) -> f32) {
+    let ((blocks, rest), (others, others_rest)) = (numbers.as_chunks_mut::<LANES>(), partners.as_chunks::<LANES>());
+    for (block, other) in blocks.iter_mut().zip(others) {
+        *block = std::array::from_fn(|lane| rule(block[lane], other[lane]));
+    }
+    rest.iter_mut().zip(others_rest).for_each(|(number, &partner)| *number = rule(*number, partner));
+}
+
+#[inline(always)]
 fn total(values: &[f32]) -> f32 {
     sum_over(values, values, |value, _| value)
 }

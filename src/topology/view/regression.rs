@@ -1,9 +1,11 @@
 //! Each of a group of standardised channels, predicted from all the others.
 
-use fearless_simd::{Level, dispatch, f32x16, prelude::*};
+use fearless_simd::{Level, f32x16, prelude::*};
 use serde::{Deserialize, Serialize};
 
-const LANES: usize = 16;
+use crate::model::dispatch::with_simd;
+use crate::model::lanes::{Block, LANES, filled, flat, flat_mut};
+
 /// Shrinks the predictions, so that a fault on one channel does not show much on those that resemble it. It is for
 /// each channel of the group.
 const RIDGE: f32 = 0.07;
@@ -16,16 +18,16 @@ pub(super) struct Regression {
     channels: usize,
     count: f32,
     /// The sums of products of two channels, in rows padded to whole vectors.
-    products: Vec<f32>,
+    products: Box<[Block]>,
     /// Row `i` holds what channel `i` adds to each residual.
-    weights: Vec<f32>,
+    weights: Box<[Block]>,
 }
 
 impl Regression {
     pub fn new(channels: usize) -> Self {
-        let zeros = vec![0.0; channels * Self::padded(channels)];
+        let zeros = filled(channels * Self::padded(channels), 0.0, 0.0);
         let mut regression = Self { channels, count: 1.0, products: zeros.clone(), weights: zeros };
-        regression.solve();
+        with_simd!(Level::new(), simd => regression.solve(simd));
         regression
     }
 
@@ -40,81 +42,82 @@ impl Regression {
     }
 
     /// Writes how far each value is from what the others imply.
-    pub fn residuals(&self, values: &[f32], residuals: &mut [f32]) {
+    #[inline(always)]
+    pub fn residuals<S: Simd>(&self, simd: S, values: &[f32], residuals: &mut [f32]) {
         let blocks = values.len() / LANES;
-        dispatch!(Level::new(), simd => {
-            for (block, residuals) in residuals.as_chunks_mut::<LANES>().0.iter_mut().enumerate() {
-                let mut sum = f32x16::splat(simd, 0.0);
-                for (row, &value) in self.weights.as_chunks::<LANES>().0.chunks_exact(blocks).zip(values) {
-                    sum += f32x16::load_array_ref(simd, &row[block]) * value;
-                }
-                sum.store_array(residuals);
+        for (block, residuals) in residuals.as_chunks_mut::<LANES>().0.iter_mut().enumerate() {
+            let mut sum = f32x16::splat(simd, 0.0);
+            for (row, &value) in self.weights.chunks_exact(blocks).zip(values) {
+                sum += row[block].get(simd) * value;
             }
-        });
+            sum.store_array(residuals);
+        }
     }
 
     /// Counts one frame. Residuals change only at the next [`solve`](Self::solve).
-    pub fn learn(&mut self, values: &[f32]) {
+    #[inline(always)]
+    pub fn learn<S: Simd>(&mut self, simd: S, values: &[f32]) {
         self.count += 1.0;
-        dispatch!(Level::new(), simd => {
-            for (row, &value) in self.products.chunks_exact_mut(values.len()).zip(values) {
-                add(simd, row, values, value);
-            }
-        });
+        add_outer(simd, &mut self.products, values, values);
     }
 
-    pub fn solve(&mut self) {
+    #[inline(always)]
+    pub fn solve<S: Simd>(&mut self, simd: S) {
         let (channels, width) = (self.channels, Self::padded(self.channels));
+        let products = flat_mut(&mut self.products);
         if self.count > 1.1 * MEMORY {
             let kept = MEMORY / self.count;
-            self.products.iter_mut().for_each(|sum| *sum = if sum.abs() > 1e-9 { *sum * kept } else { 0.0 });
+            products.iter_mut().for_each(|sum| *sum = if sum.abs() > 1e-9 { *sum * kept } else { 0.0 });
             self.count = MEMORY;
         }
-        let mut row = vec![0.0; width];
-        for (channel, scale) in row[..channels].iter_mut().enumerate() {
-            *scale = 1.0 / (self.products[channel * (width + 1)] + 1e-3 * self.count).sqrt();
+        let mut scales = Row::from_elem(0.0, width);
+        for (channel, scale) in scales[..channels].iter_mut().enumerate() {
+            *scale = 1.0 / (products[channel * (width + 1)] + 1e-3 * self.count).sqrt();
         }
-        let rows = self.weights.chunks_exact_mut(width).zip(self.products.chunks_exact(width));
+        let rows = flat_mut(&mut self.weights).chunks_exact_mut(width).zip(products.chunks_exact(width));
         for (channel, (weights, products)) in rows.enumerate() {
-            for ((weight, product), scale) in weights.iter_mut().zip(products).zip(&row) {
-                *weight = product * scale * row[channel];
+            for ((weight, product), scale) in weights.iter_mut().zip(products).zip(&scales) {
+                *weight = product * scale * scales[channel];
             }
             // Correlations from few frames are mostly chance, so they shrink more.
             weights[channel] = 1.0 + channels as f32 * (RIDGE + 1.0 / self.count);
         }
-        self.invert(&mut row);
-        for (channel, scale) in row[..channels].iter_mut().enumerate() {
-            *scale = 1.0 / self.weights[channel * (width + 1)];
+        self.invert(simd, width);
+        for (channel, scale) in scales[..channels].iter_mut().enumerate() {
+            *scale = 1.0 / flat(&self.weights)[channel * (width + 1)];
         }
-        for weights in self.weights.chunks_exact_mut(width) {
-            weights.iter_mut().zip(&row).for_each(|(weight, scale)| *weight *= scale);
+        for weights in flat_mut(&mut self.weights).chunks_exact_mut(width) {
+            weights.iter_mut().zip(&scales).for_each(|(weight, scale)| *weight *= scale);
         }
     }
 
     /// Gauss-Jordan elimination in place. The ridge keeps every pivot well above zero.
-    fn invert(&mut self, pivot: &mut [f32]) {
-        let width = pivot.len();
-        dispatch!(Level::new(), simd => {
-            for channel in 0..self.channels {
-                pivot.copy_from_slice(&self.weights[channel * width..][..width]);
-                let scale = 1.0 / pivot[channel];
-                // With this entry, one addition a row also writes the inverse's column.
-                pivot[channel] += 1.0;
-                for row in self.weights.chunks_exact_mut(width) {
-                    let factor = -row[channel] * scale;
-                    add(simd, row, pivot, factor);
-                }
-                pivot[channel] = 1.0;
-                self.weights[channel * width..].iter_mut().zip(&*pivot).for_each(|(weight, old)| *weight = old * scale);
-            }
-        });
+    #[inline(always)]
+    fn invert<S: Simd>(&mut self, simd: S, width: usize) {
+        for channel in 0..self.channels {
+            let mut pivot = Row::from_slice(&flat(&self.weights)[channel * width..][..width]);
+            let scale = 1.0 / pivot[channel];
+            // With this entry, one addition a row also writes the inverse's column.
+            pivot[channel] += 1.0;
+            let factors: Row = flat(&self.weights).chunks_exact(width).map(|row| -row[channel] * scale).collect();
+            add_outer(simd, &mut self.weights, &factors, &pivot);
+            pivot[channel] = 1.0;
+            let row = flat_mut(&mut self.weights)[channel * width..].iter_mut();
+            row.zip(&pivot).for_each(|(weight, old)| *weight = old * scale);
+        }
     }
 }
 
-/// Adds `factor` times `values` to `row`.
+/// A number for each channel, on the stack for a default group.
+type Row = smallvec::SmallVec<[f32; 64]>;
+
+/// Adds to each of the `rows` its factor times `values`.
 #[inline(always)]
-fn add<S: Simd>(simd: S, row: &mut [f32], values: &[f32], factor: f32) {
-    for (sums, values) in row.as_chunks_mut::<LANES>().0.iter_mut().zip(values.as_chunks::<LANES>().0) {
-        (f32x16::load_array_ref(simd, sums) + f32x16::load_array_ref(simd, values) * factor).store_array(sums);
+fn add_outer<S: Simd>(simd: S, rows: &mut [Block], factors: &[f32], values: &[f32]) {
+    for (block, values_here) in values.as_chunks::<LANES>().0.iter().enumerate() {
+        let values_here = f32x16::load_array_ref(simd, values_here);
+        for (row, &factor) in rows.chunks_exact_mut(values.len() / LANES).zip(factors) {
+            row[block].set(row[block].get(simd) + values_here * factor);
+        }
     }
 }

@@ -1,5 +1,6 @@
 //! The view that tells how abnormal a group of channels is.
 
+use fearless_simd::Simd;
 use serde::{Deserialize, Serialize};
 
 use super::channel::{Channel, REACH};
@@ -59,7 +60,8 @@ impl Relations {
         shape(self) == shape(other) && self.regression.same_shape(&other.regression)
     }
 
-    pub fn see(&mut self, values: &[f64], observation: &mut [f32]) {
+    #[inline(always)]
+    pub fn see<S: Simd>(&mut self, simd: S, values: &[f64], observation: &mut [f32]) {
         let latest = self.standard.iter_mut().zip(&self.residuals);
         for ((channel, &value), (standard, residual)) in self.channels.iter_mut().zip(values).zip(latest) {
             if value.is_finite() {
@@ -68,23 +70,29 @@ impl Relations {
                 follow(standard, (*standard - residual).clamp(-REACH, REACH), 0.1);
             }
         }
-        self.regression.residuals(&self.standard, &mut self.residuals);
-        let seen = observation.as_chunks_mut().0.iter_mut().zip(&self.residuals);
-        for ((channel, &value), (seen, &residual)) in self.channels.iter_mut().zip(values).zip(seen) {
-            *seen = if value.is_finite() { channel.see(value, residual) } else { [f32::NAN; Self::FEATURES] };
+        self.regression.residuals(simd, &self.standard, &mut self.residuals);
+        for ((channel, &value), &residual) in self.channels.iter_mut().zip(values).zip(&self.residuals) {
+            if value.is_finite() {
+                channel.see(value, residual);
+            }
+        }
+        // A loop of its own, since reading as one vector what was just written field by field stalls the processor.
+        for ((channel, value), seen) in self.channels.iter().zip(values).zip(observation.as_chunks_mut().0) {
+            *seen = if value.is_finite() { channel.features() } else { [f32::NAN; Self::FEATURES] };
         }
     }
 
     /// Learns those of the values just seen that are still there. The states of `node` move with the features' units.
-    pub fn learn(&mut self, values: &[f64], node: &mut Node) {
+    #[inline(always)]
+    pub fn learn<S: Simd>(&mut self, simd: S, values: &[f64], node: &mut Node) {
         let lessons = self.lesson.iter_mut().zip(&self.standard);
         for ((channel, &value), (lesson, standard)) in self.channels.iter_mut().zip(values).zip(lessons) {
             *lesson = if channel.learn(value) { standard.clamp(-LESSON, LESSON) } else { 0.0 };
         }
-        self.regression.learn(&self.lesson);
+        self.regression.learn(simd, &self.lesson);
         self.frames = self.frames.wrapping_add(1);
         if self.frames.is_multiple_of(REFIT) {
-            self.regression.solve();
+            self.regression.solve(simd);
             for (dimension, gain) in self.channels.iter_mut().flat_map(Channel::refit).enumerate() {
                 node.rescale(dimension, Rescale { gain, shift: 0.0 });
             }

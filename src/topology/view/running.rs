@@ -19,6 +19,17 @@ pub(crate) fn follow(average: &mut f32, target: f32, share: f32) {
     *average = if gap.abs() > 1e-9 { *average + share * gap } else { target };
 }
 
+/// `max` without its care for NaN, which takes two more instructions on x86.
+#[inline(always)]
+pub(crate) fn greater<T: PartialOrd>(first: T, second: T) -> T {
+    if first > second { first } else { second }
+}
+
+#[inline(always)]
+pub(crate) fn lesser<T: PartialOrd>(first: T, second: T) -> T {
+    if first < second { first } else { second }
+}
+
 /// Keeps a glitch among a channel's first readings from setting its scale.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(super) struct Opening {

@@ -14,7 +14,7 @@ impl Trend {
         Self { quick: value, slow: value }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn follow(&mut self, value: f64) {
         // The offset keeps a signal that rests at zero from decaying into subnormal numbers, which are slow.
         let value = value + 1e-100;
@@ -45,7 +45,7 @@ impl Stride {
     }
 
     /// Ends a frame, and returns whether it is a picked one with a value since the last.
-    #[inline]
+    #[inline(always)]
     pub fn tick(&mut self) -> bool {
         self.frames = self.frames.wrapping_add(1);
         self.frames % 4 == 1 && std::mem::take(&mut self.heard)

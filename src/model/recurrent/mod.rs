@@ -8,23 +8,29 @@
 //! A memory cell feeds back only into itself. Its derivatives by `G` and `W` can therefore be carried forward frame
 //! by frame (real-time recurrent learning), which gives the gradient over the whole past without storing any of it.
 
+#[cfg(test)]
+mod tests;
+
 use fearless_simd::{Level, f32x16, prelude::*};
 use rand::{Rng, SeedableRng};
 use rand_pcg::Pcg32;
 use serde::{Deserialize, Serialize};
 
 use super::centroids::IMPOSSIBLE;
+use super::dispatch::with_simd;
 use super::error::{decode, encode};
-use super::lanes::{Block, LANES, filled, flat, flat_mut, flush, largest, with_simd, within};
+use super::lanes::{Block, LANES, filled, flat, flat_mut, flush, largest, within};
 use super::math::{exp_in_range, exp_of_depth};
 use super::{Advice, ModelError, Shape, State, Transitions};
 
 /// The size of a step, relative to the root of a weight's recent squared slopes.
 const RATE: f32 = 0.15;
 /// How much of those squares is kept at each step.
-const RETAIN: f32 = 0.9995;
+const RETAIN: f32 = 0.998;
 /// Added to them, so that a faint slope makes a small step.
 const DAMPING: f32 = 0.01;
+/// The weights move once in so many frames, since a step costs as much as all the rest.
+const PERIOD: u8 = 4;
 /// An input below this is skipped.
 const FAINT: f32 = 1e-4;
 
@@ -43,6 +49,9 @@ struct Layout {
 struct Learned {
     weights: Box<[Block]>,
     squares: Box<[Block]>,
+    /// The gradient since the last step, and its number of frames.
+    slopes: Box<[Block]>,
+    frames: u8,
     /// The latest belief, which the memory takes in when the next one arrives.
     latest: Box<[f32]>,
     memory: Block,
@@ -57,7 +66,6 @@ pub(super) struct Recurrent {
     /// The first advice row of each parent, and the end of the last.
     parents: Box<[usize]>,
     learned: Learned,
-    slopes: Box<[Block]>,
     output: Box<[Block]>,
 }
 
@@ -84,8 +92,9 @@ impl Recurrent {
         }
         let (squares, slopes) = (zeros(weights.len()), zeros(weights.len()));
         let latest = vec![0.0; states].into();
-        let learned = Learned { weights, squares, latest, memory: Block([0.0; LANES]), traces: zeros(hidden) };
-        Self { level, layout, parents: parents.into(), learned, slopes, output: zeros(blocks) }
+        let learned =
+            Learned { weights, squares, slopes, frames: 0, latest, memory: Block([0.0; LANES]), traces: zeros(hidden) };
+        Self { level, layout, parents: parents.into(), learned, output: zeros(blocks) }
     }
 
     fn advice_row(&self, advice: Option<Advice>) -> Option<usize> {
@@ -133,7 +142,7 @@ impl Recurrent {
         let Layout { states, blocks, hidden: hidden_rows, output, .. } = self.layout;
         let memory = self.learned.memory.get(simd);
         let hidden = self.forward(simd, before, memory, advice);
-        let Learned { weights, traces, .. } = &self.learned;
+        let Learned { weights, traces, slopes, .. } = &mut self.learned;
 
         let mut at_hidden = f32x16::splat(simd, 0.0);
         for (block, (prior, after)) in self.output.iter().zip(after.chunks(LANES)).enumerate() {
@@ -141,19 +150,19 @@ impl Recurrent {
             target.0[..after.len()].copy_from_slice(after);
             let error = flush((prior.get(simd) - target.get(simd)) * weight);
             let (from_belief, from_hidden) = (output + block, output + block + states * blocks);
-            add_outer(&mut self.slopes[from_belief..], blocks, before, error);
-            add_outer(&mut self.slopes[from_hidden..], blocks, &*hidden, error);
+            add_outer(&mut slopes[from_belief..], blocks, before, error);
+            add_outer(&mut slopes[from_hidden..], blocks, &*hidden, error);
             at_hidden += transposed_product(&weights[from_hidden..], blocks, error);
         }
 
         let error = flush(at_hidden * (-(hidden * hidden) + 1.0));
-        add_outer(&mut self.slopes[hidden_rows..], 1, before, error);
-        add_outer(&mut self.slopes[hidden_rows + states..], 1, &*memory, error);
+        add_outer(&mut slopes[hidden_rows..], 1, before, error);
+        add_outer(&mut slopes[hidden_rows + states..], 1, &*memory, error);
         if let Some(row) = advice {
-            add_outer(&mut self.slopes[row..], 1, &[1.0], error);
+            add_outer(&mut slopes[row..], 1, &[1.0], error);
         }
         let at_memory = transposed_product(&weights[hidden_rows + states..], 1, error);
-        for (slope, trace) in self.slopes.iter_mut().zip(traces) {
+        for (slope, trace) in slopes.iter_mut().zip(traces) {
             slope.set(slope.get(simd) + trace.get(simd) * at_memory);
         }
     }
@@ -161,8 +170,8 @@ impl Recurrent {
     /// Steps down `slopes`, and clears them.
     #[inline(always)]
     fn descend<S: Simd>(&mut self, simd: S) {
-        let Learned { weights, squares, .. } = &mut self.learned;
-        for ((weight, square), slopes) in weights.iter_mut().zip(squares).zip(&mut self.slopes) {
+        let Learned { weights, squares, slopes, .. } = &mut self.learned;
+        for ((weight, square), slopes) in weights.iter_mut().zip(squares).zip(slopes) {
             let slope = flush(slopes.get(simd));
             *slopes = Block([0.0; LANES]);
             if slope.simd_ne(0.0).any_true() {
@@ -215,7 +224,10 @@ impl Transitions for Recurrent {
             for advice in parents {
                 self.backward(simd, before, self.advice_row(advice), after, weight);
             }
-            self.descend(simd);
+            self.learned.frames = self.learned.frames.wrapping_add(1) % PERIOD;
+            if self.learned.frames == 0 {
+                self.descend(simd);
+            }
         });
     }
 
@@ -224,7 +236,8 @@ impl Transitions for Recurrent {
     }
 
     fn load(&mut self, bytes: &[u8]) -> Result<(), ModelError> {
-        let shape = |it: &Learned| (it.weights.len(), it.squares.len(), it.latest.len(), it.traces.len());
+        let shape =
+            |it: &Learned| (it.weights.len(), it.squares.len(), it.slopes.len(), it.latest.len(), it.traces.len());
         self.learned = decode("recurrent network", bytes, |saved| shape(saved) == shape(&self.learned))?;
         Ok(())
     }
@@ -233,11 +246,18 @@ impl Transitions for Recurrent {
 /// The sum of every `stride`th row, each times its input.
 #[inline(always)]
 fn product<S: Simd>(simd: S, rows: &[Block], stride: usize, inputs: &[f32]) -> f32x16<S> {
-    let mut sum = f32x16::splat(simd, 0.0);
-    for (index, &input) in inputs.iter().enumerate() {
-        sum += rows[index * stride].get(simd) * input;
+    // Four sums, so that no addition waits for the last.
+    let (mut sums, (fours, rest)) = ([f32x16::splat(simd, 0.0); 4], inputs.as_chunks::<4>());
+    for (four, inputs) in fours.iter().enumerate() {
+        let rows = &rows[4 * four * stride..][..3 * stride + 1];
+        for index in 0..4 {
+            sums[index] += rows[index * stride].get(simd) * inputs[index];
+        }
     }
-    sum
+    for (index, &input) in (4 * fours.len()..).zip(rest) {
+        sums[0] += rows[index * stride].get(simd) * input;
+    }
+    (sums[0] + sums[1]) + (sums[2] + sums[3])
 }
 
 /// The dot product of `error` with each of sixteen rows.
@@ -267,56 +287,4 @@ fn sigmoid<S: Simd>(x: f32x16<S>) -> f32x16<S> {
 #[inline(always)]
 fn tanh<S: Simd>(x: f32x16<S>) -> f32x16<S> {
     sigmoid(x + x) * 2.0 - 1.0
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    /// The cross-entropy of the last belief, after the network has seen all the others.
-    fn loss(network: &mut Recurrent, beliefs: &[Vec<f32>], advice: Option<Advice>) -> f64 {
-        let [.., before, after] = beliefs else { unreachable!() };
-        network.reset();
-        beliefs[..beliefs.len() - 1].iter().for_each(|belief| network.remember(belief));
-        let mut prior = vec![0.0; after.len()];
-        network.prior(before, advice, &mut prior);
-        network.remember(after);
-        prior.iter().zip(after).map(|(&prior, &after)| -f64::from(after) * f64::from(prior).ln()).sum()
-    }
-
-    #[test]
-    fn every_gradient_matches_a_finite_difference() {
-        let mut random = Pcg32::seed_from_u64(1);
-        let mut network =
-            Recurrent::new(&Shape { states: 18, dimensions: 1, advice: vec![2, 3], seed: 2 }, Level::new());
-        for row in &mut network.learned.weights {
-            row.0.fill_with(|| 2.0 * random.random::<f32>() - 1.0);
-        }
-        let mut beliefs = vec![vec![0.0; 18]; 10];
-        for belief in &mut beliefs {
-            belief[random.random_range(0..18)] += 0.75;
-            belief[random.random_range(0..18)] += 0.25;
-        }
-        let advice = Some(Advice { parent: 1, state: 2 });
-        loss(&mut network, &beliefs, advice);
-        let row = network.advice_row(advice);
-        with_simd!(network.level, simd => network.backward(simd, &beliefs[8], row, &beliefs[9], 1.0));
-
-        let Layout { write, hidden, output, advice: advice_rows, .. } = network.layout;
-        let starts = [0, write, hidden, output, advice_rows, network.slopes.len()];
-        for matrix in starts.windows(2) {
-            let mut steepest = 0.0_f64;
-            for index in matrix[0] * LANES..matrix[1] * LANES {
-                let [above, below] = [0.02, -0.02].map(|nudge| {
-                    let mut nudged = network.clone();
-                    nudged.learned.weights[index / LANES].0[index % LANES] += nudge;
-                    loss(&mut nudged, &beliefs, advice)
-                });
-                let (numeric, analytic) = ((above - below) / 0.04, f64::from(flat(&network.slopes)[index]));
-                assert!((numeric - analytic).abs() < 1e-4 + 2e-3 * numeric.abs(), "{index}: {numeric}, {analytic}");
-                steepest = steepest.max(numeric.abs());
-            }
-            assert!(steepest > 0.02, "rows {matrix:?} hardly affect the loss");
-        }
-    }
 }

@@ -1,0 +1,57 @@
+//! Chooses a kernel's instructions at run time.
+//!
+//! Only what is inlined into the chosen closure gets them, hence the `#[inline(always)]` along every hot path.
+
+use fearless_simd::Simd;
+
+/// Runs a kernel with the instructions of a level. SSE4.2 has nothing to add to SSE2 here, and is not compiled.
+#[cfg(target_arch = "x86_64")]
+macro_rules! with_simd {
+    ($level:expr, $simd:ident => $kernel:expr) => {
+        match $level {
+            fearless_simd::Level::Avx512($simd) => fearless_simd::Simd::vectorize(
+                $simd,
+                #[inline(always)]
+                || $kernel,
+            ),
+            fearless_simd::Level::Avx2($simd) => fearless_simd::Simd::vectorize(
+                $simd,
+                #[inline(always)]
+                || $kernel,
+            ),
+            level => $crate::model::dispatch::with_sse2(
+                level,
+                #[inline(always)]
+                |$simd| $kernel,
+            ),
+        }
+    };
+}
+#[cfg(not(target_arch = "x86_64"))]
+pub(crate) use fearless_simd::dispatch as with_simd;
+#[cfg(target_arch = "x86_64")]
+pub(crate) use with_simd;
+
+/// Keeps the bulkiest copy of a kernel out of its caller.
+#[cfg(target_arch = "x86_64")]
+#[inline(never)]
+pub(crate) fn with_sse2<R>(level: fearless_simd::Level, kernel: impl FnOnce(fearless_simd::Sse2) -> R) -> R {
+    kernel(level.as_sse2().expect("every x86-64 CPU has SSE2"))
+}
+
+/// Runs rare or bulky work in a function of its own, which still has the instructions of `simd`.
+macro_rules! out_of_line {
+    ($simd:expr, $work:expr) => {
+        $crate::model::dispatch::call(
+            $simd,
+            #[inline(always)]
+            || $work,
+        )
+    };
+}
+pub(crate) use out_of_line;
+
+#[inline(never)]
+pub(crate) fn call<S: Simd, R>(simd: S, work: impl FnOnce() -> R) -> R {
+    simd.vectorize(work)
+}

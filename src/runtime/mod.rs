@@ -13,7 +13,6 @@ mod drafts;
 mod error;
 mod gather;
 mod grow;
-mod inlet;
 pub(crate) mod live;
 mod message;
 mod network;

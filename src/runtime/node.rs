@@ -239,8 +239,8 @@ impl Actor {
         if self.plan.graph.layer(self.id) > 0 {
             self.advise(port);
         }
-        // The memory that a parent has just freed is in the cache, which a buffer kept for the next turn would not be.
-        if self.plan.is_large() {
+        // A buffer kept by each node of a large image would be a fifth of all memory, and out of the cache by its next turn.
+        if self.plan.is_large() && self.plan.config.grid.is_some() {
             self.out = Arc::default();
         }
     }

@@ -24,11 +24,8 @@ impl Silence {
 
     #[inline]
     pub fn update(&mut self, present: bool) {
-        if present && self.frames == 0 {
-            // A usual gap this short no longer decides anything, so most frames end here.
-            if self.usual > Self::SHORTEST / Self::TOLERANCE {
-                self.usual += (1.0 - self.usual) / 16.0;
-            }
+        if present && self.frames == 0 && self.usual < 1.001 {
+            // A channel that is in every frame has nothing more to teach.
         } else if present {
             // An outage lengthens the usual gap only a little, and a slow sensor's gap is learned in a few readings.
             let gap = (self.frames as f32 + 1.0).min(self.usual * Self::TOLERANCE);

@@ -36,6 +36,27 @@ fn nearly_every_cluster_gets_a_state_and_keeps_it() {
     }
 }
 
+#[test]
+fn few_dimensions_have_a_variance_each_and_many_share_one() {
+    // Half the dimensions have a variance of 1/4 and half have 4, so their mean is 2.125.
+    for (dimensions, expected) in [(2, [0.25, 4.0]), (8, [0.25, 4.0]), (10, [2.125; 2]), (40, [2.125; 2])] {
+        for missing in [0.0, 0.3] {
+            let (random, settings) = (&mut seeded(1), Settings { novelty: 1e3, ..Settings::default() });
+            let mut node = Node::new(&settings, &shape(1, dimensions, &[]));
+            for _ in 0..10_000 {
+                let value = |at: usize| {
+                    if random.random_bool(missing) { f32::NAN } else { [0.5, 2.0][at % 2] * normal(random) }
+                };
+                step(&mut node, &(0..dimensions).map(value).collect::<Vec<_>>(), &[]);
+            }
+            for dimension in 0..dimensions {
+                let ratio = node.variance(0, dimension).unwrap() / expected[dimension % 2];
+                assert!((0.85..1.15).contains(&ratio), "{dimension} of {dimensions}, {missing} missing: {ratio}");
+            }
+        }
+    }
+}
+
 /// A node that knows two levels well.
 fn two_levels(states: usize) -> Node {
     let (random, settings) = (&mut seeded(1), Settings { split: false, novelty: 5.0, ..Settings::default() });

@@ -10,12 +10,14 @@ fn any_graph_lag_batching_threads_and_commands() {
     for seed in 0..150 {
         let mut rng = rng(seed);
         let (width, threads) = (rng.random_range(1..5), rng.random_range(1..4));
-        let network = random_network(&mut rng, width)
+        let network =
+            if seed % 3 == 0 { Network::sensors(names(width)).classify() } else { random_network(&mut rng, width) };
+        let network = network
             .lag([1, 2, 3, 8, 32][rng.random_range(0..5)])
             .capacity(rng.random_range(1..200), Overflow::Wait)
             .beliefs()
-            .forecast()
             .configure(|config| {
+                config.forecast = rng.random_bool(0.5);
                 config.batch = Some(rng.random_range(1..40));
                 config.top = rng.random_bool(0.2).then_some(2);
                 config.freeze_after = rng.random_bool(0.2).then_some(150);
@@ -73,6 +75,19 @@ fn default_sensor_and_grid_networks() {
             output.process(&input, frames).await.unwrap()
         });
         assert_same(&found, &expected, "default network");
+    }
+}
+
+#[test]
+fn pixels_give_the_same_as_bytes_and_as_floats() {
+    let mut rng = rng(2);
+    for (width, height, depth) in [(8, 8, 1), (10, 6, 3), (3, 9, 1)] {
+        let (network, values) = (Network::grid(width, height, depth), width * height * depth);
+        let bytes: Vec<u8> = (0..values * 60).map(|_| rng.random()).collect();
+        let floats = Frames::new(values, bytes.iter().map(|&byte| byte.into()).collect());
+        let [found, expected] = [Frames::bytes(values, bytes), floats]
+            .map(|frames| network.clone().sequential().unwrap().process(frames).unwrap());
+        assert_same(&found, &expected, format_args!("{width} x {height} x {depth}"));
     }
 }
 

@@ -200,7 +200,7 @@ impl Viewer {
         }
     }
 
-    /// Makes the change of units that [`run_ahead`](Self::run_ahead) may have stopped for.
+    /// Makes the change of units that a [`Preview`] may have stopped for.
     pub fn settle(&mut self, node: &mut Node) {
         if let Self::Level(level) = self {
             level.settle(node);

@@ -11,7 +11,11 @@ use super::Viewer;
 const FRAMES: usize = 32;
 
 /// Frames that a viewer has seen and learned, and its node has not.
-pub(crate) type Preview = SmallVec<[Glimpse; FRAMES]>;
+#[derive(Default)]
+pub(crate) struct Preview {
+    glimpses: SmallVec<[Glimpse; FRAMES]>,
+    taken: usize,
+}
 
 #[derive(Clone, Copy)]
 pub(crate) struct Glimpse {
@@ -22,33 +26,39 @@ pub(crate) struct Glimpse {
     pub is_due: bool,
 }
 
-impl Viewer {
-    /// Sees and learns as many of `values` as it can without its node: none, for most views. Once the node has caught
-    /// up, a learning viewer must [`settle`](Self::settle).
+impl Preview {
     #[inline(always)]
-    pub fn run_ahead(
-        &mut self,
-        values: impl Iterator<Item = f64>,
-        dimensions: usize,
-        learning: bool,
-        preview: &mut Preview,
-    ) {
+    pub fn is_spent(&self) -> bool {
+        self.taken == self.glimpses.len()
+    }
+
+    #[inline(always)]
+    pub fn take(&mut self) -> Option<Glimpse> {
+        self.glimpses.get(self.taken).copied().inspect(|_| self.taken += 1)
+    }
+
+    /// Has `viewer` see and learn as many of `values` as it can without its node: none, for most views. Once the node
+    /// has caught up, a learning viewer must [`settle`](Viewer::settle).
+    #[inline(always)]
+    pub fn fill(&mut self, viewer: &mut Viewer, values: impl Iterator<Item = f64>, dimensions: usize, learning: bool) {
+        self.glimpses.clear();
+        self.taken = 0;
         let glimpses = values.take(FRAMES).map(|value| Glimpse { value, observation: [0.0; 4], is_due: true });
-        match self {
-            Self::Level(level) if level.has_varied() => {
+        match viewer {
+            Viewer::Level(level) if level.has_varied() => {
                 for mut glimpse in glimpses {
                     level.see(glimpse.value, &mut glimpse.observation[..2]);
-                    preview.push(glimpse);
+                    self.glimpses.push(glimpse);
                     if learning && level.learn(glimpse.value) {
                         break;
                     }
                 }
             }
-            Self::Character(character) => {
+            Viewer::Character(character) => {
                 for glimpse in glimpses {
                     character.see(glimpse.value);
-                    preview.push(glimpse);
-                    if let Some(Glimpse { observation, is_due, .. }) = preview.last_mut() {
+                    self.glimpses.push(glimpse);
+                    if let Some(Glimpse { observation, is_due, .. }) = self.glimpses.last_mut() {
                         *is_due = character.look(&mut observation[..dimensions]);
                     }
                     if learning {

@@ -2,9 +2,9 @@ use std::ops::Range;
 
 use fearless_simd::Simd;
 
-use super::message::{Detail, Entry, Mark, Widths};
-use super::{Batch, Plan};
 use crate::readout::Summary;
+use crate::runtime::message::{Detail, Entry, Mark, Widths};
+use crate::runtime::{Batch, Plan};
 use crate::topology::{Frames, NodeId, View, Viewer};
 
 /// What a node takes from the batches at its ports.

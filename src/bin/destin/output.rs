@@ -136,7 +136,8 @@ impl Table {
         }
         if line.leads.len() > 0 {
             result.forecast().iter().for_each(|&value| line.number(value));
-            result.beliefs().iter().take(line.leads.len()).for_each(|&value| line.number(value));
+            let beliefs = result.beliefs().to_slice().unwrap_or_default();
+            line.beliefs(&beliefs[..beliefs.len().min(line.leads.len())]);
         }
         while line.leads.len() > 0 {
             line.text(None);
@@ -160,7 +161,7 @@ struct Line<'a> {
 }
 
 impl Line<'_> {
-    #[inline]
+    #[inline(always)]
     fn plain(&mut self, cell: &str) {
         match self.leads.next().map(Vec::as_slice) {
             Some(&[comma]) => self.text.push(comma),
@@ -171,6 +172,21 @@ impl Line<'_> {
 
     fn number<F: zmij::Float + Into<f64>>(&mut self, value: F) {
         if value.into().is_finite() { self.plain(zmij::Buffer::new().format_finite(value)) } else { self.text(None) }
+    }
+
+    /// Most states have no share, or the same least share as their neighbours, which is spelled only once.
+    fn beliefs(&mut self, beliefs: &[f32]) {
+        for run in beliefs.chunk_by(|one, next| one == next) {
+            if run[0] == 0.0 {
+                run.iter().for_each(|_| self.plain("0.0"));
+            } else if run[0].is_finite() {
+                let mut buffer = zmij::Buffer::new();
+                let cell = buffer.format_finite(run[0]);
+                run.iter().for_each(|_| self.plain(cell));
+            } else {
+                run.iter().for_each(|_| self.text(None));
+            }
+        }
     }
 
     fn json(&mut self, value: &impl serde::Serialize) {

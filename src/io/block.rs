@@ -5,6 +5,8 @@ pub struct Block {
     pub rows: usize,
     /// One value for each channel, row after row. NaN is a missing value.
     pub values: Vec<f64>,
+    /// For single readings under [`Options::by_period`](super::Options::by_period): a row is one value, of this channel.
+    pub channels: Vec<usize>,
     /// In place of `values`, the pixels of images that consist of bytes.
     pub bytes: Vec<u8>,
     /// Each row's time in nanoseconds. Empty if the input has no times, or they are in no known spelling.

@@ -1,6 +1,7 @@
-//! Decides what each column is, from its name and its first cell alone, so that later rows never change the choice.
+//! Decides what each column is, from its name and its first cell, so that a live sensor never waits for a second row.
+//! Only a row counter that has no telling name takes more, which a file's preview gives.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 use super::error::quoted;
 use super::names::{self, Meaning, key};
@@ -8,6 +9,9 @@ use super::number::{is_decorated, is_missing, is_number};
 use super::record::{Record, Records};
 use super::time::{self, Shape};
 use super::{Error, Image, Options, Result};
+
+/// So many rows show a row counter.
+pub(super) const COUNTED_ROWS: usize = 16;
 
 /// What was made of an input's columns.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -31,7 +35,7 @@ pub(super) enum Role {
     Label,
     /// Taken for text, or for nothing, on the strength of one cell.
     Text,
-    /// Taken for a row counter on the strength of its name.
+    /// Taken for a row counter on the strength of its name, or of its first rows.
     Counter,
     Ignored(&'static str),
 }
@@ -42,6 +46,8 @@ pub(super) struct Layout {
     pub roles: Vec<Role>,
     /// Whether the time column is only a guess, which holds as long as its values rise.
     pub time_must_rise: bool,
+    /// Channels of which too few rows were seen to tell whether they are row counters.
+    pub may_count: Vec<usize>,
 }
 
 impl Layout {
@@ -79,22 +85,28 @@ impl Layout {
             spells_out_dates: meanings.iter().filter(|&&meaning| meaning == Meaning::PartOfDate).count() > 1,
         };
         let roles = (0..names.len()).map(|at| chosen[at].unwrap_or_else(|| evidence.guess(at, meanings[at]))).collect();
-        let mut layout = Self { names, roles, time_must_rise: false };
+        let mut layout = Self { names, roles, time_must_rise: false, may_count: Vec::new() };
         let asked = chosen.iter().position(|&role| role == Some(Role::Time));
         if let Some(at) = layout.keep_one_time(first, asked, &meanings) {
             layout.time_must_rise =
                 asked.is_none() && meanings[at] == Meaning::TimeIfRising && is_number(first.get(at));
         }
-        // Without a period only the steps between times matter, and those are clear either way.
-        let unclear =
-            layout.positions(Role::Time).find(|&at| options.keep_times_apart && time::is_ambiguous(first.get(at)));
-        if let Some(date) = unclear.map(|at| quoted(first.get(at))) {
-            return Err(Error::at(
-                first.line,
-                format!("{date} may have the day or the month first; for a period, write 2024-01-31"),
-            ));
-        }
+        let guessed = layout.positions(Role::Channel).filter(|&at| chosen[at].is_none()).collect();
+        layout.drop_counters(guessed, records, options);
         Ok(layout)
+    }
+
+    /// Leaves out those of the `guessed` channels that count the rows, unless no other channel would be left.
+    fn drop_counters(&mut self, guessed: Vec<usize>, records: &Records, options: &Options) {
+        // A saved model that lacks the column has probably left it out before, and a later part of a file may be short.
+        if records.ahead.len() < if options.known.is_empty() { COUNTED_ROWS } else { 2 } {
+            self.may_count = guessed;
+            return;
+        }
+        let counters: Vec<_> = guessed.into_iter().filter(|&at| counts_rows(&records.ahead, at)).collect();
+        if counters.len() < self.positions(Role::Channel).count() {
+            counters.into_iter().for_each(|at| self.roles[at] = Role::Counter);
+        }
     }
 
     /// Keeps the best of the time columns, and with a date also the time of day that completes it.
@@ -138,6 +150,13 @@ impl Layout {
                 .collect(),
         }
     }
+}
+
+/// Whether a column of whole numbers goes up by one in each of the first rows, and never stops rising in the others.
+pub(super) fn counts_rows(rows: &VecDeque<Record>, column: usize) -> bool {
+    let values = rows.iter().map(|row| time::number(row.get(column)).filter(|value| value.fract() == 0.0));
+    let mut steps = values.clone().zip(values.skip(1)).map(|(before, after)| Some(after? - before?));
+    steps.by_ref().take(COUNTED_ROWS - 1).all(|step| step == Some(1.0)) && steps.all(|step| step >= Some(1.0))
 }
 
 /// What there is to go on, for a column that no option names.

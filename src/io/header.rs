@@ -15,27 +15,22 @@ const PAIRS_THAT_MAKE_A_TABLE: usize = 16;
 /// A header may have a row of groups above it, and rows of units and the like below it.
 const HEADING_ROWS: usize = 4;
 
-pub(super) struct Line {
-    pub number: u64,
-    pub text: Vec<u8>,
-}
-
 /// Refuses to go on looking for a table in what plainly is none.
-pub(super) fn check_preamble(above: &[Line], line: &Line) -> Result<()> {
+pub(super) fn check_preamble(above: &[Record], line: &Record) -> Result<()> {
     let bytes: usize = above.iter().map(|line| line.text.len()).sum();
     if line.text.contains(&0) {
-        Err(Error::at(line.number, "this is not text; a spreadsheet has to be saved as CSV first"))
+        Err(Error::at(line.line, "this is not text; a spreadsheet has to be saved as CSV first"))
     } else if above.len() > MAX_PREAMBLE || bytes > HEADING_ROWS * MAX_LINE {
-        Err(Error::at(line.number, format!("no row of numbers so far; the limit is {MAX_PREAMBLE} lines")))
+        Err(Error::at(line.line, format!("no row of numbers so far; the limit is {MAX_PREAMBLE} lines")))
     } else {
         Ok(())
     }
 }
 
 /// `above` and `line` have been read from `lines` already.
-pub(super) fn find(mut lines: Lines, above: Vec<Line>, mut line: Line, options: &Options) -> Result<Records> {
+pub(super) fn find(mut lines: Lines, above: Vec<Record>, mut line: Record, options: &Options) -> Result<Records> {
     let mut search = Search { splitters: DELIMITERS.map(Splitter::new), above, options };
-    let mut rows: Vec<(Line, Record)> = Vec::new();
+    let mut rows: Vec<(Record, Record)> = Vec::new();
     let mut choice = 0;
     loop {
         check_preamble(&search.above, &line)?;
@@ -55,11 +50,11 @@ pub(super) fn find(mut lines: Lines, above: Vec<Line>, mut line: Line, options: 
         } else if rows.is_empty() {
             search.above.push(line);
         }
-        let mut text = Vec::new();
-        match next_line(&mut lines, &mut text, true)? {
-            Some(number) => line = Line { number, text },
-            None if rows.is_empty() => return Err(Error::Input("the input has no row with a number in it".into())),
-            None => break,
+        line = Record::default();
+        match next_line(&mut lines, &mut line, true)? {
+            true => {}
+            false if rows.is_empty() => return Err(Error::Input("the input has no row with a number in it".into())),
+            false => break,
         }
     }
     search.finish(lines, rows.into_iter().map(|(_, record)| record).collect(), choice)
@@ -77,7 +72,7 @@ enum Kind {
 
 struct Search<'a> {
     splitters: [Splitter; DELIMITERS.len()],
-    above: Vec<Line>,
+    above: Vec<Record>,
     options: &'a Options,
 }
 
@@ -91,21 +86,15 @@ fn fits(header: &Record, row: &Record) -> bool {
 }
 
 impl Search<'_> {
-    fn cells(&mut self, splitter: usize, text: &[u8], number: u64) -> Result<Record> {
-        let mut record = Record::default();
-        self.splitters[splitter].split(text, number, &mut record).map(|()| record)
-    }
-
     /// The last lines above that could be headings, nearest first, with their positions.
     fn headings(&mut self, splitter: usize) -> Vec<(usize, Record)> {
         let splitter = &mut self.splitters[splitter];
-        let split = |(index, line): (usize, &Line)| {
+        let split = |(index, line): (usize, &Record)| {
             let starts_with_number_sign =
                 line.text.starts_with(&[b'#', splitter.delimiter]) && splitter.delimiter != b' ';
             (starts_with_number_sign || !is_comment(&line.text)).then_some(())?;
-            let mut record = Record::default();
-            splitter.split(&line.text, line.number, &mut record).ok()?;
-            (!is_blank(&line.text, &record)).then_some((index, record))
+            let record = splitter.cells_of(line).ok()?;
+            (!is_blank(&record)).then_some((index, record))
         };
         let mut found: Vec<_> = self.above.iter().enumerate().rev().filter_map(split).take(HEADING_ROWS).collect();
         // Headings stand together: what is beyond a blank line is a title.
@@ -115,10 +104,10 @@ impl Search<'_> {
     }
 
     /// Splits at the separator that also splits the line above, and failing that at the one that gives most values.
-    fn split(&mut self, line: &Line) -> Result<(usize, Record)> {
+    fn split(&mut self, line: &Record) -> Result<(usize, Record)> {
         let mut best = None;
         for (splitter, delimiter) in DELIMITERS.into_iter().enumerate() {
-            let record = self.cells(splitter, &line.text, line.number)?;
+            let record = self.splitters[splitter].cells_of(line)?;
             let header = self.headings(splitter).into_iter().next().map(|(_, header)| header);
             let splits_header = delimiter != b' ' && header.as_ref().is_some_and(|header| header.len() > 1);
             let agrees = header.is_some_and(|header| header.len() > 1 && fits(&header, &record));
@@ -135,8 +124,8 @@ impl Search<'_> {
         Ok(best.map(|(_, splitter, record)| (splitter, record)).unwrap_or_default())
     }
 
-    fn classify(&mut self, line: &Line, record: &Record, splitter: usize) -> Kind {
-        if is_comment(&line.text) || is_blank(&line.text, record) {
+    fn classify(&mut self, line: &Record, record: &Record, splitter: usize) -> Kind {
+        if is_comment(&line.text) || is_blank(record) {
             return Kind::Nothing;
         }
         let words = record.iter().filter(|cell| !is_missing(cell) && !is_value(cell)).count();
@@ -180,9 +169,11 @@ impl Search<'_> {
             return Ok(Some((texts, best)));
         }
         // Numeric tools write the header as the last comment.
-        if let Some(Line { number, text }) = self.above.pop().filter(|line| is_comment(&line.text)) {
-            let header = self.cells(splitter, &text.trim_ascii_start()[1..], number)?;
-            if header.len() == row.len() && !header.iter().any(is_value) && !text.starts_with(b"`") {
+        if let Some(mut comment) = self.above.pop().filter(|line| is_comment(&line.text)) {
+            let is_fence = comment.text.starts_with(b"`");
+            comment.text = comment.text.trim_ascii_start()[1..].to_vec();
+            let header = self.splitters[splitter].cells_of(&comment)?;
+            if header.len() == row.len() && !header.iter().any(is_value) && !is_fence {
                 return Ok(Some((texts, header)));
             }
         }
@@ -214,7 +205,7 @@ impl Search<'_> {
         }
         let needed = |index: &usize| !names[*index].is_empty() || !row.get(*index).is_empty();
         let widths = ((0..names.len()).rfind(needed).map_or(0, |last| last + 1), names.len());
-        let rest = Delimited { lines, splitter: Splitter::new(delimiter), headings, text: Vec::new(), widths };
+        let rest = Delimited { lines, splitter: Splitter::new(delimiter), headings, widths };
         ahead.iter().try_for_each(|row| rest.check_width(row))?;
         Ok(Records { names, has_header, prefers_decimal_comma: delimiter == b';', notes, ahead, rest: Box::new(rest) })
     }

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 use std::collections::HashMap;
-use std::fmt::{self, Write};
+use std::fmt;
 
 use serde::de::{Deserialize, Deserializer, Error as _, MapAccess, SeqAccess, Visitor};
 use serde_json::value::RawValue;
@@ -12,7 +12,7 @@ use super::error::quoted;
 use super::lines::Lines;
 use super::names::key;
 use super::number::is_number;
-use super::record::{Format, Record, Records};
+use super::record::{Format, Record, Records, text};
 use super::{Error, MAX_COLUMNS, Options, Result};
 
 const MAX_DEPTH: usize = 16;
@@ -29,17 +29,27 @@ pub(super) fn is_json(line: &[u8]) -> bool {
 
 /// Calls `found` with the path and the text of each value in a JSON object or array. The text of `null` is empty.
 pub(super) fn flatten(json: &[u8], path: &mut String, found: &mut dyn FnMut(&str, &str)) -> serde_json::Result<()> {
-    let mut json = String::from_utf8_lossy(json);
-    // Python writes these, though they are not JSON.
-    for (word, null) in [(": NaN", ": null"), (":NaN", ":null"), (": Infinity", ": null"), (": -Infinity", ": null")] {
-        if memchr::memchr2(b'N', b'I', json.as_bytes()).is_some() && json.contains(word) {
-            json = Cow::Owned(json.replace(word, null));
-        }
+    let mut json = text(json);
+    if memchr::memchr2(b'N', b'I', json.as_bytes()).is_some() && (json.contains("NaN") || json.contains("Infinity")) {
+        json = Cow::Owned(with_nulls(&json));
     }
     path.clear();
     let mut parser = serde_json::Deserializer::from_str(&json);
     parser.deserialize_any(Walk { path, found, depth: 0 })?;
     parser.end()
+}
+
+/// Python writes `NaN` and `Infinity`, though they are not JSON. Inside a string they stay.
+fn with_nulls(json: &str) -> String {
+    let mut in_string = false;
+    let mend = |piece: &str| {
+        let was_in_string = in_string;
+        let backslashes = piece.bytes().rev().skip(1).take_while(|&byte| byte == b'\\').count();
+        in_string = !in_string || backslashes % 2 == 1;
+        let words = if was_in_string { &[][..] } else { &["NaN", "-Infinity", "Infinity"] };
+        words.iter().fold(piece.to_owned(), |piece, word| piece.replace(word, "null"))
+    };
+    json.split_inclusive('"').map(mend).collect()
 }
 
 struct Walk<'a> {
@@ -53,12 +63,12 @@ struct Walk<'a> {
 struct Text<'a>(#[serde(borrow)] Cow<'a, str>);
 
 impl Walk<'_> {
-    fn member(&mut self, name: impl fmt::Display, value: &RawValue) -> serde_json::Result<()> {
+    fn member(&mut self, name: &str, value: &RawValue) -> serde_json::Result<()> {
         let parent = self.path.len();
         if parent > 0 {
             self.path.push('.');
         }
-        write!(self.path, "{name}").map_err(serde_json::Error::custom)?;
+        self.path.push_str(name);
         match value.get().as_bytes() {
             _ if self.depth == MAX_DEPTH || self.path.len() > MAX_PATH => {
                 let limits = format!("past the limit of {MAX_DEPTH} levels, or of {MAX_PATH} bytes in a name");
@@ -85,7 +95,7 @@ impl<'de> Visitor<'de> for Walk<'_> {
 
     fn visit_map<A: MapAccess<'de>>(mut self, mut map: A) -> std::result::Result<(), A::Error> {
         while let Some((Text(name), value)) = map.next_entry()? {
-            self.member(name, value).map_err(A::Error::custom)?;
+            self.member(&name, value).map_err(A::Error::custom)?;
         }
         Ok(())
     }
@@ -93,7 +103,7 @@ impl<'de> Visitor<'de> for Walk<'_> {
     fn visit_seq<A: SeqAccess<'de>>(mut self, mut items: A) -> std::result::Result<(), A::Error> {
         let mut position = 0;
         while let Some(value) = items.next_element()? {
-            self.member(position, value).map_err(A::Error::custom)?;
+            self.member(&position.to_string(), value).map_err(A::Error::custom)?;
             position += 1;
         }
         Ok(())
@@ -157,7 +167,9 @@ impl Keys {
     }
 
     fn fill(&mut self, line: &[u8], number: u64, record: &mut Record) -> Result<()> {
-        record.clear(number);
+        record.line = number;
+        record.text.clear();
+        record.cells.clear();
         record.cells.resize(self.names.len(), 0..0);
         let (mut expected, mut stranger) = (0, None);
         let mut found = |name: &str, text: &str| {

@@ -1,9 +1,8 @@
-//! Bytes into lines: gzip, byte-order marks and every kind of line end.
+//! Bytes into lines: byte-order marks, and every kind of line end.
 
-use std::io::{BufRead, BufReader, ErrorKind, Read};
+use std::io::{ErrorKind, Read};
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
-use flate2::bufread::MultiGzDecoder;
 
 use super::{Error, MAX_LINE, Result};
 
@@ -20,14 +19,6 @@ pub(super) struct Lines {
     exhausted: bool,
     /// The number of the line last returned.
     pub number: u64,
-}
-
-/// The bytes of an input that may be gzipped.
-pub(super) fn unpacked(input: impl Read + Send + 'static) -> Result<Box<dyn Read + Send>> {
-    let mut input = BufReader::new(input);
-    // No text starts with this control character, and a pipe may not have more than one byte yet.
-    let gzip = input.fill_buf().map_err(|error| Error::at(1, error))?.first() == Some(&0x1f);
-    Ok(if gzip { Box::new(MultiGzDecoder::new(input)) } else { Box::new(input) })
 }
 
 impl Lines {

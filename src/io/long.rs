@@ -6,13 +6,45 @@ use super::columns::{Layout, Role};
 use super::error::quoted;
 use super::names::{is_channel_column, is_value_column};
 use super::number::Numbers;
-use super::readings::{MAX_HELD, Reading, Readings, Roster, Rounds};
-use super::record::{Record, Records};
+use super::readings::{Reading, Readings, Rounds};
+use super::record::{Record, Records, text};
+use super::roster::{MAX_HELD, Roster};
 use super::stamps::Stamps;
 use super::{Columns, Error, Options, Result};
 
 pub(super) fn has_its_columns(names: &[String]) -> bool {
     names.iter().any(|name| is_channel_column(name)) && names.iter().any(|name| is_value_column(name))
+}
+
+/// Which columns hold what.
+pub(super) struct Form {
+    layout: Layout,
+    channel: usize,
+    value: usize,
+}
+
+impl Form {
+    /// `None` for a table of another form.
+    pub fn of(records: &Records, options: &Options) -> Result<Option<Self>> {
+        // The options that list names mean channels here, which are not columns.
+        let plain = Options { time: options.time.clone(), label: options.label.clone(), ..Options::default() };
+        let mut layout = Layout::new(records, &plain)?;
+        let named = |test: fn(&str) -> bool| {
+            (0..records.names.len()).find(|&at| test(&records.names[at]) && layout.roles[at] != Role::Label)
+        };
+        let unnamed = !records.has_header && layout.roles == [Role::Time, Role::Text, Role::Channel];
+        let found = if unnamed { Some((1, 2)) } else { named(is_channel_column).zip(named(is_value_column)) };
+        let Some((channel, value)) = found else { return Ok(None) };
+        for role in layout.roles.iter_mut().filter(|role| **role == Role::Channel) {
+            *role = Role::Ignored("not the value");
+        }
+        (layout.roles[channel], layout.roles[value]) = (Role::Channel, Role::Channel);
+        Ok(layout.roles.contains(&Role::Time).then_some(Self { layout, channel, value }))
+    }
+
+    pub fn columns(&self) -> Columns {
+        self.layout.columns()
+    }
 }
 
 pub(super) struct Long {
@@ -23,45 +55,25 @@ pub(super) struct Long {
     channel: usize,
     value: usize,
     label: Option<usize>,
-    columns: Columns,
     /// An error that was met while looking for channels, and belongs after the readings before it.
     failure: Option<Error>,
 }
 
 impl Long {
-    /// Gives the records back if they are not in this form.
-    pub fn new(records: Records, options: &Options) -> Result<std::result::Result<Self, Records>> {
-        // The options that list names mean channels here, which are not columns.
-        let plain = Options { time: options.time.clone(), label: options.label.clone(), ..Options::default() };
-        let (mut layout, first) = (Layout::new(&records, &plain)?, &records.ahead[0]);
-        let named = |test: fn(&str) -> bool| {
-            (0..records.names.len()).find(|&at| test(&records.names[at]) && layout.roles[at] != Role::Label)
-        };
-        let unnamed = !records.has_header && layout.roles == [Role::Time, Role::Text, Role::Channel];
-        let found = if unnamed { Some((1, 2)) } else { named(is_channel_column).zip(named(is_value_column)) };
-        let (Some((channel, value)), Some(stamps)) = (found, Stamps::new(&layout, first)) else {
-            return Ok(Err(records));
-        };
-        for role in layout.roles.iter_mut().filter(|role| **role == Role::Channel) {
-            *role = Role::Ignored("not the value");
-        }
-        (layout.roles[channel], layout.roles[value]) = (Role::Channel, Role::Channel);
+    pub fn new(records: Records, &Form { ref layout, channel, value }: &Form, options: &Options) -> Result<Self> {
+        let stamps = Stamps::new(layout, &records, options)?.expect("the form has a time column");
         let label = layout.positions(Role::Label).next();
-        let numbers = Numbers::new(options.decimal, records.prefers_decimal_comma, [first.get(value)].into_iter());
-        let (record, columns) = (Record::default(), layout.columns());
-        Ok(Ok(Self { records, record, numbers, stamps, channel, value, label, columns, failure: None }))
+        let sample = std::iter::once(records.ahead[0].get(value));
+        let numbers = Numbers::new(options.decimal, records.prefers_decimal_comma, sample);
+        Ok(Self { records, record: Record::default(), numbers, stamps, channel, value, label, failure: None })
     }
 
-    /// Finds the channels in all of `again`, a second opening of the same file, or else in the first readings.
-    pub fn into_rows(mut self, again: Option<Self>, options: &Options) -> Result<(Columns, Rounds)> {
+    /// Finds the channels in all of `whole`, a second opening of the same file, or else in the first readings.
+    pub fn into_rows(mut self, whole: Option<Self>, columns: Columns, options: &Options) -> Result<(Columns, Rounds)> {
         let (mut roster, mut held, mut reading) = (Roster::new(options)?, VecDeque::new(), Reading::default());
-        if let Some(mut whole) = again {
-            let (mut before, mut by_channel) = (None, false);
-            while whole.look_ahead(&mut reading, true) {
-                by_channel |= roster.hear(&reading.channel)? && reading.time < before;
-                before = reading.time;
-            }
+        if let Some(whole) = whole {
             // One channel after the other, as a data frame melts, has to be put in order of time.
+            let by_channel = whole.survey(&mut roster)?;
             while by_channel && self.look_ahead(&mut reading, true) {
                 held.push_back(reading.clone());
             }
@@ -73,19 +85,33 @@ impl Long {
             }
         }
         if roster.names.is_empty() {
-            self.next(&mut reading, &mut Vec::new(), true)?;
+            self.next(&mut reading, true)?;
         }
-        let columns = Columns { channels: roster.names.clone(), ..self.columns.clone() };
+        let columns = Columns { channels: roster.names.clone(), ..columns };
         Ok((columns, Rounds::new(roster, held, Box::new(self), options)?))
     }
 
+    /// Tells `roster` of every channel, and says whether time goes back where one begins. A bad line ends the survey,
+    /// and is left for the second reading to report.
+    fn survey(mut self, roster: &mut Roster) -> Result<bool> {
+        let (mut before, mut goes_back) = (None, false);
+        while let Ok(true) = self.records.next(&mut self.record, true)
+            && let Ok(time) = self.stamps.read(&self.record)
+            && let name @ [_, ..] = self.record.get(self.channel)
+        {
+            goes_back |= roster.hear(&text(name))? && time < before;
+            before = time;
+        }
+        Ok(goes_back)
+    }
+
     fn look_ahead(&mut self, reading: &mut Reading, wait: bool) -> bool {
-        self.next(reading, &mut Vec::new(), wait).map_err(|error| self.failure = Some(error)).unwrap_or(false)
+        self.next(reading, wait).map_err(|error| self.failure = Some(error)).unwrap_or(false)
     }
 }
 
 impl Readings for Long {
-    fn next(&mut self, reading: &mut Reading, _: &mut Vec<String>, wait: bool) -> Result<bool> {
+    fn next(&mut self, reading: &mut Reading, wait: bool) -> Result<bool> {
         self.failure.take().map_or(Ok(()), Err)?;
         if !self.records.next(&mut self.record, wait)? {
             return Ok(false);
@@ -95,11 +121,13 @@ impl Readings for Long {
             return Err(Error::at(line, "the reading names no channel"));
         }
         reading.time = self.stamps.read(&self.record)?;
-        let unreadable = |why| Error::at(line, format!("{} for channel {} {why}", quoted(cell), quoted(name)));
-        reading.value = self.numbers.parse(cell).map_err(unreadable)?;
+        let unreadable =
+            |why| format!("{} for channel {} {why}; --ignore leaves a channel out", quoted(cell), quoted(name));
+        let value = self.numbers.parse(cell);
+        (reading.value, reading.problem) = (value.unwrap_or(f64::NAN), value.err().map(unreadable));
         reading.line = Some(line);
         reading.stamp.clone_from(&self.stamps.text);
-        String::from_utf8_lossy(name).as_ref().clone_into(&mut reading.channel);
+        text(name).as_ref().clone_into(&mut reading.channel);
         if let Some(column) = self.label {
             self.record.label(column).as_ref().clone_into(&mut reading.label);
         }

@@ -1,7 +1,7 @@
 //! Sensor data as people have it, turned into blocks of rows.
 //!
 //! [`Reader::open`] takes a file, standard input or an MQTT address. It works out the format and the meaning of each
-//! column from the header and the first row, and then hands on rows as soon as they exist.
+//! column from the start of the input, and then hands on rows as soon as they exist.
 //!
 //! ```
 //! use destin::io::{Options, Reader};
@@ -16,7 +16,9 @@
 
 mod array;
 mod block;
+mod bytes;
 mod columns;
+mod decimals;
 mod delimited;
 mod error;
 mod export;
@@ -29,9 +31,11 @@ mod long;
 pub mod mqtt;
 mod names;
 mod number;
+mod options;
 mod reader;
 mod readings;
 mod record;
+mod roster;
 mod stamps;
 mod table;
 mod time;
@@ -43,7 +47,8 @@ pub use error::{Error, Result};
 pub use export::ArrayWriter;
 pub use image::Image;
 pub use number::Decimal;
-pub use reader::{Options, Reader};
+pub use options::Options;
+pub use reader::Reader;
 
 /// The longest line, or MQTT message, in bytes.
 pub const MAX_LINE: usize = 4 << 20;

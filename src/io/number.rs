@@ -23,7 +23,7 @@ pub(super) enum Unreadable {
 /// Reads the numbers of one input, which all have the same decimal mark: the first that shows itself.
 #[derive(Clone, Default)]
 pub(super) struct Numbers {
-    mark: Option<Decimal>,
+    pub mark: Option<Decimal>,
     prefers_comma: bool,
     plain: Vec<u8>,
 }

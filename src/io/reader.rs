@@ -7,44 +7,20 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use super::array::{self, Array};
+use super::bytes::{Counted, unpacked};
 use super::columns::Layout;
 use super::delimited::{is_comment, next_line};
-use super::header::{self, Line};
-use super::lines::{Lines, unpacked};
-use super::long::Long;
-use super::record::Records;
+use super::header;
+use super::lines::Lines;
+use super::long::{Form, Long};
+use super::record::{Record, Records};
 use super::table::Table;
 use super::video::{self, Video};
-use super::{Block, Columns, Decimal, Error, Result, json};
+use super::{Block, Columns, Error, Options, Result, json};
 
 const BLOCK_ROWS: usize = 4096;
-const BLOCK_VALUES: usize = 1 << 16;
+const BLOCK_VALUES: usize = 1 << 15;
 const BLOCK_BYTES: usize = 4 << 20;
-
-/// What the user knows about an input. Names match in any letter case.
-#[derive(Clone, Debug, Default)]
-pub struct Options {
-    /// The time column.
-    pub time: Option<String>,
-    /// The column of class labels.
-    pub label: Option<String>,
-    /// If any: the channels, and no others.
-    pub channels: Vec<String>,
-    /// Columns or channels to leave out.
-    pub ignore: Vec<String>,
-    /// The channels of a saved model, which are channels whatever they look like.
-    pub known: Vec<String>,
-    /// The decimal mark, for numbers such as `1,234` that do not show it.
-    pub decimal: Option<Decimal>,
-    /// Never put readings of different times in one row, because the caller will put them into slots itself.
-    pub keep_times_apart: bool,
-}
-
-impl Options {
-    fn names_columns(&self) -> bool {
-        self.time.is_some() || self.label.is_some() || !self.channels.is_empty() || !self.ignore.is_empty()
-    }
-}
 
 /// One format's rows.
 pub(super) trait Source: Send {
@@ -53,12 +29,19 @@ pub(super) trait Source: Send {
     fn next(&mut self, block: &mut Block, wait: bool) -> Result<bool>;
 }
 
+/// For a file, a way to read it once more from the start.
+type Again<'a> = Option<&'a dyn Fn() -> Result<Records>>;
+
 /// An open input.
 pub struct Reader {
     columns: Columns,
     source: Box<dyn Source>,
     failure: Option<Error>,
     ended: bool,
+    /// For the first block.
+    notes: Vec<String>,
+    /// How many values the last block had.
+    room: usize,
     /// A file's length, and how much of it has been read.
     progress: Option<(u64, Arc<AtomicU64>)>,
 }
@@ -79,58 +62,56 @@ impl Reader {
             return Self::new(file, options);
         }
         let position = Arc::new(AtomicU64::new(0));
-        let again = || Ok(Long::new(records(unpacked(File::open(path).map_err(failed)?)?, options)?, options)?.ok());
-        let reader = Self::of_bytes(Counted(file, position.clone()), false, again, options)?;
+        let again = || records(unpacked(File::open(path).map_err(failed)?)?, true, options);
+        let reader = Self::of_bytes(Counted(file, position.clone()), Some(&again), options)?;
         Ok(Self { progress: Some((metadata.len(), position)), ..reader })
     }
 
     /// Reads CSV, JSON Lines, Y4M or `.npy`, gzipped or not, from a stream, and waits for its first row.
     pub fn new(input: impl Read + Send + 'static, options: &Options) -> Result<Self> {
-        Self::of_bytes(input, true, || Ok(None), options)
+        Self::of_bytes(input, None, options)
     }
 
-    fn of_bytes(
-        input: impl Read + Send + 'static,
-        live: bool,
-        again: impl Fn() -> Result<Option<Long>>,
-        options: &Options,
-    ) -> Result<Self> {
+    fn of_bytes(input: impl Read + Send + 'static, again: Again, options: &Options) -> Result<Self> {
         let (mut input, mut start) = (unpacked(input)?, Vec::new());
         // Byte by byte, so that a short first line of text never waits for more.
         while [video::MAGIC, array::MAGIC].iter().any(|magic| magic.len() > start.len() && magic.starts_with(&start))
-            && input
-                .by_ref()
-                .take(1)
-                .read_to_end(&mut start)
-                .map_err(|error| Error::at(1, format!("cannot be read: {error}")))?
-                == 1
+            && input.by_ref().take(1).read_to_end(&mut start).map_err(Error::unreadable)? == 1
         {}
         let input = BufReader::new(Cursor::new(start.clone()).chain(input));
         match start.as_slice() {
             video::MAGIC | array::MAGIC if options.names_columns() => {
                 Err(Error::Input("a video or an array has no named columns to choose from or to ignore".into()))
             }
-            video::MAGIC => Video::open(input, live).map(|(columns, rows)| Self::of_source(columns, rows)),
+            video::MAGIC => Video::open(input).map(|(columns, rows)| Self::of_source(columns, rows)),
             array::MAGIC => Array::open(input).map(|(columns, rows)| Self::of_source(columns, rows)),
-            _ => Self::of_records(records(input, options)?, again, options),
+            _ => Self::of_records(records(input, again.is_some(), options)?, again, options),
         }
     }
 
-    fn of_records(records: Records, again: impl Fn() -> Result<Option<Long>>, options: &Options) -> Result<Self> {
-        Ok(match Long::new(records, options)? {
-            Ok(long) => {
-                let (columns, rows) = long.into_rows(again()?, options)?;
-                Self::of_source(columns, rows)
-            }
-            Err(records) => {
-                let layout = Layout::new(&records, options)?;
-                Self::of_source(layout.columns(), Table::new(records, layout, options)?)
-            }
-        })
+    fn of_records(mut records: Records, again: Again, options: &Options) -> Result<Self> {
+        let notes = std::mem::take(&mut records.notes);
+        let reader = if let Some(form) = Form::of(&records, options)? {
+            let whole = again.map(|again| Long::new(again()?, &form, options)).transpose()?;
+            let (columns, rows) = Long::new(records, &form, options)?.into_rows(whole, form.columns(), options)?;
+            Self::of_source(columns, rows)
+        } else {
+            let layout = Layout::new(&records, options)?;
+            Self::of_source(layout.columns(), Table::new(records, layout, options)?)
+        };
+        Ok(Self { notes, ..reader })
     }
 
     pub(super) fn of_source(columns: Columns, source: impl Source + 'static) -> Self {
-        Self { columns, source: Box::new(source), failure: None, ended: false, progress: None }
+        Self {
+            columns,
+            source: Box::new(source),
+            failure: None,
+            ended: false,
+            notes: Vec::new(),
+            room: 0,
+            progress: None,
+        }
     }
 
     /// What was made of the input's columns.
@@ -146,50 +127,46 @@ impl Reader {
     /// Waits for one row, and returns it with those that have arrived behind it. `None` is the end of the input.
     /// An error comes after every row before it, and ends the input.
     pub fn read(&mut self) -> Result<Option<Block>> {
-        let mut block = Block::default();
+        let (notes, values) = (std::mem::take(&mut self.notes), Vec::with_capacity(self.room));
+        let mut block = Block { notes, values, ..Block::default() };
         while !self.ended
             && block.rows < BLOCK_ROWS
             && block.values.len() < BLOCK_VALUES
             && block.bytes.len() < BLOCK_BYTES
         {
-            let wait = block.rows == 0;
+            // A file has all arrived.
+            let wait = block.rows == 0 || self.progress.is_some();
+            let whole = block.values.len();
             match self.source.next(&mut block, wait) {
                 Ok(true) => block.rows += 1,
                 Ok(false) if !wait => break,
                 Ok(false) => self.ended = true,
-                Err(error) => (self.ended, self.failure) = (true, Some(error)),
+                Err(error) => {
+                    block.values.truncate(whole);
+                    (self.ended, self.failure) = (true, Some(error));
+                }
             }
         }
-        if self.columns.image.is_none() {
-            block.values.truncate(block.rows * self.columns.channels.len());
-        }
+        self.room = block.values.len();
         if block.rows > 0 { Ok(Some(block)) } else { self.failure.take().map_or(Ok(None), Err) }
     }
 }
 
 /// Tells the format from the first line that holds anything.
-fn records(input: impl Read + Send + 'static, options: &Options) -> Result<Records> {
+fn records(input: impl Read + Send + 'static, is_file: bool, options: &Options) -> Result<Records> {
     let (mut lines, mut above) = (Lines::new(input), Vec::new());
-    let mut text = Vec::new();
-    while let Some(number) = next_line(&mut lines, &mut text, true)? {
-        let line = Line { number, text: std::mem::take(&mut text) };
+    let mut line = Record::default();
+    while next_line(&mut lines, &mut line, true)? {
         let is_aside = line.text.trim_ascii().is_empty() || is_comment(&line.text);
-        if json::is_json(&line.text) {
-            return json::open(lines, &line.text, number, options);
-        } else if !is_aside {
-            return header::find(lines, above, line, options);
+        if !is_aside {
+            let records = match json::is_json(&line.text) {
+                true => json::open(lines, &line.text, line.line, options)?,
+                false => header::find(lines, above, line, options)?,
+            };
+            return Ok(if is_file { records.with_preview() } else { records });
         }
         header::check_preamble(&above, &line)?;
-        above.push(line);
+        above.push(std::mem::take(&mut line));
     }
     Err(Error::Input("the input is empty".into()))
-}
-
-/// Counts the bytes that are read through it.
-pub(super) struct Counted<R>(pub R, pub Arc<AtomicU64>);
-
-impl<R: Read> Read for Counted<R> {
-    fn read(&mut self, buffer: &mut [u8]) -> std::io::Result<usize> {
-        self.0.read(buffer).inspect(|&count| _ = self.1.fetch_add(count as u64, Ordering::Relaxed))
-    }
 }

@@ -1,19 +1,18 @@
 //! Single readings into rows, with no need for a period: a row ends when it is full or one of its channels reports again.
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::VecDeque;
 
 use super::error::quoted;
-use super::names::key;
 use super::reader::Source;
-use super::{Block, Error, MAX_COLUMNS, Options, Result};
-
-/// The most readings that are held back while the channels are being found.
-pub(super) const MAX_HELD: usize = 4 * MAX_COLUMNS;
+use super::roster::Roster;
+use super::{Block, Error, Options, Result};
 
 #[derive(Clone, Default)]
 pub(super) struct Reading {
     pub channel: String,
     pub value: f64,
+    /// Why there is no value, which matters only if the channel is used.
+    pub problem: Option<String>,
     pub time: Option<i64>,
     pub stamp: String,
     pub label: String,
@@ -23,73 +22,7 @@ pub(super) struct Reading {
 
 pub(super) trait Readings: Send {
     /// False at the end of the input or, unless `wait`, when the next reading has not arrived.
-    fn next(&mut self, reading: &mut Reading, notes: &mut Vec<String>, wait: bool) -> Result<bool>;
-}
-
-/// The channels of a stream of readings.
-#[derive(Default)]
-pub(super) struct Roster {
-    pub names: Vec<String>,
-    /// Under each spelling that was met: the channel's position, or `None` if it is left out.
-    positions: HashMap<String, Option<usize>>,
-    /// Whether the user has listed the channels.
-    pub closed: bool,
-    counts: Vec<u8>,
-    heard_once: usize,
-}
-
-impl Roster {
-    pub fn new(options: &Options) -> Result<Self> {
-        let mut roster = Self::default();
-        roster.positions.extend(options.ignore.iter().map(|name| (key(name), None)));
-        let listed = if options.channels.is_empty() { &options.known } else { &options.channels };
-        listed.iter().try_for_each(|name| roster.enrol(name).map(drop))?;
-        roster.closed = !options.channels.is_empty();
-        Ok(roster)
-    }
-
-    fn find(&mut self, name: &str) -> Option<Option<usize>> {
-        self.positions.get(name).copied().or_else(|| {
-            let found = *self.positions.get(&key(name))?;
-            self.remember(name.to_owned(), found);
-            Some(found)
-        })
-    }
-
-    fn remember(&mut self, name: String, position: Option<usize>) -> bool {
-        self.positions.len() < MAX_HELD && self.positions.insert(name, position).is_none()
-    }
-
-    fn enrol(&mut self, name: &str) -> Result<Option<usize>> {
-        match self.find(name) {
-            Some(found) => return Ok(found),
-            None if self.closed => return Ok(None),
-            None if self.names.len() == MAX_COLUMNS => {
-                return Err(Error::Input(format!("more channels than the limit of {MAX_COLUMNS}")));
-            }
-            None => self.positions.insert(key(name), Some(self.names.len())),
-        };
-        self.names.push(name.to_owned());
-        self.counts.push(0);
-        Ok(Some(self.names.len() - 1))
-    }
-
-    /// Notes a reading of a channel, and says whether it was the channel's first.
-    pub fn hear(&mut self, name: &str) -> Result<bool> {
-        let Some(at) = self.enrol(name)? else { return Ok(false) };
-        self.counts[at] = self.counts[at].saturating_add(1);
-        match self.counts[at] {
-            1 => self.heard_once += 1,
-            2 => self.heard_once -= 1,
-            _ => {}
-        }
-        Ok(self.counts[at] == 1)
-    }
-
-    /// Once every channel has reported twice, any other as fast as the slowest of them would have been heard.
-    pub fn seems_complete(&self) -> bool {
-        self.heard_once == 0 && self.counts.iter().any(|&count| count > 0)
-    }
+    fn next(&mut self, reading: &mut Reading, wait: bool) -> Result<bool>;
 }
 
 pub(super) struct Rounds {
@@ -107,6 +40,8 @@ pub(super) struct Rounds {
     simultaneous: usize,
     /// Whether channels are read together, so that a new time starts a new row.
     aligned: bool,
+    /// Whether the caller makes the rows, so that each reading is handed on alone.
+    by_period: bool,
     labelled: bool,
 }
 
@@ -125,7 +60,8 @@ impl Rounds {
             filled: 0,
             latest: Reading::default(),
             simultaneous: 0,
-            aligned: options.keep_times_apart,
+            aligned: false,
+            by_period: options.by_period,
             labelled: options.label.is_some(),
         })
     }
@@ -138,7 +74,7 @@ impl Rounds {
                 format!("channel {} came too late to be included; list them all with --channels", quoted(channel));
             if let Some(line) = line {
                 return Err(Error::at(*line, problem));
-            } else if self.roster.remember(key(channel), None) {
+            } else if self.roster.leave_out(channel) {
                 notes.push(problem);
             }
         }
@@ -164,11 +100,19 @@ impl Source for Rounds {
             if !std::mem::take(&mut self.carried) {
                 if let Some(held) = self.held.pop_front() {
                     self.reading = held;
-                } else if !self.rest.next(&mut self.reading, &mut block.notes, wait)? {
+                } else if !self.rest.next(&mut self.reading, wait)? {
                     return Ok(wait && self.filled > 0 && self.finish_row(block));
                 }
             }
             let Some(at) = self.position(&mut block.notes)? else { continue };
+            if let Some((problem, line)) = self.reading.problem.take().zip(self.reading.line) {
+                return Err(Error::at(line, problem));
+            } else if self.by_period {
+                block.values.push(self.reading.value);
+                block.channels.push(at);
+                block.times.extend(self.reading.time);
+                return Ok(true);
+            }
             let same_time = self.reading.stamp == self.latest.stamp;
             if self.row[at].is_some() || (self.filled > 0 && self.aligned && !same_time) {
                 self.carried = true;
@@ -179,7 +123,9 @@ impl Source for Rounds {
             self.row[at] = Some(self.reading.value);
             self.filled += 1;
             self.latest.time = self.reading.time;
-            self.latest.stamp.clone_from(&self.reading.stamp);
+            if !same_time {
+                self.latest.stamp.clone_from(&self.reading.stamp);
+            }
             if !self.reading.label.is_empty() {
                 self.latest.label.clone_from(&self.reading.label);
             }

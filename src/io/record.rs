@@ -4,47 +4,34 @@ use std::borrow::Cow;
 use std::collections::VecDeque;
 use std::ops::Range;
 
-use super::{Error, MAX_COLUMNS, Result};
+use super::{Error, Result};
 
-/// One line's cells, without quotes or padding.
+/// So many rows at the start of a file help to tell what its columns are, unless they pass this many bytes.
+const PREVIEW: (usize, usize) = (1000, 4 << 20);
+
+/// One line and, once it is split, its cells without their quotes.
 #[derive(Clone, Default)]
 pub(super) struct Record {
     pub line: u64,
     pub text: Vec<u8>,
     pub cells: Vec<Range<usize>>,
+    pub has_quotes: bool,
+}
+
+/// Bytes as text. This is several times faster on valid text than the lossy conversion alone.
+pub(super) fn text(bytes: &[u8]) -> Cow<'_, str> {
+    str::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Cow::Borrowed)
 }
 
 impl Record {
-    pub fn clear(&mut self, line: u64) {
-        self.line = line;
-        self.text.clear();
-        self.cells.clear();
-    }
-
-    /// Makes a part of `text` the next cell.
-    #[inline]
-    pub fn push(&mut self, Range { mut start, mut end }: Range<usize>) -> Result<()> {
-        if self.cells.len() == MAX_COLUMNS {
-            return Err(Error::at(self.line, format!("more columns than the limit of {MAX_COLUMNS}")));
-        }
-        while start < end && self.text[start].is_ascii_whitespace() {
-            start += 1;
-        }
-        while start < end && self.text[end - 1].is_ascii_whitespace() {
-            end -= 1;
-        }
-        self.cells.push(start..end);
-        Ok(())
-    }
-
     pub fn len(&self) -> usize {
         self.cells.len()
     }
 
-    /// A cell past the end is empty.
+    /// A cell without its padding. One past the end is empty.
     #[inline]
     pub fn get(&self, index: usize) -> &[u8] {
-        self.cells.get(index).map_or(&[], |cell| &self.text[cell.clone()])
+        self.cells.get(index).map_or(&[], |cell| self.text[cell.clone()].trim_ascii())
     }
 
     pub fn iter(&self) -> impl Iterator<Item = &[u8]> {
@@ -55,11 +42,11 @@ impl Record {
     pub fn label(&self, index: usize) -> Cow<'_, str> {
         let cell = self.get(index);
         let unlabelled = ["nan", "n/a", "#n/a"].iter().any(|word| cell.eq_ignore_ascii_case(word.as_bytes()));
-        String::from_utf8_lossy(if unlabelled { &[] } else { cell })
+        text(if unlabelled { &[] } else { cell })
     }
 
     pub fn strings(&self) -> Vec<String> {
-        self.iter().map(|cell| String::from_utf8_lossy(cell).trim().to_owned()).collect()
+        self.iter().map(|cell| text(cell).trim().to_owned()).collect()
     }
 }
 
@@ -78,12 +65,35 @@ pub(super) struct Records {
     pub prefers_decimal_comma: bool,
     /// What the user should know about the lines above the first row.
     pub notes: Vec<String>,
-    /// The rows that were read to find the header: at least one.
+    /// The rows that were read to find the header, which are at least one, and those of a preview.
     pub ahead: VecDeque<Record>,
     pub rest: Box<dyn Format>,
 }
 
+/// Stands in for the rest of an input that failed while it was read ahead.
+struct Failed(Option<Error>);
+
+impl Format for Failed {
+    fn next(&mut self, _: &mut Record, _: bool) -> Result<bool> {
+        self.0.take().map_or(Ok(false), Err)
+    }
+}
+
 impl Records {
+    /// Reads further ahead, as a live stream cannot.
+    pub fn with_preview(mut self) -> Self {
+        let (mut record, mut bytes) = (Record::default(), 0);
+        while self.ahead.len() < PREVIEW.0 && bytes < PREVIEW.1 {
+            match self.rest.next(&mut record, true) {
+                Ok(true) => self.ahead.push_back(record.clone()),
+                Ok(false) => break,
+                Err(error) => return Self { rest: Box::new(Failed(Some(error))), ..self },
+            }
+            bytes += record.text.len() + size_of_val(&record.cells[..]);
+        }
+        self
+    }
+
     pub fn next(&mut self, record: &mut Record, wait: bool) -> Result<bool> {
         match self.ahead.pop_front() {
             Some(ahead) => *record = ahead,

@@ -1,9 +1,9 @@
 use super::columns::{Layout, Role};
 use super::error::quoted;
 use super::number::is_missing;
-use super::record::Record;
+use super::record::{Record, Records, text};
 use super::time::{self, Clock, Shape};
-use super::{Error, Result};
+use super::{Error, Options, Result};
 
 /// The time of each record, from one column or from a date and a time of day.
 pub(super) struct Stamps {
@@ -11,21 +11,31 @@ pub(super) struct Stamps {
     clock: Option<Clock>,
     must_rise: bool,
     name: String,
-    /// The last record's time as it was written.
+    /// The last record's time as it was written, and whether the clock has read that.
     pub text: String,
+    is_read: bool,
 }
 
 impl Stamps {
-    pub fn new(layout: &Layout, first: &Record) -> Option<Self> {
+    /// `None` if there is no time column.
+    pub fn new(layout: &Layout, records: &Records, options: &Options) -> Result<Option<Self>> {
+        let first = &records.ahead[0];
         let mut positions: Vec<usize> = layout.positions(Role::Time).collect();
         positions.sort_by_key(|&at| time::shape(first.get(at)) == Some(Shape::TimeOfDay));
-        let name = layout.names[*positions.first()?].clone();
-        let mut stamps = Self { positions, clock: None, must_rise: false, name, text: String::new() };
+        let Some(&column) = positions.first() else { return Ok(None) };
+        let (name, must_rise) = (layout.names[column].clone(), layout.time_must_rise);
+        let mut stamps = Self { positions, clock: None, must_rise, name, text: String::new(), is_read: false };
         stamps.join(first);
-        stamps.clock = Clock::new(&stamps.name, stamps.text.as_bytes());
-        stamps.read(first).ok();
-        stamps.must_rise = layout.time_must_rise;
-        Some(stamps)
+        let cell = stamps.text.as_bytes();
+        stamps.clock = Clock::new(&stamps.name, cell, records.ahead.iter().map(|record| record.get(column)));
+        if let Some(clock) = &mut stamps.clock {
+            clock.read(cell);
+            // Without a period only the steps between times matter, and those are clear either way.
+            if let Some(doubt) = clock.doubt.filter(|_| options.by_period) {
+                return Err(Error::at(first.line, format!("{} {doubt}", quoted(cell))));
+            }
+        }
+        Ok(Some(stamps))
     }
 
     fn join(&mut self, record: &Record) {
@@ -34,16 +44,18 @@ impl Stamps {
             if !self.text.is_empty() {
                 self.text.push(' ');
             }
-            match str::from_utf8(record.get(at)) {
-                Ok(text) => self.text.push_str(text),
-                Err(_) => self.text.push_str(&String::from_utf8_lossy(record.get(at))),
-            }
+            self.text.push_str(&text(record.get(at)));
         }
     }
 
     /// A row with no time of its own has that of the row before. `None` if the column is in no known spelling.
     pub fn read(&mut self, record: &Record) -> Result<Option<i64>> {
+        // Single readings often share their time.
+        if self.is_read && matches!(self.positions[..], [at] if record.get(at) == self.text.as_bytes()) {
+            return Ok(self.clock.as_ref().map(|clock| clock.now));
+        }
         self.join(record);
+        self.is_read = true;
         let Some(clock) = &mut self.clock else { return Ok(None) };
         let before = clock.now;
         let problem = match clock.read(self.text.as_bytes()) {

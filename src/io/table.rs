@@ -1,15 +1,16 @@
 //! A table with a column for each channel. It also checks that the guesses made on the first row go on holding.
 
-use super::columns::{Layout, Role};
+use std::collections::VecDeque;
+
+use super::columns::{COUNTED_ROWS, Layout, Role, counts_rows};
 use super::error::quoted;
 use super::number::{Numbers, Unreadable, is_decorated, is_missing, is_number};
 use super::reader::Source;
 use super::record::{Record, Records};
 use super::stamps::Stamps;
-use super::{Block, Error, Options, Result};
+use super::{Block, Error, Options, Result, decimals};
 
-/// A channel that has gone up by exactly one in this many rows from the start is a row counter.
-const ROWS_THAT_MAKE_A_COUNTER: u64 = 16;
+const CORRECT_OR_IGNORE: &str = "correct it, or leave the column out with --ignore";
 
 pub(super) struct Table {
     records: Records,
@@ -18,21 +19,26 @@ pub(super) struct Table {
     numbers: Numbers,
     stamps: Option<Stamps>,
     label: Option<usize>,
-    channels: Vec<Channel>,
+    /// Each channel's column, and what it has held.
+    columns: Vec<usize>,
+    contents: Vec<Contents>,
+    /// Whether every channel has had a number.
+    all_proven: bool,
     texts: Vec<TextColumn>,
     /// Columns left out as row counters, each with its last value.
     counters: Vec<(usize, f64)>,
-    /// Channels that have done nothing but count so far.
-    counting: Vec<Counting>,
+    /// Channels that may be row counters, and the rows that will tell.
+    may_count: Vec<usize>,
+    early: VecDeque<Record>,
     starts_with_id: bool,
-    rows: u64,
 }
 
-struct Channel {
-    column: usize,
+#[derive(Clone, Copy, PartialEq)]
+enum Contents {
     /// Empty until now, so that it may yet turn out to be a column of remarks.
-    unproven: bool,
-    has_text: bool,
+    Nothing,
+    Remarks,
+    Numbers,
 }
 
 struct TextColumn {
@@ -42,55 +48,70 @@ struct TextColumn {
     first: (u64, String),
 }
 
-struct Counting {
-    channel: usize,
-    last: f64,
-    held: f64,
-}
-
 impl Table {
     pub fn new(records: Records, layout: Layout, options: &Options) -> Result<Self> {
         let first = &records.ahead[0];
-        let channel = |column| Channel { column, unproven: is_missing(first.get(column)), has_text: false };
-        let channels: Vec<_> = layout.positions(Role::Channel).map(channel).collect();
-        if channels.is_empty() {
+        let columns: Vec<_> = layout.positions(Role::Channel).collect();
+        if columns.is_empty() {
             return Err(Error::at(first.line, "no column of numbers is left to use as a channel"));
         }
         let text = |column| TextColumn { column, lead: 0, first: (first.line, quoted(first.get(column))) };
-        // Holding a channel of a saved model would make a resumed run differ from one that never stopped.
-        let may_hold = options.channels.is_empty() && options.known.is_empty() && channels.len() > 1;
-        let guesses = if may_hold { channels.len() } else { 0 };
-        let samples = channels.iter().map(|channel| first.get(channel.column));
+        let samples = columns.iter().map(|&column| first.get(column));
+        let contents = |cell| if is_missing(cell) { Contents::Nothing } else { Contents::Numbers };
         let label = layout.positions(Role::Label).next();
         Ok(Self {
+            contents: samples.clone().map(contents).collect(),
             numbers: Numbers::new(options.decimal, records.prefers_decimal_comma, samples),
-            stamps: Stamps::new(&layout, first),
+            stamps: Stamps::new(&layout, &records, options)?,
             label,
+            all_proven: false,
             texts: layout.positions(Role::Text).map(text).collect(),
             counters: layout.positions(Role::Counter).map(|column| (column, f64::MIN)).collect(),
-            counting: (0..guesses).map(|channel| Counting { channel, last: 0.0, held: 0.0 }).collect(),
             starts_with_id: !matches!(layout.roles[0], Role::Channel | Role::Label),
+            may_count: if columns.len() > 1 { layout.may_count } else { Vec::new() },
+            early: VecDeque::new(),
             names: layout.names,
             record: Record::default(),
-            channels,
+            columns,
             records,
-            rows: 0,
         })
     }
 
+    fn read_values(&mut self, block: &mut Block) -> Result<()> {
+        let start = block.values.len();
+        block.values.resize(start + self.columns.len(), 0.0);
+        let values = &mut block.values[start..];
+        if !decimals::read(&self.record, &self.columns, self.numbers.mark, values) {
+            for (channel, value) in values.iter_mut().enumerate().filter(|(_, value)| value.is_nan()) {
+                match self.numbers.parse(self.record.get(self.columns[channel])) {
+                    Ok(found) => *value = found,
+                    Err(why) => block.notes.extend(self.unreadable(channel, why)?),
+                }
+            }
+        }
+        if !self.all_proven {
+            let filled = self.contents.iter_mut().zip(values).filter(|(_, value)| !value.is_nan());
+            filled.for_each(|(contents, _)| *contents = Contents::Numbers);
+            self.all_proven = self.contents.iter().all(|&contents| contents == Contents::Numbers);
+        }
+        Ok(())
+    }
+
+    /// An error, unless the cell is a remark. The first of those gives a note.
     #[cold]
-    fn unreadable(&mut self, channel: usize, why: Unreadable, block: &mut Block) -> Result<f64> {
-        let Channel { column, unproven, has_text } = &mut self.channels[channel];
-        let (cell, line) = (self.record.get(*column), self.record.line);
-        let place = || format!("{} in column {}", quoted(cell), quoted(&self.names[*column]));
-        if !*unproven || why != Unreadable::Text || (!*has_text && is_decorated(cell)) {
-            let fix = if why == Unreadable::Text { "; correct it, or leave the column out with --ignore" } else { "" };
-            return Err(Error::at(line, format!("{} {why}{fix}", place())));
+    fn unreadable(&mut self, channel: usize, why: Unreadable) -> Result<Option<String>> {
+        let (column, line) = (self.columns[channel], self.record.line);
+        let cell = self.record.get(column);
+        let place = || format!("{} in column {}", quoted(cell), quoted(&self.names[column]));
+        match (self.contents[channel], why) {
+            (Contents::Remarks, Unreadable::Text) => Ok(None),
+            (Contents::Nothing, Unreadable::Text) if !is_decorated(cell) => {
+                self.contents[channel] = Contents::Remarks;
+                Ok(Some(format!("line {line}: {} is text, which counts as missing until a number comes", place())))
+            }
+            (_, Unreadable::Text) => Err(Error::at(line, format!("{} {why}; {CORRECT_OR_IGNORE}", place()))),
+            _ => Err(Error::at(line, format!("{} {why}", place()))),
         }
-        if !std::mem::replace(has_text, true) {
-            block.notes.push(format!("line {line}: {} is text, which counts as missing until a number comes", place()));
-        }
-        Ok(f64::NAN)
     }
 
     /// Stops the run rather than leave out a column that turns out to be a sensor.
@@ -106,7 +127,7 @@ impl Table {
             if *lead > 1 {
                 let (name, now) = (quoted(&self.names[*column]), self.record.line);
                 let problem = format!("{first} in column {name} is not a number, but the cells down to line {now} are");
-                return Err(Error::at(*line, problem + "; correct it, or leave the column out with --ignore"));
+                return Err(Error::at(*line, format!("{problem}; {CORRECT_OR_IGNORE}")));
             }
         }
         for (column, last) in &mut self.counters {
@@ -121,31 +142,16 @@ impl Table {
         Ok(())
     }
 
-    /// A counter that its name does not give away is a channel by the time it shows itself. It is then held still for
-    /// as long as it rises, so that it has no say in the results.
-    fn hold_counters(&mut self, block: &mut Block) {
-        let start = block.values.len() - self.channels.len();
-        self.counting.retain_mut(|Counting { channel, last, held }| {
-            let value = &mut block.values[start + *channel];
-            let step = *value - std::mem::replace(last, *value);
-            if self.rows <= ROWS_THAT_MAKE_A_COUNTER {
-                *held = *value;
-                return value.fract() == 0.0 && (self.rows == 1 || step == 1.0);
+    /// In a stream, a counter that its name does not give away is a channel by the time it shows itself.
+    fn warn_of_counters(&mut self, notes: &mut Vec<String>) {
+        self.early.push_back(self.record.clone());
+        if self.early.len() == COUNTED_ROWS {
+            let early = std::mem::take(&mut self.early);
+            for column in self.may_count.drain(..).filter(|&column| counts_rows(&early, column)) {
+                let name = quoted(&self.names[column]);
+                notes.push(format!("column {name} seems to count the rows; leave it out with --ignore"));
             }
-            let name = || quoted(&self.names[self.channels[*channel].column]);
-            let counts = step >= 1.0 && step.fract() == 0.0;
-            if counts {
-                *value = *held;
-            }
-            match (counts, self.rows == ROWS_THAT_MAKE_A_COUNTER + 1) {
-                (true, true) => block.notes.push(format!("column {} counts the rows, and is held still", name())),
-                (false, false) => {
-                    block.notes.push(format!("column {} has stopped counting, and is read again", name()))
-                }
-                _ => {}
-            }
-            counts
-        });
+        }
     }
 }
 
@@ -154,22 +160,12 @@ impl Source for Table {
         if !self.records.next(&mut self.record, wait)? {
             return Ok(false);
         }
-        block.notes.append(&mut self.records.notes);
         let time = self.stamps.as_mut().map(|stamps| stamps.read(&self.record)).transpose()?.flatten();
-        for index in 0..self.channels.len() {
-            let channel = &mut self.channels[index];
-            let value = match self.numbers.parse(self.record.get(channel.column)) {
-                Ok(value) => {
-                    channel.unproven &= value.is_nan();
-                    value
-                }
-                Err(why) => self.unreadable(index, why, block)?,
-            };
-            block.values.push(value);
-        }
+        self.read_values(block)?;
         self.check_left_out()?;
-        self.rows += 1;
-        self.hold_counters(block);
+        if !self.may_count.is_empty() {
+            self.warn_of_counters(&mut block.notes);
+        }
         block.times.extend(time);
         if let Some(stamps) = &self.stamps {
             block.stamps.push(&stamps.text);

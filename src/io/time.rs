@@ -57,9 +57,20 @@ pub(super) fn is_epoch(cell: &[u8]) -> bool {
     number(cell).is_some_and(|value| [1.0, 1e3, 1e6, 1e9].iter().any(|unit| (1.1e9..2.2e9).contains(&(value / unit))))
 }
 
-/// Whether a date could have its day or its month first, and would be another day each way.
-pub(super) fn is_ambiguous(cell: &[u8]) -> bool {
-    matches!(Spelling::default().date_and_time(cell), Some([Some(one), Some(other)]) if one != other)
+/// The seconds in a number of days, if they are whole as far as the cell's digits can show, and the chance of that for
+/// arbitrary digits.
+fn whole_seconds(cell: &[u8]) -> Option<(f64, f64)> {
+    let decimals = cell.iter().rev().position(|byte| b".,".contains(byte)).unwrap_or(0);
+    let (seconds, precision) = (number(cell)? * 86_400.0, 43_200.0 / libm::exp10(decimals as f64) + 1e-4);
+    ((seconds.round() - seconds).abs() <= precision).then_some((seconds.round(), 2.0 * precision))
+}
+
+/// A spreadsheet's dates end in the odd fractions that whole seconds make of a day. This is the chance that a count of
+/// seconds would look as much like them as `cells` do. Round fractions tell nothing.
+fn chance_of_seconds<'a>(cells: impl Iterator<Item = &'a [u8]>) -> f64 {
+    let is_odd = |cell: &&[u8]| number(cell).is_some_and(|value| (value * 1e4 - (value * 1e4).round()).abs() > 1e-3);
+    let chances = cells.filter(is_odd).map(|cell| whole_seconds(cell).map(|(_, chance)| chance.min(1.0)));
+    chances.product::<Option<f64>>().unwrap_or(1.0)
 }
 
 /// A date, with or without a time of day, in digits alone: `202401310800`.
@@ -156,6 +167,9 @@ enum Scale {
     Serial,
 }
 
+const DAY_OR_MONTH: &str = "may have the day or the month first; for a period, write 2024-01-31";
+const SECONDS_OR_DAYS: &str = "may be seconds or a spreadsheet's date; for a period, call the column time_s or date";
+
 /// Reads the times of one column.
 pub(super) struct Clock {
     scale: Scale,
@@ -163,28 +177,40 @@ pub(super) struct Clock {
     last: [Option<i64>; 2],
     /// The last time that was read.
     pub now: i64,
+    /// What else the first cell could mean, and how to make it clear.
+    pub doubt: Option<&'static str>,
 }
 
 impl Clock {
-    /// `None` if `first` is in no known spelling.
-    pub fn new(name: &str, first: &[u8]) -> Option<Self> {
+    /// `None` if `first` is in no known spelling. `cells` are all that are known of the column.
+    pub fn new<'a>(name: &str, first: &[u8], cells: impl Iterator<Item = &'a [u8]>) -> Option<Self> {
         let words = words(name);
         let says = |options: &[&str]| words.iter().any(|word| options.contains(&word.as_str()));
+        let dates = Spelling::default().date_and_time(first);
+        let mut doubt = matches!(dates, Some([Some(one), Some(other)]) if one != other).then_some(DAY_OR_MONTH);
         let scale = match (shape(first), number(first).map(f64::abs)) {
             (Some(Shape::TimeOfDay), _) => Scale::TimeOfDay,
             (Some(_), _) => Scale::Calendar,
             (None, None) => return None,
             (None, Some(_)) if compact(first).is_some() && !says(&["ms", "us", "µs", "ns"]) => Scale::Compact,
-            (None, Some(2e4..8e4)) if says(&["date", "datetime"]) => Scale::Serial,
+            (None, Some(2e4..8e4)) if says(&["date", "datetime", "datum", "fecha"]) => Scale::Serial,
             (None, Some(size)) if size >= 1e17 || says(&["ns", "nanos", "nanoseconds"]) => Scale::Count(1),
             (None, Some(size)) if size >= 1e14 || says(&["us", "µs", "micros", "microseconds"]) => Scale::Count(1_000),
             (None, Some(size)) if size >= 5e9 || says(&["ms", "millis", "milliseconds"]) => Scale::Count(1_000_000),
             (None, Some(_)) if says(&["min", "mins", "minutes"]) => Scale::Count(60 * SECOND),
             (None, Some(_)) if says(&["h", "hr", "hrs", "hours"]) => Scale::Count(3600 * SECOND),
             (None, Some(_)) if says(&["days"]) => Scale::Count(DAY),
+            (None, Some(_)) if says(&["s", "sec", "secs", "seconds", "elapsed"]) => Scale::Count(SECOND),
+            (None, Some(2e4..8e4)) => match chance_of_seconds(cells) {
+                ..0.001 => Scale::Serial,
+                chance => {
+                    doubt = (chance < 1.0 || says(&["timestamp", "stamp", "zeitstempel"])).then_some(SECONDS_OR_DAYS);
+                    Scale::Count(SECOND)
+                }
+            },
             (None, Some(_)) => Scale::Count(SECOND),
         };
-        Some(Self { scale, spelling: Spelling::default(), last: [None; 2], now: 0 })
+        Some(Self { scale, spelling: Spelling::default(), last: [None; 2], now: 0, doubt })
     }
 
     pub fn read(&mut self, cell: &[u8]) -> Option<i64> {
@@ -207,7 +233,10 @@ impl Clock {
                 }
             }
             Scale::Compact => compact(cell)?,
-            Scale::Serial => (((number(cell)? - 25_569.0) * 864e5).round() as i64).checked_mul(1_000_000)?,
+            Scale::Serial => {
+                let seconds = whole_seconds(cell).map_or(number(cell)? * 86_400.0, |(whole, _)| whole);
+                (((seconds - 25_569.0 * 86_400.0) * 1e3).round() as i64).checked_mul(1_000_000)?
+            }
             Scale::Count(unit) => match str::from_utf8(cell).ok()?.parse::<i64>() {
                 Ok(whole) => whole.checked_mul(unit)?,
                 Err(_) => {

@@ -6,8 +6,9 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use y4m::{Colorspace, Decoder};
 
+use super::bytes::Counted;
 use super::error::quoted;
-use super::reader::{Counted, Source};
+use super::reader::Source;
 use super::{Block, Columns, Error, Image, Result};
 
 pub(super) const MAGIC: &[u8] = b"YUV4MPEG2";
@@ -20,13 +21,11 @@ pub(super) struct Video {
     image: Image,
     full_range: bool,
     frames: u64,
-    /// Whether the next frame may be yet to come.
-    live: bool,
     planes: [Vec<u8>; 3],
 }
 
 impl Video {
-    pub fn open(mut input: impl BufRead + Send + 'static, live: bool) -> Result<(Columns, Self)> {
+    pub fn open(mut input: impl BufRead + Send + 'static) -> Result<(Columns, Self)> {
         let mut header = Vec::new();
         input.by_ref().take(LONGEST_HEADER).read_until(b'\n', &mut header).map_err(Error::unreadable)?;
         let refuse = |problem: &str| Error::Input(format!("the video's header {} {problem}", quoted(&header)));
@@ -52,7 +51,7 @@ impl Video {
             _ => refuse("is not valid Y4M"),
         })?;
         let full_range = fields().any(|field| field == b"XCOLORRANGE=FULL");
-        let video = Self { decoder, taken, image, full_range, frames: 0, live, planes: <_>::default() };
+        let video = Self { decoder, taken, image, full_range, frames: 0, planes: <_>::default() };
         let time = video.time().map(|_| "time".into());
         Ok((Columns { time, image: Some(image), ..Columns::default() }, video))
     }
@@ -121,7 +120,7 @@ impl Video {
 
 impl Source for Video {
     fn next(&mut self, block: &mut Block, wait: bool) -> Result<bool> {
-        if (self.live && !wait) || !self.decode()? {
+        if !wait || !self.decode()? {
             return if self.frames > 0 { Ok(false) } else { Err(Error::Input("the video has no frames".into())) };
         }
         match self.image.depth {

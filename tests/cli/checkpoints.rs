@@ -27,6 +27,19 @@ fn a_run_in_parts_writes_what_one_run_does() {
 }
 
 #[test]
+fn a_row_counter_changes_nothing_in_one_run_or_in_parts() {
+    let folder = Folder::with(&table(0..600));
+    let mut joined = String::new();
+    for part in [0..300, 300..305, 305..600] {
+        let counted: String =
+            rows(part.clone()).lines().zip(part).map(|(line, row)| format!("{row},{line}\n")).collect();
+        folder.write("part.csv", format!("lfd,{HEADER}{counted}"));
+        joined += folder.out("run part.csv --load model --save model").split_once('\n').unwrap().1;
+    }
+    assert_eq!(joined, folder.out("run in.csv").split_once('\n').unwrap().1);
+}
+
+#[test]
 fn saving_alone_starts_afresh() {
     let folder = Folder::with(&table(0..50));
     assert_eq!(folder.out("run in.csv --save model"), folder.out("run in.csv --save model"));

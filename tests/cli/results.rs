@@ -123,12 +123,23 @@ fn a_period_makes_rows_of_readings_at_different_rates() {
         .iter()
         .map(|(tenth, name)| format!("{},{name},{}\n", 1_706_688_000_000_i64 + 100 * tenth, tenth % 7))
         .collect();
-    let out = Folder::with(&format!("time,channel,value\n{lines}")).out("run in.csv --period 1s");
+    let Done { out, err, .. } = Folder::with(&format!("time,channel,value\n{lines}")).run("run in.csv --period 1s");
+    assert!(err.contains(" 0 missing values"), "{err}");
     assert_eq!(
         column(&out, "time"),
         (0..60).map(|second| format!("2024-01-31T08:00:{second:02}Z")).collect::<Vec<_>>()
     );
     assert_eq!([19, 59].map(|row| column(&out, "stale")[row].clone()), ["", "slow"]);
+}
+
+#[test]
+fn with_a_period_rows_without_any_value_still_give_results() {
+    for (header, cell) in [("time,flow", ""), ("time,channel,value", "flow,")] {
+        let value = |second| if second < 50 { "1.5" } else { "n/a" };
+        let lines: String = (0..400).map(|second| format!("{second},{cell}{}\n", value(second))).collect();
+        let stale = column(&Folder::with(&format!("{header}\n{lines}")).out("run in.csv --period 1s"), "stale");
+        assert_eq!((stale.len(), &*stale[49], &*stale[399]), (400, "", "flow"));
+    }
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use destin::io::Options;
 
-use super::{names, read, read_with};
+use super::{names, read, read_file, read_file_with, read_with};
 
 #[test]
 fn row_ids_are_not_channels() {
@@ -25,15 +25,41 @@ fn sensors_that_look_like_something_else_are_kept() {
     assert_eq!(table.values(), "21.5 1450 0.2 1500000000 3");
 }
 
+fn beside_a_sensor(values: impl IntoIterator<Item = i32>) -> String {
+    values.into_iter().map(|value| format!("{}.5,{value}\n", value % 3)).collect()
+}
+
 #[test]
-fn a_counter_under_any_name_is_held_still_while_it_counts() {
-    let rows: String = (0..40).chain([3]).map(|row| format!("{},{row}\n", row % 3)).collect();
-    let table = read(format!("a,lfd\n{rows}"));
-    let counter: Vec<_> = table.rows.iter().map(|row| row[1].unwrap() as i32).collect();
-    assert_eq!(counter, (0..16).chain([15; 24]).chain([3]).collect::<Vec<_>>());
-    assert!(table.notes[0].contains("counts the rows") && table.notes[1].contains("stopped counting"));
+fn a_counter_under_any_name_or_none_is_left_out_of_a_file() {
+    for header in ["a,lfd\n", "a,\n", ""] {
+        for rows in [beside_a_sensor(0..16), beside_a_sensor((700..730).chain(735..2000))] {
+            let table = read_file(&format!("{header}{rows}"));
+            assert_eq!((table.error, table.columns.channels.len()), (None, 1));
+            assert_eq!(table.columns.ignored[0].1, "row counter");
+        }
+    }
+    let resumed = Options { known: names(&["a"]), ..Options::default() };
+    assert_eq!(read_file_with(&format!("a,lfd\n{}", beside_a_sensor(7..9)), &resumed).columns.channels, ["a"]);
+}
+
+#[test]
+fn a_ramp_stays_a_channel_if_it_turns_or_is_wanted_or_is_all_there_is() {
+    let turns = read_file(&beside_a_sensor((0..400).chain([3])));
+    assert_eq!((turns.rows[399][1], turns.notes.len()), (Some(399.0), 0));
+    let text = format!("a,lfd\n{}", beside_a_sensor(0..40));
     let listed = Options { channels: names(&["lfd", "a"]), ..Options::default() };
-    assert_eq!(read_with(format!("a,lfd\n{rows}"), &listed).rows[39][1], Some(39.0));
+    let resumed = Options { known: names(&["lfd", "a"]), ..Options::default() };
+    let alone = Options { ignore: names(&["a"]), ..Options::default() };
+    for options in [listed, resumed, alone] {
+        assert_eq!(read_file_with(&text, &options).rows[39].last(), Some(&Some(39.0)));
+    }
+}
+
+#[test]
+fn a_counter_that_shows_itself_in_a_stream_gets_a_warning() {
+    let table = read(format!("a,lfd\n{}", beside_a_sensor(0..40)));
+    assert_eq!((table.rows[39][1], table.notes.len()), (Some(39.0), 1));
+    assert!(table.notes[0].contains("\"lfd\" seems to count the rows"));
 }
 
 #[test]

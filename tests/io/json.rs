@@ -36,3 +36,11 @@ fn what_is_not_json_lines() {
     read("[\n  {\"a\": 1}\n]\n").assert_fails(&["line 1", "one object on each line"]);
     read(format!("{}1{}", "{\"a\":".repeat(100), "}".repeat(100))).assert_fails(&["line 1", "limit"]);
 }
+
+#[test]
+fn pythons_words_for_what_is_not_finite_are_missing_except_in_strings() {
+    let text = r#"{"kind": "a\": NaN \\", "v": [NaN, 1, -Infinity,Infinity], "NaN count":2}"#;
+    let table = read_with(text, &Options { label: Some("kind".into()), ..Options::default() });
+    assert_eq!((table.values(), &*table.columns.channels[4]), ("_ 1 _ _ 2".into(), "NaN count"));
+    assert_eq!(table.labels, ["a\": NaN \\"]);
+}

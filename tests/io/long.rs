@@ -2,13 +2,7 @@
 
 use destin::io::{Options, Reader};
 
-use super::{SECOND, Table, names, read, read_with};
-
-fn read_file(text: &str) -> Table {
-    let file = tempfile::NamedTempFile::new().unwrap();
-    std::fs::write(&file, text).unwrap();
-    Table::of(Reader::open(&file, &Options::default()))
-}
+use super::{SECOND, names, read, read_file, read_with};
 
 #[test]
 fn gives_the_rows_of_the_wide_table() {
@@ -39,7 +33,6 @@ fn gives_the_rows_of_the_wide_table() {
 fn sensors_on_their_own_clocks_share_rows_and_lose_nothing() {
     let text = "time,channel,value\n1.0,a,1\n1.3,b,2\n2.0,a,3\n3.0,a,4\n3.3,b,5\n";
     assert_eq!((read(text).values(), read(text).stamps), ("1 2|3 _|4 5".into(), names(&["1.3", "2.0", "3.3"])));
-    assert_eq!(read_with(text, &Options { keep_times_apart: true, ..Options::default() }).rows.len(), 5);
 }
 
 #[test]
@@ -66,4 +59,30 @@ fn a_bad_reading_comes_after_the_rows_before_it() {
         table.assert_fails(&["line 4", "\"x\"", "\"a\""]);
         assert_eq!(table.rows.len(), 1);
     }
+}
+
+#[test]
+fn for_a_period_readings_stay_single() {
+    let text = "time,channel,value\n1,a,1\n1,b,2\n2,b,n/a\n3,a,4\n";
+    let mut reader = Reader::new(text.as_bytes(), &Options { by_period: true, ..Options::default() }).unwrap();
+    let block = reader.read().unwrap().unwrap();
+    assert_eq!((block.rows, block.channels), (4, vec![0, 1, 1, 0]));
+    assert_eq!(block.times, [1, 1, 2, 3].map(|seconds| seconds * SECOND));
+    assert_eq!(format!("{:?}", block.values), "[1.0, 2.0, NaN, 4.0]");
+}
+
+#[test]
+fn a_channel_of_words_can_be_left_out() {
+    let text = "time,channel,value\n1,a,1\n1,mode,idle\n1,b,2\n2,mode,2 bar\n2,a,3\n2,b,4\n";
+    read(text).assert_fails(&["line 3", "\"idle\"", "--ignore"]);
+    let ignored = Options { ignore: names(&["mode"]), ..Options::default() };
+    for options in [ignored, Options { channels: names(&["a", "b"]), ..Options::default() }] {
+        assert_eq!(read_with(text, &options).values(), "1 2|3 4");
+        assert_eq!(super::read_file_with(text, &options).values(), "1 2|3 4");
+    }
+}
+
+#[test]
+fn a_row_of_units_is_reported() {
+    assert!(read("time,channel,value\ns,-,bar\n1,a,1\n").notes[0].starts_with("line 2 "));
 }

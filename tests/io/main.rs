@@ -74,6 +74,16 @@ fn read(bytes: impl AsRef<[u8]>) -> Table {
     read_with(bytes, &Options::default())
 }
 
+fn read_file_with(text: &str, options: &Options) -> Table {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, text).unwrap();
+    Table::of(Reader::open(&file, options))
+}
+
+fn read_file(text: &str) -> Table {
+    read_file_with(text, &Options::default())
+}
+
 fn names(list: &[&str]) -> Vec<String> {
     list.iter().map(|name| name.to_string()).collect()
 }

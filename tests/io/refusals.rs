@@ -4,7 +4,7 @@ use std::io::Read;
 
 use destin::io::{MAX_COLUMNS, MAX_PREAMBLE, Options, Reader};
 
-use super::{Table, read};
+use super::{Table, read, read_file};
 
 #[test]
 fn a_bad_row_is_named_after_the_rows_before_it() {
@@ -16,7 +16,9 @@ fn a_bad_row_is_named_after_the_rows_before_it() {
         ("3,\"1,2", "never closed"),
     ];
     for (row, cause) in cases {
-        let table = read(format!("time,a,b\r\n1,1,2\r\n\r\n2,1,2\r\n{row}\r\n4,1,2\r\n"));
+        let text = format!("time,a,b\r\n1,1,2\r\n\r\n2,1,2\r\n{row}\r\n4,1,2\r\n");
+        let table = read(&text);
+        assert_eq!(read_file(&text), table);
         table.assert_fails(&["line 5", cause]);
         assert_eq!((table.rows.len(), table.times.len(), table.stamps.len()), (2, 2, 2));
     }

@@ -1,4 +1,4 @@
-use destin::io::Options;
+use destin::io::{Decimal, Options};
 use rand::{Rng, SeedableRng};
 use rand_pcg::Pcg64;
 
@@ -52,5 +52,33 @@ fn every_float_reads_back_exactly() {
     for text in [text.replace('.', ","), text] {
         let expected: Vec<_> = values.iter().map(|&value| vec![Some(value); 2]).collect();
         assert!(read(format!("a;b\n{text}")).rows == expected);
+    }
+}
+
+#[test]
+fn decimals_of_every_length_read_as_the_standard_library_reads_them() {
+    let mut random = Pcg64::seed_from_u64(3);
+    let mut digits = |count| -> String { (0..count).map(|_| char::from(random.random_range(b'0'..=b'9'))).collect() };
+    let mut cells = vec!["0.5".to_owned(), "-0".into(), "9".repeat(15), "9".repeat(16)];
+    for (whole, fraction) in (0..20).flat_map(|whole| (0..20).map(move |fraction| (whole, fraction))).skip(1) {
+        for sign in ["", "-", "+"].repeat(4) {
+            cells.push(format!("{sign}{}.{}", digits(whole), digits(fraction)));
+            cells.push(format!("{sign}{}", digits(whole.max(1))));
+        }
+    }
+    let expected: Vec<_> = cells.iter().map(|cell| cell.parse::<f64>().unwrap().to_bits()).collect();
+    // The text before a cell differs in length, and holds both marks.
+    let text: String = cells.iter().zip(0..).map(|(cell, n)| format!("x{};{cell}\n", "1.".repeat(n % 45))).collect();
+    for (text, mark) in [(text.replace('.', ","), Decimal::Comma), (text, Decimal::Point)] {
+        let table = read_with(format!("id;a\n{text}"), &Options { decimal: Some(mark), ..Options::default() });
+        assert_eq!(table.error, None);
+        assert!(table.rows.iter().map(|row| row[0].unwrap().to_bits()).eq(expected.iter().copied()));
+    }
+}
+
+#[test]
+fn what_is_nearly_a_decimal_is_refused() {
+    for cell in [".", "-.", "1.2.3", "1..2", "1-2", "--1", "1/2", "1:2", "12a", "1\u{0}2", "1,5", "1.5,"] {
+        read(format!("time;a\n1706688000000000000;0.5\n1706688000000000001;{cell}\n")).assert_fails(&["line 3"]);
     }
 }

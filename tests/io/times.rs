@@ -1,4 +1,6 @@
-use super::{MORNING, SECOND, read};
+use destin::io::Options;
+
+use super::{MORNING, SECOND, read, read_file, read_with};
 
 fn times(name: &str, cells: &[&str]) -> Vec<i64> {
     let table = read(format!("{name};a\n{};1\n", cells.join(";1\n")));
@@ -81,8 +83,37 @@ fn digits_alone_and_long_units() {
 }
 
 #[test]
-fn a_period_needs_a_first_date_that_is_clear() {
-    let options = destin::io::Options { keep_times_apart: true, ..Default::default() };
-    super::read_with("time,a\n03/04/2024 10:00,1\n", &options).assert_fails(&["line 2", "day or the month"]);
-    assert_eq!(super::read_with("time,a\n1/31/2024 8:00,1\n", &options).times, [MORNING]);
+fn a_spreadsheets_dates_under_any_name_for_the_time() {
+    let minutes: Vec<_> = (0..100).map(|minute| MORNING + 60 * minute * SECOND).collect();
+    for name in ["timestamp", "Time", "Datum", "date"] {
+        assert_eq!(times(name, &["45322.3333333333", "45322,3340277778"]), minutes[..2], "{name}");
+        for digits in [5, 6, 10] {
+            let row = |minute| format!("{:.digits$},1\n", 45322.0 + f64::from(480 + minute) / 1440.0);
+            let table = read_file(&format!("{name},a\n{}", (0..100).map(row).collect::<String>()));
+            assert_eq!(table.times, minutes, "{name} with {digits} digits");
+        }
+    }
+    let from_midnight = read_file("timestamp,a\n45322,1\n45322.3333333333,2\n");
+    assert_eq!(from_midnight.times, [MORNING - 8 * 3600 * SECOND, MORNING]);
+}
+
+#[test]
+fn seconds_as_large_as_a_spreadsheets_dates_stay_seconds() {
+    for cell in ["45322", "45322.02", "45322.100000000006", "45322.12346", "45322.123461", "45322.123456789"] {
+        assert_eq!(times("timestamp", &[cell])[0] / SECOND, 45322, "{cell}");
+    }
+    assert_eq!(times("time_s", &["45322.33333"])[0] / SECOND, 45322);
+}
+
+#[test]
+fn a_period_needs_a_first_time_that_is_clear() {
+    let options = Options { by_period: true, ..Options::default() };
+    for (names, cells) in [("a", "1"), ("channel,value", "a,1")] {
+        let read = |name: &str, time: &str| read_with(format!("{name},{names}\n{time},{cells}\n"), &options);
+        read("time", "03/04/2024 10:00").assert_fails(&["line 2", "day or the month"]);
+        read("timestamp", "45322").assert_fails(&["line 2", "seconds or a spreadsheet's date"]);
+        read("time", "45322.33403").assert_fails(&["line 2", "seconds or a spreadsheet's date"]);
+        assert_eq!(read("time", "1/31/2024 8:00").times, [MORNING]);
+        assert_eq!(read("timestamp_s", "45322").times, [45322 * SECOND]);
+    }
 }

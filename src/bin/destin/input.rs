@@ -49,7 +49,7 @@ impl InputArgs {
             ignore: self.ignore.clone(),
             known: known.to_vec(),
             decimal: self.decimal,
-            keep_times_apart: false,
+            by_period: false,
         }
     }
 
@@ -83,6 +83,8 @@ pub struct Input {
 /// Consecutive frames of an input.
 pub struct Chunk {
     pub frames: Frames,
+    /// For single readings that are to be sorted into periods: the channel of each frame's one value.
+    pub channels: Vec<usize>,
     /// Each frame's time as the input wrote it.
     pub stamps: Texts,
     /// How many values are missing.
@@ -102,11 +104,11 @@ impl Input {
         say(format_args!("channels: {}", if image.is_some() { channels.to_string() } else { list(channels.names()) }));
         label.inspect(|label| say(format_args!("label:    {label}")));
         say(format_args!("ignored:  {}", list(ignored.iter().map(|(name, reason)| format!("{name} ({reason})")))));
-        let (width, length) = (channels.count(), reader.progress().map(|(_, length)| length));
+        let length = reader.progress().map(|(_, length)| length);
         let chunks = std::iter::from_fn(move || {
             let block = reader.read().transpose()?;
             let position = reader.progress().map_or(0, |(position, _)| position);
-            Some(block.map(|block| Chunk::new(block, width, position)).map_err(Into::into))
+            Some(block.map(|block| Chunk::new(block, position)).map_err(Into::into))
         });
         let has_raw_pixels = image.is_some_and(|image| !image.is_bytes);
         Self { channels, has_raw_pixels, has_time: time.is_some(), length, chunks: Box::new(chunks) }
@@ -114,7 +116,9 @@ impl Input {
 }
 
 impl Chunk {
-    fn new(Block { values, bytes, times, stamps, labels, notes, .. }: Block, width: usize, position: u64) -> Self {
+    fn new(block: Block, position: u64) -> Self {
+        let Block { rows, values, channels, bytes, times, stamps, labels, notes } = block;
+        let width = values.len().max(bytes.len()) / rows;
         let missing = values.iter().filter(|value| value.is_nan()).count() as u64;
         // Labels come in runs, which share one allocation.
         let mut last: Option<Arc<str>> = None;
@@ -126,6 +130,6 @@ impl Chunk {
         });
         let frames = if bytes.is_empty() { Frames::new(width, values) } else { Frames::bytes(width, bytes) };
         let frames = frames.times(times.into_iter().map(Time)).labels(labels);
-        Self { frames, stamps, missing, position, notes }
+        Self { frames, channels, stamps, missing, position, notes }
     }
 }

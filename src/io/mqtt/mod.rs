@@ -14,7 +14,8 @@ use rumqttc::{Client, Connection, ConnectionError, Event, MqttOptions, Outgoing,
 use rumqttc::{QoS, SubscribeReasonCode, Transport};
 
 use super::error::quoted;
-use super::readings::{MAX_HELD, Reading, Readings, Roster, Rounds};
+use super::readings::{Reading, Readings, Rounds};
+use super::roster::{MAX_HELD, Roster};
 use super::{Columns, Error, MAX_COLUMNS, MAX_LINE, Options, Reader, Result};
 
 /// How long to listen for channels after the first reading: at least, and at most.
@@ -103,7 +104,7 @@ impl Subscription {
         let mut messages = Messages { arrivals, parsed: VecDeque::new(), deadline: None };
         let (mut roster, mut held, mut reading) = (Roster::new(options)?, VecDeque::new(), Reading::default());
         let mut began = None;
-        while !roster.closed && held.len() < MAX_HELD && messages.next(&mut reading, &mut Vec::new(), true)? {
+        while !roster.closed && held.len() < MAX_HELD && messages.next(&mut reading, true)? {
             roster.hear(&reading.channel)?;
             held.push_back(reading.clone());
             let began = *began.get_or_insert_with(Instant::now);
@@ -179,7 +180,7 @@ struct Messages {
 }
 
 impl Readings for Messages {
-    fn next(&mut self, reading: &mut Reading, _: &mut Vec<String>, wait: bool) -> Result<bool> {
+    fn next(&mut self, reading: &mut Reading, wait: bool) -> Result<bool> {
         if self.parsed.is_empty() {
             let arrival = match self.deadline {
                 _ if !wait => self.arrivals.try_recv().ok(),

@@ -66,23 +66,28 @@ pub struct Export {
 }
 
 impl Export {
-    /// Leaves whole arrays behind, so they can be read while a stream runs.
-    pub fn write(&mut self, results: &[Outcome]) -> Result<()> {
-        self.append(results).map_err(|error| Failure::Other(format!("cannot export an array: {error}")))
-    }
-
-    fn append(&mut self, results: &[Outcome]) -> io::Result<()> {
+    pub fn add(&mut self, results: &[Outcome]) -> Result<()> {
         let beliefs = |result| self.nodes.iter().filter_map(move |&node| Outcome::belief(result, node)?.to_slice());
-        if let Some(array) = &mut self.beliefs {
-            results.iter().try_for_each(|result| array.push(&beliefs(result).collect::<Vec<_>>().concat()))?;
-            array.flush()?;
-        }
-        if let Some(array) = &mut self.states {
-            results.iter().try_for_each(|result| array.push(&beliefs(result).map(winner).collect::<Vec<_>>()))?;
-            array.flush()?;
+        for result in results {
+            if let Some(array) = &mut self.beliefs {
+                array.push(&beliefs(result).collect::<Vec<_>>().concat()).map_err(failed)?;
+            }
+            if let Some(array) = &mut self.states {
+                array.push(&beliefs(result).map(winner).collect::<Vec<_>>()).map_err(failed)?;
+            }
         }
         Ok(())
     }
+
+    /// Leaves whole arrays behind, so they can be read while a stream runs.
+    pub fn flush(&mut self) -> Result<()> {
+        self.beliefs.iter_mut().try_for_each(ArrayWriter::flush).map_err(failed)?;
+        self.states.iter_mut().try_for_each(ArrayWriter::flush).map_err(failed)
+    }
+}
+
+fn failed(error: io::Error) -> Failure {
+    Failure::Other(format!("cannot export an array: {error}"))
 }
 
 /// The lowest of the most probable states.

@@ -85,7 +85,7 @@ impl Run {
             return Err(Failure::usage("a label belongs to a row, so --label does not go with a period"));
         }
 
-        let options = destin::io::Options { keep_times_apart: by_period, ..self.input.options(&recipe.known) };
+        let options = destin::io::Options { by_period, ..self.input.options(&recipe.known) };
         let (input, publisher) = match (from_broker, self.publish.take()) {
             (true, topic) => broker::open(&self.input.path, topic, &options)?,
             (false, None) => (self.input.open(&options)?, None),

@@ -5,10 +5,13 @@
 use std::cell::RefCell;
 use std::collections::VecDeque;
 use std::io::{self, Write};
+use std::pin::pin;
+use std::time::Duration;
 
 use destin::io::Texts;
-use destin::{Control, Frames, Output};
+use destin::{Control, Outcome, Output};
 use tokio::sync::{Notify, mpsc};
+use tokio::time::sleep;
 
 use super::broker::Publisher;
 use super::export::Export;
@@ -21,6 +24,9 @@ use crate::report::Report;
 
 /// How many chunks may wait between two threads.
 const QUEUE: usize = 2;
+/// While more rows are in the network, results wait for theirs up to this long, or until they make this many bytes.
+const PATIENCE: Duration = Duration::from_millis(10);
+const ENOUGH_TEXT: usize = 128 << 10;
 
 type Handles = (destin::Input, Output, Control);
 
@@ -94,7 +100,7 @@ impl Pump {
         while let Some(chunk) = chunks.recv().await.transpose()? {
             self.status.saw_chunk(&chunk);
             if self.by_period {
-                record(&feed, names, &chunk.frames).await?;
+                record(&feed, names, &chunk).await?;
             } else {
                 stamps.borrow_mut().push(chunk.stamps);
                 feed.send(chunk.frames).await?;
@@ -110,40 +116,65 @@ impl Pump {
         control: &Control,
         stamps: &RefCell<Stamps>,
     ) -> Result<()> {
-        let (mut results, mut text, mut message) = (Vec::new(), Vec::new(), Vec::new());
+        let (mut results, mut text) = (Vec::new(), Vec::new());
         self.table.header(&mut text);
+        let mut ending = Ok(true);
         loop {
+            self.export.borrow_mut().flush()?;
             let room = Vec::with_capacity(text.len() + text.len() / 8);
-            if lines.send(std::mem::replace(&mut text, room)).await.is_err()
-                || output.recv_many(&mut results).await? == 0
-            {
+            if lines.send(std::mem::replace(&mut text, room)).await.is_err() || !ending? {
                 return Ok(());
             }
-            self.status.saw_results(&results, &control.counters());
-            self.export.borrow_mut().write(&results)?;
-            self.report.borrow_mut().iter_mut().for_each(|report| report.add(&results));
-            let mut stamps = stamps.borrow_mut();
-            for result in results.drain(..) {
-                let stamp = stamps.next();
-                self.table.row(&result, stamp, &mut text);
-                if let Some((publisher, table)) = &self.publisher {
-                    message.clear();
-                    table.row(&result, stamp, &mut message);
-                    if !publisher.publish(message.trim_ascii_end()) {
-                        self.status.saw_unpublished();
+            ending = output.recv_many(&mut results).await.map(|count| count > 0);
+            // Waking the writer costs as much as many rows do, so results that are about to come go with these.
+            let mut patience = pin!(sleep(PATIENCE));
+            while !results.is_empty() {
+                let counters = control.counters();
+                self.status.saw_results(&results, &counters);
+                self.write(&results, &mut stamps.borrow_mut(), &mut text)?;
+                results.clear();
+                if text.len() < ENOUGH_TEXT && counters.delivered < counters.frames {
+                    tokio::select! {
+                        biased;
+                        () = &mut patience => {}
+                        received = output.recv_many(&mut results) => ending = received.map(|count| count > 0),
                     }
                 }
             }
         }
     }
+
+    fn write(&self, results: &[Outcome], stamps: &mut Stamps, text: &mut Vec<u8>) -> Result<()> {
+        self.export.borrow_mut().add(results)?;
+        self.report.borrow_mut().iter_mut().for_each(|report| report.add(results));
+        let mut message = Vec::new();
+        for result in results {
+            let stamp = stamps.next();
+            self.table.row(result, stamp, text);
+            if let Some((publisher, table)) = &self.publisher {
+                message.clear();
+                table.row(result, stamp, &mut message);
+                if !publisher.publish(message.trim_ascii_end()) {
+                    self.status.saw_unpublished();
+                }
+            }
+        }
+        Ok(())
+    }
 }
 
-async fn record(feed: &destin::Input, names: &[String], frames: &Frames) -> Result<()> {
+/// Feeds each value as a reading.
+async fn record(feed: &destin::Input, names: &[String], Chunk { frames, channels, .. }: &Chunk) -> Result<()> {
     for row in 0..frames.len() {
         let time =
             frames.time(row).ok_or_else(|| Failure::usage("a period needs a time column in a known spelling"))?;
-        for (column, name) in names.iter().enumerate().filter(|&(column, _)| !frames.value(row, column).is_nan()) {
-            feed.record(name, time, frames.value(row, column)).await?;
+        let names = channels.get(row).map_or(names, |&channel| &names[channel..=channel]);
+        let readings = names.iter().enumerate().map(|(column, name)| (name, frames.value(row, column)));
+        let mut readings = readings.filter(|(_, value)| !value.is_nan());
+        // A row without any value still tells that time goes on.
+        let first = readings.next().unwrap_or((&names[0], f64::NAN));
+        for (name, value) in std::iter::once(first).chain(readings) {
+            feed.record(name, time, value).await?;
         }
     }
     Ok(())

@@ -8,7 +8,7 @@ use destin::topology::Channels;
 
 use crate::console::{count, list, printable};
 use crate::failure::{Failure, Result};
-use crate::output::spell;
+use crate::results::spell;
 
 /// Check and describe a saved model
 #[derive(clap::Args)]

@@ -1,8 +1,6 @@
 //! The one place where options become a network.
 
-use std::fs::File;
-use std::io::Read;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use destin::topology::View;
 use destin::{Config, Network, Overflow, Snapshot};
@@ -10,8 +8,7 @@ use destin::{Config, Network, Overflow, Snapshot};
 use crate::console::{list, say};
 use crate::failure::{Failure, Result};
 use crate::input::Input;
-
-const MAX_SETTINGS_FILE: u64 = 16 << 20;
+use crate::settings;
 
 /// What the network is, and what it reports.
 #[derive(clap::Args)]
@@ -43,10 +40,7 @@ pub struct NetworkArgs {
 impl NetworkArgs {
     /// Reads and checks the files, before any input is waited for. `classify` is whether the input has labels.
     pub fn recipe(&self, classify: bool) -> Result<Recipe> {
-        let parse = |path: &PathBuf| {
-            read_settings(path)?.parse().map_err(|error| Failure::Usage(format!("{}: {error}", path.display())))
-        };
-        let mut config: Config = self.config.as_ref().map(parse).transpose()?.unwrap_or_default();
+        let mut config: Config = self.config.as_deref().map(settings::read).transpose()?.unwrap_or_default();
         if config.overflow != Overflow::Wait {
             return Err(Failure::usage("`overflow` is for programs that embed a network; the command drops no row"));
         }
@@ -93,20 +87,5 @@ impl Recipe {
             }
         }
         if self.shares { network.load(model).share_states() } else { network.load(model) }
-    }
-}
-
-/// The text of a TOML file that the user names.
-pub fn read_settings(path: &Path) -> Result<String> {
-    let mut text = String::new();
-    let read = File::open(path).and_then(|file| {
-        encoding_rs_io::DecodeReaderBytes::new(file).take(MAX_SETTINGS_FILE + 1).read_to_string(&mut text)
-    });
-    match read {
-        Ok(length) if length as u64 <= MAX_SETTINGS_FILE => Ok(text),
-        Ok(_) => {
-            Err(Failure::Usage(format!("{} is over the limit of {} MiB", path.display(), MAX_SETTINGS_FILE >> 20)))
-        }
-        Err(error) => Err(Failure::Usage(format!("cannot read {}: {error}", path.display()))),
     }
 }

@@ -1,19 +1,11 @@
-//! Results as CSV or JSON Lines.
+//! Where the results go, and in which format.
 
 use std::fs::File;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use destin::topology::{Channels, Graph};
-use destin::{Config, Outcome, Time};
-
 use crate::failure::{Failure, Result};
-
-#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
-pub enum Format {
-    Csv,
-    Jsonl,
-}
+use crate::results::Format;
 
 /// Where the results go.
 #[derive(clap::Args)]
@@ -42,7 +34,7 @@ impl OutputArgs {
         })
     }
 
-    /// Unbuffered, since a [`Table`] writes into a buffer.
+    /// Unbuffered, since results are spelled into a buffer.
     pub fn create(&self) -> Result<Box<dyn Write + Send>> {
         Ok(if self.path() == Path::new("-") { Box::new(io::stdout()) } else { Box::new(create(self.path())?) })
     }
@@ -51,163 +43,4 @@ impl OutputArgs {
 /// Creates a file that the user names.
 pub fn create(path: &Path) -> Result<File> {
     File::create(path).map_err(|error| Failure::Other(format!("cannot write {}: {error}", path.display())))
-}
-
-/// The columns that not every run has.
-#[derive(Clone, Default)]
-pub struct Extras {
-    pub time: bool,
-    pub label: bool,
-    /// JSON has the stale channels in any case.
-    pub stale: bool,
-    /// The names of the forecasts' columns, then the beliefs'.
-    pub detail: Vec<String>,
-}
-
-impl Extras {
-    /// The columns that `config` asks for, for an input with `channels`.
-    pub fn of(config: &Config, channels: &Channels, graph: &Graph) -> Self {
-        let mut detail = Vec::new();
-        if config.forecast {
-            let name = |at: usize| channels.names().get(at).cloned().unwrap_or_else(|| at.to_string());
-            detail.extend((0..channels.count()).map(|at| format!("next_{}", name(at))));
-        }
-        for node in graph.nodes().iter().filter(|_| config.beliefs) {
-            detail.extend((0..node.model.states).map(|state| format!("belief_{}_{state}", node.name)));
-        }
-        Self { label: config.classify, detail, ..Self::default() }
-    }
-}
-
-/// Turns results into lines.
-pub struct Table {
-    format: Format,
-    extras: Extras,
-    names: Vec<String>,
-    /// What stands before each cell.
-    leads: Vec<Vec<u8>>,
-}
-
-impl Table {
-    pub fn new(format: Format, mut extras: Extras) -> Self {
-        extras.stale |= format == Format::Jsonl;
-        let Extras { time, label, stale, .. } = extras;
-        let columns = [("row", true), ("time", time), ("surprise score alarm cause state", true)];
-        let columns = columns.into_iter().chain([("label confidence", label), ("stale", stale)]);
-        let names = columns.filter(|&(_, wanted)| wanted).flat_map(|(names, _)| names.split(' ').map(String::from));
-        let names: Vec<_> = names.chain(std::mem::take(&mut extras.detail)).collect();
-        let lead = |(at, name): (usize, &String)| match format {
-            Format::Csv => b","[..at.min(1)].to_vec(),
-            Format::Jsonl => format!("{}{}:", if at == 0 { '{' } else { ',' }, serde_json::json!(name)).into_bytes(),
-        };
-        Self { leads: names.iter().enumerate().map(lead).collect(), format, extras, names }
-    }
-
-    pub fn header(&self, text: &mut Vec<u8>) {
-        if self.format == Format::Csv {
-            let mut line = Line { format: self.format, leads: self.leads.iter(), text };
-            self.names.iter().for_each(|name| line.text(Some(name)));
-            text.push(b'\n');
-        }
-    }
-
-    /// `stamp` is the row's time as the input wrote it. Without one, the result's own time is spelled out.
-    pub fn row(&self, result: &Outcome, stamp: Option<&str>, text: &mut Vec<u8>) {
-        let mut line = Line { format: self.format, leads: self.leads.iter(), text };
-        line.plain(itoa::Buffer::new().format(result.row));
-        match stamp {
-            _ if !self.extras.time => {}
-            Some(_) => line.text(stamp),
-            None => line.text(result.time.map(spell).as_deref()),
-        }
-        line.number(result.surprise);
-        line.number(result.score);
-        line.plain([["0", "1"], ["false", "true"]][self.format as usize][usize::from(result.alarm)]);
-        line.text(result.cause().map(|cause| cause.channel));
-        line.plain(itoa::Buffer::new().format(result.state));
-        if self.extras.label {
-            line.text(result.label.as_deref());
-            line.number(result.confidence.unwrap_or(f32::NAN));
-        }
-        match (self.extras.stale, self.format) {
-            (false, _) => {}
-            (true, Format::Csv) => line.text(Some(&result.stale().collect::<Vec<_>>().join("|"))),
-            (true, Format::Jsonl) => line.json(&result.stale().collect::<Vec<_>>()),
-        }
-        if line.leads.len() > 0 {
-            result.forecast().iter().for_each(|&value| line.number(value));
-            let beliefs = result.beliefs().to_slice().unwrap_or_default();
-            line.beliefs(&beliefs[..beliefs.len().min(line.leads.len())]);
-        }
-        while line.leads.len() > 0 {
-            line.text(None);
-        }
-        text.extend_from_slice(if self.format == Format::Csv { b"\n" } else { b"}\n" });
-    }
-}
-
-/// A date and time, or seconds for a time so early that it must count from the start of a recording.
-pub fn spell(Time(nanoseconds): Time) -> String {
-    match jiff::Timestamp::from_nanosecond(nanoseconds.into()) {
-        Ok(time) if time.as_second().abs() > 100_000_000 => time.to_string(),
-        _ => (nanoseconds as f64 / 1e9).to_string(),
-    }
-}
-
-struct Line<'a> {
-    format: Format,
-    leads: std::slice::Iter<'a, Vec<u8>>,
-    text: &'a mut Vec<u8>,
-}
-
-impl Line<'_> {
-    #[inline(always)]
-    fn plain(&mut self, cell: &str) {
-        match self.leads.next().map(Vec::as_slice) {
-            Some(&[comma]) => self.text.push(comma),
-            lead => self.text.extend_from_slice(lead.unwrap_or_default()),
-        }
-        self.text.extend_from_slice(cell.as_bytes());
-    }
-
-    fn number<F: zmij::Float + Into<f64>>(&mut self, value: F) {
-        if value.into().is_finite() { self.plain(zmij::Buffer::new().format_finite(value)) } else { self.text(None) }
-    }
-
-    /// Most states have no share, or the same least share as their neighbours, which is spelled only once.
-    fn beliefs(&mut self, beliefs: &[f32]) {
-        for run in beliefs.chunk_by(|one, next| one == next) {
-            if run[0] == 0.0 {
-                run.iter().for_each(|_| self.plain("0.0"));
-            } else if run[0].is_finite() {
-                let mut buffer = zmij::Buffer::new();
-                let cell = buffer.format_finite(run[0]);
-                run.iter().for_each(|_| self.plain(cell));
-            } else {
-                run.iter().for_each(|_| self.text(None));
-            }
-        }
-    }
-
-    fn json(&mut self, value: &impl serde::Serialize) {
-        self.plain("");
-        // Writing strings into memory cannot fail.
-        serde_json::to_writer(&mut *self.text, value).ok();
-    }
-
-    fn text(&mut self, cell: Option<&str>) {
-        if self.format == Format::Jsonl {
-            return self.json(&cell.filter(|cell| !cell.is_empty()));
-        }
-        let cell = cell.unwrap_or_default();
-        // A spreadsheet would run these as formulas, and shows them as text after an apostrophe.
-        let is_formula = cell.trim_start().starts_with(['=', '+', '-', '@']) && !cell.parse().is_ok_and(f64::is_finite);
-        let needs_quotes =
-            cell.bytes().fold(false, |any, byte| any | (byte < b' ') | matches!(byte, b',' | b';' | b'"'));
-        if is_formula || needs_quotes {
-            self.plain(&format!("\"{}{}\"", if is_formula { "'" } else { "" }, cell.replace('"', "\"\"")));
-        } else {
-            self.plain(cell);
-        }
-    }
 }

@@ -1,13 +1,13 @@
 //! `destin replay`: a recorded run once more.
 
-use std::io::Write;
 use std::path::PathBuf;
 
 use crate::console::{count, say};
 use crate::failure::{Failure, Result};
-use crate::output::{Extras, OutputArgs, Table};
+use crate::output::OutputArgs;
 use crate::paths;
 use crate::records::Columns;
+use crate::results::{Extras, Table, Writer};
 
 const EXAMPLE: &str = "\
 Example:
@@ -35,18 +35,12 @@ impl Replay {
         let Columns { time, stale, beliefs } = serde_json::from_str(replay.remark()).unwrap_or(all);
         config.beliefs = beliefs;
         let extras = Extras { time, stale, ..Extras::of(&config, replay.channels(), replay.graph()) };
-        let table = Table::new(self.output.format(), extras);
-
-        let (mut sink, mut text, mut rows) = (std::io::BufWriter::new(self.output.create()?), Vec::new(), 0);
-        table.header(&mut text);
-        sink.write_all(&text)?;
+        let (mut writer, mut rows) = (Writer::new(Table::new(self.output.format(), extras), self.output.create()?)?, 0);
         while let Some(result) = replay.next().transpose()? {
-            text.clear();
-            table.row(&result, replay.stamp(), &mut text);
-            sink.write_all(&text)?;
+            writer.row(&result, replay.stamp())?;
             rows += 1;
         }
-        sink.flush()?;
+        writer.finish()?;
         say(format_args!("{} replayed, all the same as recorded", count(rows, "row")));
         Ok(())
     }

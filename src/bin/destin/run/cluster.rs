@@ -9,8 +9,8 @@ use destin::sim::Scenario;
 use destin::{Control, Input, Network, Output};
 use humantime_serde::re::humantime::parse_duration;
 
-use crate::failure::{Failure, Result};
-use crate::network::read_settings;
+use crate::failure::Result;
+use crate::settings;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Several machines")]
@@ -32,10 +32,7 @@ pub struct ClusterArgs {
 impl ClusterArgs {
     /// Reads and checks the scenario, before any input is waited for.
     pub fn scenario(&self) -> Result<Option<Scenario>> {
-        let parse = |path: &PathBuf| {
-            read_settings(path)?.parse().map_err(|error| Failure::Usage(format!("{}: {error}", path.display())))
-        };
-        self.placement.as_ref().map(parse).transpose()
+        self.placement.as_deref().map(settings::read).transpose()
     }
 
     /// Starts the network, here or on workers.
@@ -60,6 +57,6 @@ pub async fn connect(url: &str) -> Result<Server> {
 }
 
 #[cfg(not(feature = "nats"))]
-pub fn no_nats() -> Failure {
-    Failure::usage("this build has no NATS; install destin with `--features nats`")
+pub fn no_nats() -> crate::failure::Failure {
+    crate::failure::Failure::usage("this build has no NATS; install destin with `--features nats`")
 }

@@ -19,8 +19,8 @@ use super::signals;
 use super::status::Status;
 use crate::failure::{Failure, Result};
 use crate::input::{Chunk, Input};
-use crate::output::Table;
 use crate::report::Report;
+use crate::results::Table;
 
 /// How many chunks may wait between two threads.
 const QUEUE: usize = 2;

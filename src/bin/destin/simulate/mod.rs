@@ -3,7 +3,7 @@
 mod sweep;
 mod text;
 
-use std::io::{self, BufWriter, Write};
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use destin::Outcome;
@@ -13,11 +13,12 @@ use destin::sim::{Run, Scenario, ScenarioError, Simulation};
 use crate::console::{printable, say};
 use crate::failure::{Failure, Result};
 use crate::input::InputArgs;
-use crate::network::{NetworkArgs, read_settings};
-use crate::output::{Extras, OutputArgs, Table};
-use crate::paths;
+use crate::network::NetworkArgs;
+use crate::output::OutputArgs;
 use crate::records::RecordArgs;
 use crate::report::{ReportArgs, timing};
+use crate::results::{Extras, Table, Writer};
+use crate::{paths, settings};
 use sweep::{Case, Setting};
 
 const EXAMPLES: &str = "\
@@ -55,7 +56,7 @@ pub struct Simulate {
 
 impl Simulate {
     pub fn execute(self) -> Result<()> {
-        let scenario: Scenario = read_settings(&self.scenario)?.parse().map_err(|error| self.blame(error))?;
+        let scenario: Scenario = settings::read(&self.scenario)?;
         let mut cases = sweep::cases(scenario, &self.settings)?;
         let is_single = cases.len() == 1 && self.seeds == 1;
         self.check_files(is_single)?;
@@ -132,16 +133,10 @@ impl Simulate {
     }
 
     fn write_results(&self, extras: Extras, results: &[Outcome], stamps: &[Texts]) -> Result<()> {
-        let (table, mut file) = (Table::new(self.output.format(), extras), BufWriter::new(self.output.create()?));
-        let (mut stamps, mut line) = (stamps.iter().flat_map(Texts::iter), Vec::new());
-        table.header(&mut line);
-        file.write_all(&line)?;
-        for result in results {
-            line.clear();
-            table.row(result, stamps.next(), &mut line);
-            file.write_all(&line)?;
-        }
-        Ok(file.flush()?)
+        let mut writer = Writer::new(Table::new(self.output.format(), extras), self.output.create()?)?;
+        let mut stamps = stamps.iter().flat_map(Texts::iter);
+        results.iter().try_for_each(|result| writer.row(result, stamps.next()))?;
+        Ok(writer.finish()?)
     }
 
     fn blame(&self, error: ScenarioError) -> Failure {

@@ -83,17 +83,21 @@ fn split_spaced(text: &[u8], cells: &mut Vec<Range<usize>>) {
 /// One comparison serves 64 bytes, which on a row of numbers is three times faster than a search for each delimiter.
 #[inline(always)]
 fn split_plain<S: Simd>(simd: S, delimiter: u8, text: &[u8], cells: &mut Vec<Range<usize>>) {
-    let ((whole, rest), mut last, mut start) = (text.as_chunks(), [0; 64], 0);
-    last[..rest.len()].copy_from_slice(rest);
-    for (index, bytes) in whole.iter().chain([&last]).enumerate() {
+    let ((whole, rest), mut start) = (text.as_chunks::<64>(), 0);
+    let mut end_at = |end: usize| {
+        if cells.len() <= MAX_COLUMNS {
+            cells.push(std::mem::replace(&mut start, end + 1)..end);
+        }
+    };
+    for (index, bytes) in whole.iter().enumerate() {
         let mut found = u8x64::from_slice(simd, bytes).simd_eq(delimiter).to_bitmask();
-        while found != 0 && cells.len() < MAX_COLUMNS {
-            let end = 64 * index + found.trailing_zeros() as usize;
-            cells.push(start..end);
-            (start, found) = (end + 1, found & (found - 1));
+        while found != 0 {
+            end_at(64 * index + found.trailing_zeros() as usize);
+            found &= found - 1;
         }
     }
-    cells.push(start..text.len());
+    memchr::memchr_iter(delimiter, rest).for_each(|at| end_at(64 * whole.len() + at));
+    end_at(text.len());
 }
 
 /// Reads the next line into `record`, with the lines that continue a quoted cell, and leaves it to be split.

@@ -74,3 +74,13 @@ fn nothing_that_is_read_is_written_over() {
     Done::of(folder.command("run in.csv").stdout(open())).assert_fails(2, &["same file"]);
     assert_eq!((folder.read("in.csv"), folder.read("model")), (table(0..10).into(), model));
 }
+
+#[test]
+fn only_results_go_to_standard_output() {
+    let folder = Folder::with(&table(0..10));
+    for option in ["--save", "--report", "--trace", "--record", "--export-beliefs", "--export-states"] {
+        folder.run(&format!("run in.csv {option} -")).assert_fails(2, &[option, "to a file"]);
+    }
+    folder.run("demo --report -").assert_fails(2, &["--report", "to a file"]);
+    assert!(!folder.path("-").exists());
+}

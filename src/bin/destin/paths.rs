@@ -33,8 +33,13 @@ pub fn is_same(one: &Path, other: &Path) -> bool {
     identify(one, Handle::stdin).is_some_and(|one| Some(one) == identify(other, Handle::stdin))
 }
 
-/// Refuses a file to be written that is also read, or written twice, under whatever name or link.
+/// Refuses a file to be written that is also read, or written twice, under whatever name or link. Only the results can
+/// go to standard output.
 pub fn check_distinct(read: &[Named], written: &[Named]) -> Result<()> {
+    let wants_a_file = |&&(name, path): &&Named| name.starts_with("--") && path == Some(Path::new("-"));
+    if let Some((option, _)) = written.iter().find(wants_a_file) {
+        return Err(Failure::Usage(format!("{option} writes to a file, not to standard output")));
+    }
     let mut taken: Vec<_> =
         read.iter().filter_map(|&(name, path)| Some((name, identify(path?, Handle::stdin)?))).collect();
     for (name, identity) in written.iter().filter_map(|&(name, path)| Some((name, identify(path?, Handle::stdout)?))) {

@@ -10,6 +10,7 @@ use destin::{Frames, Network, Outcome};
 
 use crate::console::{count, list};
 use crate::failure::Result;
+use crate::paths;
 use crate::report::ReportArgs;
 use machine::{FAULTS, Fault, Machine, REGIMES, ROWS, SENSORS};
 
@@ -32,6 +33,7 @@ pub struct Demo {
 
 impl Demo {
     pub fn execute(self) -> Result<()> {
+        paths::check_distinct(&[], &[("the output", Some("-".as_ref())), ("--report", self.report.path())])?;
         let (regimes, readings): (Vec<_>, Vec<_>) = Machine::new(self.seed).unzip();
         let mut out = io::BufWriter::new(io::stdout().lock());
         if self.data {

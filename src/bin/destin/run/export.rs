@@ -45,8 +45,6 @@ impl ExportArgs {
         if nodes.is_empty() && self.export_layer.is_some() {
             let layers = graph.layers();
             return Err(Failure::Usage(format!("--export-layer takes a layer below {layers}, and an array to export")));
-        } else if self.paths().iter().any(|&(_, path)| path == Some(Path::new("-"))) {
-            return Err(Failure::usage("an array is exported to a file, since its header is written last"));
         }
         nodes.sort_by_cached_key(|&node| (graph.layer(node), graph.region(node).map(|region| (region.y, region.x))));
         let entries = nodes.iter().map(|&node| graph.nodes()[node].model.states).sum();

@@ -17,10 +17,11 @@ use crate::console::say;
 use crate::failure::{Failure, Result};
 use crate::input::InputArgs;
 use crate::network::NetworkArgs;
-use crate::output::{Extras, Format, OutputArgs, Table};
+use crate::output::OutputArgs;
 use crate::paths;
 use crate::records::RecordArgs;
 use crate::report::ReportArgs;
+use crate::results::{Extras, Format, Table};
 use cluster::ClusterArgs;
 use export::ExportArgs;
 use pump::Pump;
@@ -85,7 +86,7 @@ impl Run {
             return Err(Failure::usage("a label belongs to a row, so --label does not go with a period"));
         }
 
-        let options = destin::io::Options { keep_times_apart: by_period, ..self.input.options(&recipe.known) };
+        let options = destin::io::Options { by_period, ..self.input.options(&recipe.known) };
         let (input, publisher) = match (from_broker, self.publish.take()) {
             (true, topic) => broker::open(&self.input.path, topic, &options)?,
             (false, None) => (self.input.open(&options)?, None),

@@ -19,8 +19,9 @@ use super::video::{self, Video};
 use super::{Block, Columns, Error, Options, Result, json};
 
 const BLOCK_ROWS: usize = 4096;
-const BLOCK_VALUES: usize = 1 << 15;
-const BLOCK_BYTES: usize = 4 << 20;
+/// A block ends at the first size if its rows make whole messages, and at the second in any case.
+const BLOCK_BYTES: (usize, usize) = (256 << 10, 4 << 20);
+const MESSAGE_ROWS: usize = 32;
 
 /// One format's rows.
 pub(super) trait Source: Send {
@@ -129,11 +130,7 @@ impl Reader {
     pub fn read(&mut self) -> Result<Option<Block>> {
         let (notes, values) = (std::mem::take(&mut self.notes), Vec::with_capacity(self.room));
         let mut block = Block { notes, values, ..Block::default() };
-        while !self.ended
-            && block.rows < BLOCK_ROWS
-            && block.values.len() < BLOCK_VALUES
-            && block.bytes.len() < BLOCK_BYTES
-        {
+        while !self.ended && !is_full(&block) {
             // A file has all arrived.
             let wait = block.rows == 0 || self.progress.is_some();
             let whole = block.values.len();
@@ -150,6 +147,11 @@ impl Reader {
         self.room = block.values.len();
         if block.rows > 0 { Ok(Some(block)) } else { self.failure.take().map_or(Ok(None), Err) }
     }
+}
+
+fn is_full(Block { rows, values, bytes, .. }: &Block) -> bool {
+    let most = if rows.is_multiple_of(MESSAGE_ROWS) { BLOCK_BYTES.0 } else { BLOCK_BYTES.1 };
+    *rows == BLOCK_ROWS || size_of_val(&values[..]) + bytes.len() >= most
 }
 
 /// Tells the format from the first line that holds anything.

@@ -30,6 +30,8 @@ pub(super) struct Table {
     /// Channels that may be row counters, and the rows that will tell.
     may_count: Vec<usize>,
     early: VecDeque<Record>,
+    /// The channels that proved to be, each with the value that it is held at and its last true one.
+    held: Vec<(usize, f64, f64)>,
     starts_with_id: bool,
 }
 
@@ -70,6 +72,7 @@ impl Table {
             starts_with_id: !matches!(layout.roles[0], Role::Channel | Role::Label),
             may_count: if columns.len() > 1 { layout.may_count } else { Vec::new() },
             early: VecDeque::new(),
+            held: Vec::new(),
             names: layout.names,
             record: Record::default(),
             columns,
@@ -142,14 +145,29 @@ impl Table {
         Ok(())
     }
 
-    /// In a stream, a counter that its name does not give away is a channel by the time it shows itself.
-    fn warn_of_counters(&mut self, notes: &mut Vec<String>) {
+    /// In a stream, a counter that its name does not give away is a channel by the time it shows itself. It then stays
+    /// at one value, which affects no result, for as long as it keeps rising.
+    fn hold_counters(&mut self, block: &mut Block) {
+        let values = block.values.rchunks_mut(self.columns.len()).next().unwrap_or_default();
+        self.held.retain_mut(|(channel, held, last)| {
+            let rises = values[*channel] > *last;
+            if rises {
+                *last = std::mem::replace(&mut values[*channel], *held);
+            }
+            rises || values[*channel].is_nan()
+        });
+        if self.may_count.is_empty() {
+            return;
+        }
         self.early.push_back(self.record.clone());
         if self.early.len() == COUNTED_ROWS {
-            let early = std::mem::take(&mut self.early);
-            for column in self.may_count.drain(..).filter(|&column| counts_rows(&early, column)) {
-                let name = quoted(&self.names[column]);
-                notes.push(format!("column {name} seems to count the rows; leave it out with --ignore"));
+            let (early, may_count) = (std::mem::take(&mut self.early), std::mem::take(&mut self.may_count));
+            for (channel, &column) in self.columns.iter().enumerate() {
+                if may_count.binary_search(&column).is_ok() && counts_rows(&early, column) {
+                    self.held.push((channel, values[channel], values[channel]));
+                    let name = quoted(&self.names[column]);
+                    block.notes.push(format!("column {name} seems to count the rows, and is held still while it does"));
+                }
             }
         }
     }
@@ -163,9 +181,7 @@ impl Source for Table {
         let time = self.stamps.as_mut().map(|stamps| stamps.read(&self.record)).transpose()?.flatten();
         self.read_values(block)?;
         self.check_left_out()?;
-        if !self.may_count.is_empty() {
-            self.warn_of_counters(&mut block.notes);
-        }
+        self.hold_counters(block);
         block.times.extend(time);
         if let Some(stamps) = &self.stamps {
             block.stamps.push(&stamps.text);

@@ -56,9 +56,10 @@ fn a_ramp_stays_a_channel_if_it_turns_or_is_wanted_or_is_all_there_is() {
 }
 
 #[test]
-fn a_counter_that_shows_itself_in_a_stream_gets_a_warning() {
-    let table = read(format!("a,lfd\n{}", beside_a_sensor(0..40)));
-    assert_eq!((table.rows[39][1], table.notes.len()), (Some(39.0), 1));
+fn a_counter_that_shows_itself_in_a_stream_is_held_until_it_stops_rising() {
+    let table = read(format!("a,lfd\n{}", beside_a_sensor((0..30).chain(35..45).chain([7, 8]))));
+    let seen = [15, 16, 39, 40, 41].map(|row| table.rows[row][1].unwrap());
+    assert_eq!((seen, table.notes.len()), ([15.0, 15.0, 15.0, 7.0, 8.0], 1));
     assert!(table.notes[0].contains("\"lfd\" seems to count the rows"));
 }
 

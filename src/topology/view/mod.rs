@@ -189,7 +189,8 @@ impl Viewer {
     pub fn learn<S: Simd>(&mut self, simd: S, values: &[f64], node: &mut Node) {
         match self {
             Self::Level(level) => {
-                if level.learn(values[0]) {
+                let is_unsettled = level.learn(values[0]);
+                if is_unsettled {
                     level.settle(node);
                 }
             }

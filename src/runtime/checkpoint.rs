@@ -1,5 +1,4 @@
-//! Snapshots on disk: eight bytes of magic, then in little-endian the format (4 bytes), the length of the body (8) and
-//! its CRC-32 (4), then the body in postcard.
+//! Snapshots on disk: an opening and one sealed body in postcard, written so that a crash leaves the old file whole.
 
 use std::fs::{self, File};
 use std::io::{self, Read, Write};
@@ -7,9 +6,10 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::{Error, Result, Snapshot};
+use crate::trace::Problem;
+use crate::trace::framing::{Format, Seal};
 
-const MAGIC: &[u8; 8] = b"DESTINCP";
-const HEADER: usize = 24;
+const FORMAT: Format = Format { name: "checkpoint", magic: b"DESTINCP", version: Snapshot::FORMAT };
 
 /// Why a checkpoint cannot be read or written.
 #[derive(Clone, Debug, thiserror::Error)]
@@ -22,8 +22,8 @@ pub enum CheckpointError {
     Foreign,
     #[error("it has format {0}, and this release reads up to {latest}: upgrade destin", latest = Snapshot::FORMAT)]
     Newer(u32),
-    #[error("truncated after {0} bytes")]
-    Truncated(usize),
+    #[error("truncated")]
+    Truncated,
     #[error("damaged: {0}")]
     Damaged(&'static str),
     #[error("cannot be encoded: {0}")]
@@ -33,6 +33,17 @@ pub enum CheckpointError {
 impl From<io::Error> for CheckpointError {
     fn from(error: io::Error) -> Self {
         Self::Io(Arc::new(error))
+    }
+}
+
+/// What a fault in the framing means for a checkpoint.
+fn unframed(problem: Problem) -> CheckpointError {
+    match problem {
+        Problem::Io(error) => CheckpointError::Io(error),
+        Problem::Foreign(_) => CheckpointError::Foreign,
+        Problem::Newer { found, .. } => CheckpointError::Newer(found),
+        Problem::Incomplete => CheckpointError::Truncated,
+        _ => CheckpointError::Damaged("the checksum does not match"),
     }
 }
 
@@ -57,40 +68,19 @@ impl Snapshot {
 
     /// The contents of a checkpoint file.
     pub fn to_bytes(&self) -> Result<Vec<u8>, CheckpointError> {
-        let mut bytes = postcard::to_extend(self, vec![0; HEADER]).map_err(CheckpointError::Encoding)?;
-        let (header, body) = bytes.split_at_mut(HEADER);
-        let (length, checksum) = (body.len() as u64, crc32fast::hash(body));
-        let fields: [&[u8]; 4] = [MAGIC, &Self::FORMAT.to_le_bytes(), &length.to_le_bytes(), &checksum.to_le_bytes()];
-        header.copy_from_slice(&fields.concat());
+        let header = [FORMAT.opening(), vec![0; Seal::SIZE]].concat();
+        let start = header.len();
+        let mut bytes = postcard::to_extend(self, header).map_err(CheckpointError::Encoding)?;
+        let seal = Seal::of(&bytes[start..]);
+        bytes[start - Seal::SIZE..start].copy_from_slice(&seal.to_bytes());
         Ok(bytes)
     }
 
     /// Reads the contents of a checkpoint file, and nothing beyond them.
     pub fn read(mut reader: impl Read) -> Result<Self, CheckpointError> {
-        let mut take = |count: u64| {
-            let mut bytes = Vec::new();
-            reader.by_ref().take(count).read_to_end(&mut bytes).map(|_| bytes)
-        };
-        let header = take(HEADER as u64)?;
-        if !header.iter().zip(MAGIC).all(|(found, expected)| found == expected) {
-            return Err(CheckpointError::Foreign);
-        } else if header.len() < HEADER {
-            return Err(CheckpointError::Truncated(header.len()));
-        }
-        let number = |bytes: &[u8]| bytes.iter().rev().fold(0, |number, &byte| number << 8 | u64::from(byte));
-        let (format, length, checksum) =
-            (number(&header[8..12]) as u32, number(&header[12..20]), number(&header[20..]));
-        match format {
-            0 => return Err(CheckpointError::Damaged("there is no format 0")),
-            Self::FORMAT => {}
-            newer => return Err(CheckpointError::Newer(newer)),
-        }
-        let body = take(length)?;
-        if (body.len() as u64) < length {
-            return Err(CheckpointError::Truncated(HEADER + body.len()));
-        } else if u64::from(crc32fast::hash(&body)) != checksum {
-            return Err(CheckpointError::Damaged("the checksum does not match"));
-        }
+        let mut body = Vec::new();
+        let seal = FORMAT.open(&mut reader).and_then(|()| Seal::read(&mut reader));
+        seal.and_then(|seal| seal.open(&mut reader, &mut body)).map_err(unframed)?;
         let snapshot = postcard::from_bytes(&body).ok().filter(Self::is_consistent);
         snapshot.ok_or(CheckpointError::Damaged("its contents do not describe a network"))
     }

@@ -17,7 +17,8 @@ use super::{Batch, Config, Mode, Outcome, Plan, Replay, Snapshot, config};
 use crate::model::State;
 use crate::topology::{Channels, Frames, NodeId};
 use crate::trace::TaskId;
-use crate::trace::file::{ChunkWriter, Format};
+use crate::trace::file::ChunkWriter;
+use crate::trace::framing::Format;
 use crate::trace::spool::{Overload, Sink, Spool};
 
 pub(super) const FORMAT: Format = Format { name: "recording", magic: b"DESTINRC", version: Replay::FORMAT };

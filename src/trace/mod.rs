@@ -15,9 +15,11 @@
 //! ```
 
 mod diagnostics;
+mod error;
 mod event;
 mod explain;
 pub(crate) mod file;
+pub(crate) mod framing;
 mod header;
 mod matching;
 mod path;
@@ -28,9 +30,9 @@ pub(crate) mod spool;
 mod spread;
 mod statistics;
 
+pub use error::{FileError, Problem};
 pub use event::{Cargo, Event, Kind, TaskId};
 pub use explain::{Culprit, Explanation, Incident, Mishap, Verdict};
-pub use file::{FileError, Problem};
 pub use header::{Header, Task};
 pub use matching::{Fate, Passage};
 pub use path::{Activity, Step};

@@ -5,7 +5,8 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::file::{ChunkWriter, Format};
+use super::file::ChunkWriter;
+use super::framing::Format;
 use super::spool::{Overload, Sink, Spool};
 use super::{Cargo, Event, Header, Kind, TaskId, Trace};
 

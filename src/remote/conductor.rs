@@ -16,6 +16,7 @@ use super::{RUN, Server};
 use crate::runtime::live::{Links, Uplink};
 use crate::runtime::wire::Cut;
 use crate::runtime::{Message, Observer, SavedNode};
+use crate::trace::Kind;
 use crate::{Error, Result, Snapshot};
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -241,8 +242,9 @@ impl Conductor {
             }
             Order::Report(report) => self.count(report),
             Order::Traced(events, uncertainty) => {
-                self.seating.nodes(host).take(1).for_each(|node| self.observer.clock(node, uncertainty));
-                self.observer.merge(events, 0);
+                let clock = Kind::Clock { uncertainty };
+                self.seating.nodes(host).take(1).for_each(|node| self.observer.mark(node, 0, clock));
+                self.observer.merge(events);
             }
             Order::Unheard(other) => {
                 let problem = format!("its messages do not reach {}", self.exchange.name(host));

@@ -9,7 +9,7 @@ use super::{Error, Result, Snapshot};
 use crate::trace::Problem;
 use crate::trace::framing::{Format, Seal};
 
-const FORMAT: Format = Format { name: "checkpoint", magic: b"DESTINCP", version: Snapshot::FORMAT };
+const FORMAT: Format = Format { name: "checkpoint", magic: b"DESTINCP", version: 1 };
 
 /// Why a checkpoint cannot be read or written.
 #[derive(Clone, Debug, thiserror::Error)]
@@ -20,7 +20,7 @@ pub enum CheckpointError {
     Io(Arc<io::Error>),
     #[error("not a destin checkpoint")]
     Foreign,
-    #[error("it has format {0}, and this release reads up to {latest}: upgrade destin", latest = Snapshot::FORMAT)]
+    #[error("it has format {0}, and this release reads up to {latest}: upgrade destin", latest = FORMAT.version)]
     Newer(u32),
     #[error("truncated")]
     Truncated,
@@ -48,9 +48,6 @@ fn unframed(problem: Problem) -> CheckpointError {
 }
 
 impl Snapshot {
-    /// The version of the checkpoint format that this release writes.
-    pub const FORMAT: u32 = 1;
-
     /// Reads a checkpoint file.
     pub fn load(path: impl AsRef<Path>) -> Result<Self> {
         at(path.as_ref(), |path| Self::read(File::open(path)?))

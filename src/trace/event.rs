@@ -1,5 +1,7 @@
 //! The order of variants and fields here is the file format. New variants go last, in a new version.
 
+use std::ops::Range;
+
 use serde::{Deserialize, Serialize};
 
 /// A position in [`Header::tasks`](super::Header::tasks). For a node, it is the node's id.
@@ -83,6 +85,15 @@ impl Event {
     pub fn covers(&self, frame: u64) -> bool {
         frame.checked_sub(self.frame).is_some_and(|index| index < self.count.into())
     }
+}
+
+/// The ages that advice has over `count` frames, given its `age` at the first, and how many frames have each.
+///
+/// Under the exact schedule each frame has advice of its own. Under the free one, a single piece serves all and grows old.
+#[inline]
+pub(crate) fn advice_ages(age: u64, count: u64, is_free: bool) -> (Range<u64>, u64) {
+    let (ages, frames) = if is_free { (count, 1) } else { (1, count) };
+    (age..age.saturating_add(ages), frames)
 }
 
 impl Cargo {

@@ -39,9 +39,13 @@ impl ChunkWriter {
         Ok(writer)
     }
 
-    #[inline]
     pub fn push(&mut self, item: &impl Serialize) -> io::Result<()> {
-        postcard::serialize_with_flavor(item, Append(&mut self.chunk)).map_err(io::Error::other)
+        postcard::to_io(item, &mut self.chunk).map(drop).map_err(io::Error::other)
+    }
+
+    /// The buffer to append items to that are already in postcard.
+    pub fn body(&mut self) -> &mut Vec<u8> {
+        &mut self.chunk
     }
 
     /// Writes what has been pushed as one chunk.
@@ -59,35 +63,6 @@ impl ChunkWriter {
     pub fn end(&mut self) -> io::Result<()> {
         self.flush()?;
         self.file.write_all(&prefix(END))
-    }
-}
-
-/// Serialises onto the end of a buffer that stays with its owner.
-pub(crate) struct Append<'a>(pub &'a mut Vec<u8>);
-
-impl postcard::ser_flavors::Flavor for Append<'_> {
-    type Output = ();
-
-    #[inline]
-    fn try_push(&mut self, byte: u8) -> postcard::Result<()> {
-        self.0.push(byte);
-        Ok(())
-    }
-
-    #[inline]
-    fn try_extend(&mut self, bytes: &[u8]) -> postcard::Result<()> {
-        // Most are short integers, and a copy of known length needs no call. That halves the time to write an event.
-        match *bytes {
-            [a] => self.0.push(a),
-            [a, b] => self.0.extend_from_slice(&[a, b]),
-            [a, b, c] => self.0.extend_from_slice(&[a, b, c]),
-            _ => self.0.extend_from_slice(bytes),
-        }
-        Ok(())
-    }
-
-    fn finalize(self) -> postcard::Result<()> {
-        Ok(())
     }
 }
 

@@ -14,6 +14,7 @@
 //! # destin::Result::Ok(())
 //! ```
 
+mod capture;
 mod diagnostics;
 mod error;
 mod event;
@@ -24,12 +25,16 @@ mod header;
 mod matching;
 mod path;
 mod perfetto;
+mod protobuf;
 mod reader;
 mod recorder;
+mod sinks;
 pub(crate) mod spool;
 mod spread;
 mod statistics;
+mod stored;
 
+pub use capture::Capture;
 pub use error::{FileError, Problem};
 pub use event::{Cargo, Event, Kind, TaskId};
 pub use explain::{Culprit, Explanation, Incident, Mishap, Verdict};
@@ -38,9 +43,9 @@ pub use matching::{Fate, Passage};
 pub use path::{Activity, Step};
 pub use perfetto::Exported;
 pub use reader::{Ending, Integrity, Trace};
-pub use recorder::Capture;
 pub use spread::Spread;
 pub use statistics::{EdgeStatistics, NodeStatistics, Statistics};
 
 pub(crate) use diagnostics::announce;
+pub(crate) use event::advice_ages;
 pub(crate) use recorder::Recorder;

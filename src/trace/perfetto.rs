@@ -7,8 +7,8 @@ use std::path::Path;
 
 use serde::Serialize;
 
-use super::file::Append;
 use super::matching::Matcher;
+use super::protobuf::Message;
 use super::{Event, Fate, FileError, Header, Integrity, Kind, Passage, Problem, TaskId, Trace};
 
 /// Field numbers and enumerations, from `perfetto_trace.proto`.
@@ -189,37 +189,8 @@ struct Slice {
     peer: Option<TaskId>,
 }
 
-/// Protobuf's wire format, whose integers and strings are those of postcard.
-#[derive(Default)]
-struct Message(Vec<u8>);
-
+/// The two envelopes of Perfetto's format.
 impl Message {
-    fn field(&mut self, field: u64, wire_type: u64, value: impl Serialize) -> &mut Self {
-        // Appending to a vector cannot fail.
-        let _ = postcard::serialize_with_flavor(&(field << 3 | wire_type, value), Append(&mut self.0));
-        self
-    }
-
-    fn number(&mut self, field: u64, value: u64) -> &mut Self {
-        self.field(field, 0, value)
-    }
-
-    fn fixed(&mut self, field: u64, value: u64) -> &mut Self {
-        self.field(field, 1, value.to_le_bytes())
-    }
-
-    fn text(&mut self, field: u64, value: &str) -> &mut Self {
-        self.field(field, 2, value)
-    }
-
-    /// The length comes first but is known last, so it is written behind the body and rotated into place.
-    fn nested(&mut self, field: u64, body: impl FnOnce(&mut Self) -> &mut Self) -> &mut Self {
-        let start = self.0.len();
-        let length = body(self).0.len() - start;
-        self.field(field, 2, length).0[start..].rotate_left(length);
-        self
-    }
-
     fn packet(&mut self, field: u64, time: Option<u64>, body: impl FnOnce(&mut Self) -> &mut Self) {
         self.nested(proto::PACKET, |packet| {
             let packet = time.into_iter().fold(packet, |packet, time| packet.number(proto::packet::TIMESTAMP, time));

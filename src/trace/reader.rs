@@ -3,7 +3,8 @@ use std::path::{Path, PathBuf};
 use serde::Serialize;
 
 use super::file::ChunkReader;
-use super::recorder::{Base, FORMAT};
+use super::sinks::FORMAT;
+use super::stored::Base;
 use super::{Event, FileError, Header, Kind, Problem};
 
 /// A trace file, open for one pass. Memory does not grow with its length.
@@ -50,9 +51,6 @@ impl Integrity {
 }
 
 impl Trace {
-    /// The version of the trace format that this release writes.
-    pub const FORMAT: u32 = 1;
-
     /// Opens a file and reads its header.
     pub fn open(path: impl AsRef<Path>) -> Result<Self, FileError> {
         let path = path.as_ref();

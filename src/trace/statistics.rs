@@ -5,7 +5,7 @@ use serde::Serialize;
 
 use super::matching::Matcher;
 use super::spread::Histogram;
-use super::{Cargo, Event, Fate, FileError, Header, Integrity, Kind, Passage, Spread, TaskId, Trace};
+use super::{Cargo, Event, Fate, FileError, Header, Integrity, Kind, Passage, Spread, TaskId, Trace, advice_ages};
 
 /// How many alarms and slow frames are named.
 const NAMED: usize = 10;
@@ -166,9 +166,8 @@ impl<'a> Tally<'a> {
             Kind::Missed { child, .. } => self.edge(child, event.task).counts.missed += count,
             Kind::Late { from } => self.edge(from, event.task).counts.late += count,
             Kind::Advised { parent, age } => {
-                // Under the free schedule, the same advice serves the frames that follow.
-                let (ages, times) = if self.header.lag.is_some() { (1, count) } else { (count, 1) };
-                for age in age..age.saturating_add(ages) {
+                let (ages, times) = advice_ages(age, count, self.header.lag.is_none());
+                for age in ages {
                     self.edge(parent, event.task).advice_age.add(age, times);
                     self.advice_age.add(age, times);
                 }

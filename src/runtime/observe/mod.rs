@@ -1,5 +1,6 @@
 //! Watches a run from its ports, for the trace, the recording and the application's `tracing` subscriber alike.
 
+mod peers;
 mod port;
 mod probe;
 
@@ -16,6 +17,7 @@ use super::recording::{Decision, Recording};
 use super::{Batch, Error, Nanos, Plan, Result, Snapshot};
 use crate::topology::NodeId;
 use crate::trace::{Capture, Cargo, Event, Header, Kind, Problem, Recorder, Task, TaskId, announce};
+use peers::Peers;
 use port::Observed;
 use probe::Probe;
 
@@ -35,7 +37,7 @@ pub(crate) struct Stage {
     pub hosts: Vec<String>,
 }
 
-/// One for each run and process. When nobody is watching, it costs each task a pointer and each call a branch.
+/// One for each run and process. When nobody is watching, it costs each task a few words and each call a branch.
 #[derive(Clone)]
 pub(crate) struct Observer {
     plan: Arc<Plan>,
@@ -46,6 +48,7 @@ pub(crate) struct Observer {
 struct Audience {
     plan: Arc<Plan>,
     header: Header,
+    peers: Peers,
     recorder: Option<Recorder>,
     recording: Option<Recording>,
     subscribed: bool,
@@ -56,12 +59,12 @@ impl Observer {
     pub fn start(plan: &Arc<Plan>, start: &Snapshot, stage: Stage) -> Result<Self> {
         let Records { trace, recording, .. } = &plan.records;
         let simulated = stage.simulated;
-        let observer = Self::new(plan, trace.is_some() || recording.is_some(), |subscribed| {
+        let observer = Self::new(plan, trace.is_some() || recording.is_some(), || {
             let header = header(plan, stage, trace.as_ref().map_or(1, |capture| capture.sample.get()));
             let recorder = trace.as_ref().map(|capture| at(&capture.path, Recorder::to_file(capture, &header)));
             let recorder = recorder.transpose()?;
             let recording = recording.as_ref().map(|path| at(path, Recording::start(path, plan, start, simulated)));
-            Ok(Audience { plan: Arc::clone(plan), header, recorder, recording: recording.transpose()?, subscribed })
+            Ok(Audience::new(plan, header, recorder, recording.transpose()?))
         })?;
         tracing::info!(target: "destin::network", parent: &observer.span, frame = start.rows(), simulated, "started");
         Ok(observer)
@@ -74,21 +77,18 @@ impl Observer {
         sample: Option<u64>,
         ship: impl FnMut(Vec<Event>) + Send + 'static,
     ) -> Result<Self> {
-        Self::new(plan, sample.is_some(), |subscribed| {
+        Self::new(plan, sample.is_some(), || {
             let header = header(plan, Stage::default(), sample.unwrap_or(1).max(1));
             let recorder = sample.map(|_| Recorder::to_function(ship, &header)).transpose();
             let recorder = recorder.map_err(|error| Error::Thread(Arc::new(error)))?;
-            Ok(Audience { plan: Arc::clone(plan), header, recorder, recording: None, subscribed })
+            Ok(Audience::new(plan, header, recorder, None))
         })
     }
 
-    fn new(plan: &Arc<Plan>, writes: bool, audience: impl FnOnce(bool) -> Result<Audience>) -> Result<Self> {
-        let subscribed = tracing::enabled!(target: "destin::node", Level::DEBUG)
-            || tracing::enabled!(target: "destin::fault", Level::DEBUG)
-            || tracing::enabled!(target: "destin::message", Level::TRACE);
+    fn new(plan: &Arc<Plan>, writes: bool, audience: impl FnOnce() -> Result<Audience>) -> Result<Self> {
         let schedule = if plan.is_free() { "free" } else { "exact" };
         Ok(Self {
-            audience: (writes || subscribed).then(|| audience(subscribed).map(Arc::new)).transpose()?,
+            audience: (writes || is_subscribed()).then(|| audience().map(Arc::new)).transpose()?,
             span: tracing::info_span!(target: "destin::network", "network", nodes = plan.collector(), schedule),
             plan: Arc::clone(plan),
         })
@@ -106,7 +106,7 @@ impl Observer {
 
     /// Wraps the port of a node or of the collector.
     pub fn port<P: Timed>(&self, address: NodeId, port: P) -> Observed<P> {
-        let probe = self.audience.as_ref().map(|audience| Box::new(Probe::new(audience, address, port.time())));
+        let probe = self.audience.as_ref().map(|audience| Probe::new(audience, address, port.time()));
         Observed { port, probe }
     }
 
@@ -147,21 +147,15 @@ impl Observer {
 
     /// Notes what a task cannot tell by itself: [`Kind::Crash`] or [`Kind::Clock`].
     pub fn mark(&self, address: NodeId, time: Nanos, kind: Kind) {
-        self.merge([Event { time, task: address as TaskId, frame: 0, count: 0, kind }], 0);
+        self.merge([Event { time, task: address as TaskId, frame: 0, count: 0, kind }]);
     }
 
-    /// States how far the merged times of the host of `address` may be off.
-    #[cfg(feature = "nats")]
-    pub fn clock(&self, address: NodeId, uncertainty: Nanos) {
-        self.mark(address, 0, Kind::Clock { uncertainty });
-    }
-
-    /// Adds a worker's events, whose times become this run's by adding `offset`. Those that make no sense count as lost.
-    pub fn merge(&self, events: impl IntoIterator<Item = Event>, offset: i64) {
+    /// Adds a worker's events. Those that make no sense count as lost.
+    pub fn merge(&self, events: impl IntoIterator<Item = Event>) {
         let Some(audience) = &self.audience else { return };
-        let shifted = events.into_iter().map(|event| Event { time: event.time.saturating_add_signed(offset), ..event });
         let lost = Event { time: 0, task: 0, frame: 0, count: 0, kind: Kind::Gap { lost: 1, skipped: 0 } };
-        audience.tell(shifted.map(|event| if event.is_plausible(audience.header.tasks.len()) { event } else { lost }));
+        let tasks = audience.header.tasks.len();
+        audience.tell(events.into_iter().map(|event| if event.is_plausible(tasks) { event } else { lost }));
     }
 
     /// Blocks until the files are written, and returns the run's `ending` or else their failure. The tasks must be gone.
@@ -189,6 +183,11 @@ impl Observer {
 }
 
 impl Audience {
+    fn new(plan: &Arc<Plan>, header: Header, recorder: Option<Recorder>, recording: Option<Recording>) -> Self {
+        let (peers, subscribed) = (Peers::new(plan), is_subscribed());
+        Self { plan: Arc::clone(plan), header, peers, recorder, recording, subscribed }
+    }
+
     #[inline]
     fn tell(&self, events: impl Iterator<Item = Event>) {
         match &self.recorder {
@@ -202,11 +201,19 @@ impl Audience {
         }
     }
 
+    #[inline]
     fn decide(&self, decisions: &mut Vec<Decision>) {
         if let Some(recording) = self.recording.as_ref().filter(|_| !decisions.is_empty()) {
             recording.decide(decisions.drain(..));
         }
     }
+}
+
+/// Whether the application's subscriber wants to hear of single events.
+fn is_subscribed() -> bool {
+    tracing::enabled!(target: "destin::node", Level::DEBUG)
+        || tracing::enabled!(target: "destin::fault", Level::DEBUG)
+        || tracing::enabled!(target: "destin::message", Level::TRACE)
 }
 
 fn header(plan: &Plan, Stage { simulated, hosts }: Stage, sample: u64) -> Header {

@@ -21,23 +21,23 @@ pub(crate) trait Timed: Port {
 /// A port whose traffic a probe may watch.
 pub(crate) struct Observed<P> {
     pub(super) port: P,
-    pub(super) probe: Option<Box<Probe>>,
+    pub(super) probe: Option<Probe>,
 }
 
 impl<P: Timed> Observed<P> {
-    #[inline]
+    #[inline(always)]
     fn watch(&mut self, action: impl FnOnce(&mut Probe, &P)) {
         if let Some(probe) = &mut self.probe {
             action(probe, &self.port);
         }
     }
 
-    #[inline]
-    fn received(&mut self, message: Option<Message>) -> Option<Message> {
-        if let Some(message) = &message {
-            self.watch(|probe, port| probe.received(message, port));
+    /// By reference, since a message that is passed on by value is copied in pieces, which stalls the processor.
+    #[inline(always)]
+    fn received(&mut self, message: &Option<Message>) {
+        if let (Some(probe), Some(message)) = (&mut self.probe, message) {
+            probe.received(message, &self.port);
         }
-        message
     }
 }
 
@@ -45,13 +45,15 @@ impl<P: Timed> Port for Observed<P> {
     async fn receive(&mut self, until: Option<Nanos>) -> Option<Message> {
         self.watch(Probe::rest);
         let message = self.port.receive(until).await;
-        self.received(message)
+        self.received(&message);
+        message
     }
 
     #[inline]
     fn try_receive(&mut self) -> Option<Message> {
         let message = self.port.try_receive();
-        self.received(message)
+        self.received(&message);
+        message
     }
 
     #[inline]

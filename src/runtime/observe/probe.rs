@@ -1,3 +1,4 @@
+use std::cell::Cell;
 use std::sync::Arc;
 
 use super::{Audience, Timed, cargo_of};
@@ -11,51 +12,72 @@ use crate::trace::{Cargo, Event, Kind, TaskId};
 /// A task that never rests hands over its events once it holds so many.
 const MOST_HELD: usize = 256;
 
+thread_local! {
+    /// The notes that the last task to rest has emptied. They are in the cache, which a task's own would not be.
+    static SPARE: Cell<Option<Box<Notes>>> = const { Cell::new(None) };
+}
+
 /// Turns what one task does into events and decisions.
 ///
 /// Reading the clock costs as much as all the rest of an event, so the messages that a task takes in at one go share a
 /// time with the start of its update, and those that it sends share one with the end.
 pub(super) struct Probe {
     audience: Arc<Audience>,
-    address: NodeId,
-    events: Vec<Event>,
-    /// So many of the last events wait for the next reading of the clock.
-    undated: usize,
+    task: TaskId,
+    /// Where its senders and its parents start among the audience's peers.
+    senders: u32,
+    parents: u32,
     time: Nanos,
     /// Nothing that takes time has happened since `time` was read.
     fresh: bool,
-    /// The frames of the batch being computed, and when that began.
-    update: Option<Event>,
     /// The frame after the last one computed.
     frame: u64,
+    notes: Option<Box<Notes>>,
+}
+
+/// What a task holds only between waking and resting.
+#[derive(Default)]
+struct Notes {
+    events: Vec<Event>,
+    /// So many of the last events wait for the next reading of the clock.
+    undated: usize,
+    update: Option<Update>,
     /// They are handed over before the messages that they cause, so a recording lists causes before effects.
     decisions: Vec<Decision>,
 }
 
+/// The batch being computed.
+struct Update {
+    began: Nanos,
+    frame: u64,
+    count: u32,
+}
+
 impl Probe {
     pub fn new(audience: &Arc<Audience>, address: NodeId, time: Nanos) -> Self {
-        let (audience, events, decisions) = (Arc::clone(audience), Vec::new(), Vec::new());
-        let mut probe =
-            Self { audience, address, events, undated: 0, time, fresh: false, update: None, frame: 0, decisions };
+        let ((senders, parents), task) = (audience.peers.starts(address), address as TaskId);
+        let audience = Arc::clone(audience);
+        let mut probe = Self { audience, task, senders, parents, time, fresh: false, frame: 0, notes: None };
         probe.log(0, 0, Kind::Start);
         probe
     }
 
+    #[inline(never)]
     pub fn received(&mut self, message: &Message, port: &impl Timed) {
-        let plan = &self.audience.plan;
         let from = match message {
-            Message::Up(input, _) => plan.below(self.address).nth(*input as usize),
-            Message::Down(parent, _) => Some(plan.graph.parents(self.address)[*parent as usize].node),
-            Message::Saved(saved) => Some(saved.node),
+            Message::Up(input, _) => Some(self.sender(*input)),
+            Message::Down(parent, _) => Some(self.parent(*parent)),
+            Message::Saved(saved) => Some(saved.node as TaskId),
             Message::Failed(_) => None,
         };
         if let Some((from, (cargo, frame, count))) = from.zip(contents(message)) {
             let queued = port.arrival().map(|arrival| port.time().saturating_sub(arrival));
             self.fresh = false;
-            self.log(frame, count, Kind::Receive { from: from as TaskId, cargo, queued });
+            self.log(frame, count, Kind::Receive { from, cargo, queued });
         }
     }
 
+    #[inline(never)]
     pub fn sending(&mut self, to: NodeId, message: &Message, port: &impl Timed) {
         self.date(port);
         match contents(message) {
@@ -65,41 +87,49 @@ impl Probe {
     }
 
     /// The batch is computed, and about to be sent.
+    #[inline(never)]
     pub fn worked(&mut self, port: &impl Timed) {
         self.fresh = false;
         self.end_update(port.core_wait(), port);
     }
 
     /// The task is about to wait.
+    #[inline(never)]
     pub fn rest(&mut self, port: &impl Timed) {
-        if self.undated > 0 {
+        if self.notes.as_ref().is_some_and(|notes| notes.undated > 0) {
             self.date(port);
         }
         self.fresh = false;
         self.hand_over();
+        if let Some(notes) = self.notes.take_if(|notes| notes.update.is_none() && notes.decisions.is_empty()) {
+            SPARE.set(Some(notes));
+        }
     }
 
+    #[inline(never)]
     pub fn note(&mut self, note: Note<'_>, port: &impl Timed) {
-        let task = self.address as TaskId;
+        let task = self.task;
         match note {
             Note::Computing { count, inputs, advisers } => self.computing(count, inputs, advisers, port),
             Note::Concluded { results } => self.concluded(results, port),
             Note::Late { port: input, first, count } => {
-                let from = self.audience.plan.below(self.address).nth(input as usize).unwrap_or(self.address);
-                self.log(first, count, Kind::Late { from: from as TaskId });
+                self.log(first, count, Kind::Late { from: self.sender(input) });
             }
             Note::Shed { frame } => self.log(frame, 1, Kind::Shed),
             Note::Restarted { frame, .. } => {
-                self.decisions.retain(|decision| !decision.computes_from(frame));
-                self.update.iter_mut().for_each(|update| update.count = frame.saturating_sub(update.frame) as u32);
+                let Notes { decisions, update, .. } = self.notes();
+                decisions.retain(|decision| !decision.computes_from(frame));
+                update.iter_mut().for_each(|update| update.count = frame.saturating_sub(update.frame) as u32);
                 self.log(frame, 1, Kind::Restart);
             }
             Note::Restored { unit, mode } if self.decides() => {
-                self.decisions.push(Decision::Restore { task, mode, saved: Box::new(unit.save()) })
+                self.notes().decisions.push(Decision::Restore { task, mode, saved: Box::new(unit.save()) })
             }
             Note::Restored { .. } => {}
             Note::Applied { from, to } => {
-                self.decisions.extend(self.decides().then_some(Decision::Apply { task, from, to }));
+                if self.decides() {
+                    self.notes().decisions.push(Decision::Apply { task, from, to });
+                }
                 if to.ended {
                     self.date(port);
                     self.log(self.frame, 0, Kind::Stop);
@@ -115,38 +145,45 @@ impl Probe {
 
     fn computing(&mut self, count: usize, inputs: &Gather, advisers: Option<&Advisers>, port: &impl Timed) {
         let frame = inputs.frame();
-        if self.update.is_none() {
+        if self.notes().update.is_none() {
             self.date(port);
         }
-        let (time, task) = (self.time, self.address as TaskId);
-        self.update.get_or_insert(Event { time, task, frame, count: 0, kind: Kind::Shed }).count += count as u32;
+        let began = self.time;
+        self.notes().update.get_or_insert(Update { began, frame, count: 0 }).count += count as u32;
         self.frame = frame + count as u64;
-
-        let plan = &self.audience.plan;
-        let mut log = |kind| self.events.push(Event { time, task, frame, count: count as u32, kind });
-        for (index, advice) in advisers.into_iter().flat_map(Advisers::upcoming).enumerate() {
+        for (parent, advice) in (0..).zip(advisers.into_iter().flat_map(Advisers::upcoming)) {
             if let Some((given, _)) = advice {
-                let parent = plan.graph.parents(self.address)[index].node as TaskId;
-                log(Kind::Advised { parent, age: frame.saturating_sub(given) });
+                let age = frame.saturating_sub(given);
+                self.push(self.time, frame, count, Kind::Advised { parent: self.parent(parent), age });
             }
         }
-        if plan.is_free() {
-            let height = if advisers.is_some() { plan.graph.layer(self.address) } else { plan.graph.layers() };
-            for (_, child) in
-                plan.below(self.address).enumerate().filter(|&(input, _)| inputs.entry(input, 0).is_none())
-            {
-                let deadline = inputs.stamp(0).saturating_add(plan.patience(height).unwrap_or(0));
-                log(Kind::Missed { child: child as TaskId, overdue: port.now().saturating_sub(deadline) });
-            }
-            if self.audience.recording.is_some() {
-                let step = |ahead| Decision::step(plan, self.address, inputs, ahead, advisers);
-                self.decisions.extend((0..count).map(step));
+        if self.audience.plan.is_free() {
+            self.computing_freely(count, inputs, advisers, port);
+        }
+    }
+
+    fn computing_freely(&mut self, count: usize, inputs: &Gather, advisers: Option<&Advisers>, port: &impl Timed) {
+        let address = self.task as NodeId;
+        for input in (0..inputs.ports()).filter(|&input| inputs.entry(input, 0).is_none()) {
+            let plan = &self.audience.plan;
+            let height = if advisers.is_some() { plan.graph.layer(address) } else { plan.graph.layers() };
+            let deadline = inputs.stamp(0).saturating_add(plan.patience(height).unwrap_or(0));
+            let missed =
+                Kind::Missed { child: self.sender(input as u32), overdue: port.now().saturating_sub(deadline) };
+            self.push(self.time, inputs.frame(), count, missed);
+        }
+        if self.decides() {
+            for ahead in 0..count {
+                let step = Decision::step(&self.audience.plan, address, inputs, ahead, advisers);
+                self.notes().decisions.push(step);
             }
         }
     }
 
     fn concluded(&mut self, results: &[Outcome], port: &impl Timed) {
-        self.decisions.extend(self.audience.recording.is_some().then(|| Decision::check(results)));
+        if self.audience.recording.is_some() {
+            self.notes().decisions.push(Decision::check(results));
+        }
         self.fresh = false;
         self.end_update(0, port);
         for result in results {
@@ -158,7 +195,7 @@ impl Probe {
                 let timing = !suspect.unfamiliar;
                 self.log(row, 1, Kind::Cause { node, channel, contribution, observed, expected, timing });
             }
-            if self.events.len() >= MOST_HELD {
+            if self.notes().events.len() >= MOST_HELD {
                 self.hand_over();
             }
         }
@@ -166,36 +203,59 @@ impl Probe {
 
     fn end_update(&mut self, waited: Nanos, port: &impl Timed) {
         self.date(port);
-        if let Some(update) = self.update.take() {
-            let took = self.time.saturating_sub(update.time + waited);
-            self.events.push(Event { kind: Kind::Update { waited, took }, ..update });
+        if let Some(Update { began, frame, count }) = self.notes().update.take() {
+            let took = self.time.saturating_sub(began.saturating_add(waited));
+            self.push(began, frame, count as usize, Kind::Update { waited, took });
         }
-        self.audience.decide(&mut self.decisions);
-        if self.events.len() >= MOST_HELD {
+        if let Some(notes) = &mut self.notes {
+            self.audience.decide(&mut notes.decisions);
+        }
+        if self.notes().events.len() >= MOST_HELD {
             self.hand_over();
         }
     }
 
-    #[inline]
+    /// Adds an event of the present moment.
+    #[inline(always)]
     fn log(&mut self, frame: u64, count: usize, kind: Kind) {
-        self.events.push(Event { time: self.time, task: self.address as TaskId, frame, count: count as u32, kind });
-        self.undated += usize::from(!self.fresh);
+        self.push(self.time, frame, count, kind);
+        self.notes().undated += usize::from(!self.fresh);
+    }
+
+    #[inline(always)]
+    fn push(&mut self, time: Nanos, frame: u64, count: usize, kind: Kind) {
+        let event = Event { time, task: self.task, frame, count: count as u32, kind };
+        self.notes().events.push(event);
+    }
+
+    #[inline(always)]
+    fn notes(&mut self) -> &mut Notes {
+        self.notes.get_or_insert_with(|| SPARE.take().unwrap_or_default())
+    }
+
+    fn sender(&self, port: u32) -> TaskId {
+        self.audience.peers.get(self.senders + port)
+    }
+
+    fn parent(&self, nth: u32) -> TaskId {
+        self.audience.peers.get(self.parents + nth)
     }
 
     /// Reads the clock, unless that has just been done.
     #[inline]
     fn date(&mut self, port: &impl Timed) {
         if !self.fresh {
-            (self.time, self.fresh) = (port.time(), true);
-            let first = self.events.len() - std::mem::take(&mut self.undated);
-            self.events[first..].iter_mut().for_each(|event| event.time = self.time);
+            let time = port.time();
+            (self.time, self.fresh) = (time, true);
+            let Notes { events, undated, .. } = self.notes();
+            events.iter_mut().rev().take(std::mem::take(undated)).for_each(|event| event.time = time);
         }
     }
 
     fn hand_over(&mut self) {
-        if !self.events.is_empty() {
-            self.audience.tell(self.events.iter().copied());
-            self.events.clear();
+        if let Some(notes) = self.notes.as_mut().filter(|notes| !notes.events.is_empty()) {
+            self.audience.tell(notes.events.iter().copied());
+            notes.events.clear();
         }
     }
 }

@@ -1,10 +1,13 @@
-use crate::runtime::{Message, Nanos};
+use super::letters::Slot;
+use super::world::NEVER;
+use crate::runtime::Nanos;
 
-/// A message that arrives, or without one a task's timer.
+/// A message that arrives, or without a slot a task's timer.
+#[derive(Clone, Copy)]
 pub(super) struct Event {
     pub time: Nanos,
     pub task: u32,
-    pub message: Option<Message>,
+    pub slot: Slot,
 }
 
 /// All that lies ahead, in order of time and then of entry.
@@ -42,14 +45,14 @@ impl Agenda {
     }
 
     #[inline]
-    pub fn next_time(&self) -> Option<Nanos> {
-        self.buckets.get(self.filled.trailing_zeros() as usize).map(|bucket| bucket.earliest)
+    pub fn next_time(&self) -> Nanos {
+        self.buckets.get(self.filled.trailing_zeros() as usize).map_or(NEVER, |bucket| bucket.earliest)
     }
 
     /// Fills the empty `due` with the events at `now`, before which there must be none.
     #[inline]
     pub fn take(&mut self, now: Nanos, due: &mut Vec<Event>) {
-        if self.next_time() == Some(now) {
+        if self.next_time() == now {
             self.taken = now;
             if self.empty_first(due) > now {
                 due.drain(..).for_each(|event| self.enter(event));

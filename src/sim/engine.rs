@@ -5,14 +5,14 @@ use std::pin::{Pin, pin};
 use std::sync::Arc;
 use std::task::{Context, Poll, Waker};
 
+use super::outages::Outages;
 use super::port::SimPort;
 use super::sensors::{Progress, Sensors};
 use super::site::Site;
-use super::tally::Mishap;
 use super::world::{NEVER, World};
 use super::{Scenario, ScenarioError};
 use crate::runtime::collector::{self, Collector, Delivery};
-use crate::runtime::node::Actor;
+use crate::runtime::node::{self, Actor};
 use crate::runtime::{Nanos, Observer, Plan, Stage};
 use crate::topology::{Frames, NodeId};
 use crate::trace::Kind;
@@ -67,6 +67,9 @@ pub(super) fn run(
     let (results, times) = (Vec::with_capacity(sensors.times.len()), Vec::with_capacity(sensors.times.len()));
     let deliveries = RefCell::new(Deliveries { results, times, latest: Arc::clone(start), snapshots: 0 });
     let observer = Observer::start(plan, start, stage(&world.borrow()))?;
+    if observer.is_on() {
+        world.borrow_mut().watch();
+    }
     let finished = match observer.finish(drive(&world, start, &observer, &mut sensors, &deliveries)) {
         Err(Error::Lost { .. } | Error::Stopped) => false,
         ending => ending.map(|()| true)?,
@@ -93,20 +96,27 @@ fn drive(
         world.borrow_mut().start(address);
         SimPort::new(world, address)
     };
-    let spawn = |id: NodeId, actor: Box<Actor>| Some(Box::pin(observer.node(id, actor, port(id))));
+    // Messages cost so little here that the wrappers for watching would show, even with nothing to do.
+    let spawn = |id: NodeId, actor: Box<Actor>| -> Option<Pin<Box<dyn Future<Output = ()>>>> {
+        Some(match observer.is_on() {
+            true => Box::pin(observer.node(id, actor, port(id))),
+            false => Box::pin(node::run(actor, port(id))),
+        })
+    };
     let tasks = (0..plan.collector()).map(|id| Ok(spawn(id, Actor::new(plan, id, start)?)));
-    let mut tasks: Vec<Option<Pin<Box<_>>>> = tasks.collect::<Result<_, Error>>()?;
+    let mut tasks: Vec<_> = tasks.collect::<Result<_, Error>>()?;
     let deliver = |delivery| deliveries.borrow_mut().take(delivery, world.borrow().now);
     let output = observer.port(plan.collector(), port(plan.collector()));
     let mut top = pin!(collector::run(Collector::new(plan, start), output, deliver));
 
-    let mut outages = Outages::new(&world.borrow());
+    let mut outages = Outages::new(&world.borrow().site, plan);
     let mut context = Context::from_waker(Waker::noop());
     loop {
-        while let Some((id, is_down)) = outages.take(world) {
-            if is_down {
+        let now = world.borrow().now;
+        while let Some(id) = outages.take(now) {
+            if world.borrow_mut().crash_if_down(id) {
                 if tasks[id].take().map(drop).is_some() {
-                    observer.mark(id, world.borrow().now, Kind::Crash);
+                    observer.mark(id, now, Kind::Crash);
                 }
             } else if tasks[id].is_none() && plan.is_free() {
                 tasks[id] = spawn(id, Actor::rejoin(plan, id, &deliveries.borrow().latest)?);
@@ -114,11 +124,11 @@ fn drive(
             }
         }
         world.borrow_mut().settle();
-        let (progress, now) = (deliveries.borrow().progress(), world.borrow().now);
-        if sensors.next_time(progress).is_some_and(|time| time <= now) {
+        let progress = deliveries.borrow().progress();
+        if sensors.next_time(progress) <= now {
             sensors.feed(&mut world.borrow_mut(), observer, progress);
         }
-        while let Some(id) = { world.borrow_mut().ready.pop_front() } {
+        while let Some(id) = { world.borrow_mut().next_task() } {
             let Some(slot) = tasks.get_mut(id) else {
                 match top.as_mut().poll(&mut context) {
                     Poll::Pending => continue,
@@ -130,43 +140,9 @@ fn drive(
             }
         }
         let world = &mut *world.borrow_mut();
-        let due = [world.next_time(), sensors.next_time(deliveries.borrow().progress()), outages.next_time()];
-        match due.into_iter().map(|time| time.unwrap_or(NEVER)).min() {
-            Some(time) if time < NEVER => world.now = now.max(time),
-            _ => return Err(Error::Stopped),
+        match world.next_time().min(sensors.next_time(deliveries.borrow().progress())).min(outages.next_time()) {
+            NEVER => return Err(Error::Stopped),
+            time => world.now = now.max(time),
         }
-    }
-}
-
-/// The times at which a node's host may go down or come back, latest first.
-struct Outages(Vec<(Nanos, NodeId)>);
-
-impl Outages {
-    fn new(World { site, plan, .. }: &World) -> Self {
-        let windows = |node| site.hosts[site.host(plan, node)].down.iter().map(move |window| (window, node));
-        let windows = (0..plan.collector()).flat_map(windows);
-        let mut changes: Vec<_> = windows.flat_map(|(down, node)| [(down.start, node), (down.end, node)]).collect();
-        changes.sort_unstable_by(|a, b| b.cmp(a));
-        Self(changes)
-    }
-
-    #[inline]
-    fn next_time(&self) -> Option<Nanos> {
-        self.0.last().map(|&(time, _)| time)
-    }
-
-    /// A node whose change is due, and whether it is down now.
-    #[inline]
-    fn take(&mut self, world: &RefCell<World>) -> Option<(NodeId, bool)> {
-        let world = &mut *world.borrow_mut();
-        let (now, node) = self.0.pop_if(|(time, _)| *time <= world.now)?;
-        let host = world.site.host(&world.plan, node);
-        let is_down = world.site.hosts[host].is_down(now);
-        if is_down {
-            world.stop(node);
-            world.site.hosts[host].crash(now);
-            world.tally.note_mishap(now, Mishap::Crashed { host });
-        }
-        Some((node, is_down))
     }
 }

@@ -10,6 +10,7 @@ const BILLION: i128 = 1_000_000_000;
 /// A machine: cores that its nodes take in turn, and a clock.
 pub(super) struct Host {
     pub clock: Clock,
+    /// The time of one node for one frame.
     pub update: Nanos,
     pub cores: usize,
     /// When each core that has had work is free again.
@@ -17,7 +18,6 @@ pub(super) struct Host {
     /// While it is slow, work that starts takes so many times longer.
     pub slow: Vec<(Range<Nanos>, f64)>,
     pub down: Vec<Range<Nanos>>,
-    pub updates: u64,
     pub busy: u128,
 }
 
@@ -30,15 +30,12 @@ impl Host {
             free_at: BinaryHeap::new(),
             slow: Vec::new(),
             down: Vec::new(),
-            updates: 0,
             busy: 0,
         }
     }
 
     /// Books the core that is free first, and returns when the work starts and ends.
-    #[inline]
     pub fn book(&mut self, now: Nanos, updates: usize) -> Range<Nanos> {
-        self.updates += updates as u64;
         let duration = self.update.saturating_mul(updates as u64);
         if duration == 0 {
             return now..now;

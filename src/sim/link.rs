@@ -7,26 +7,44 @@ use super::delay::Delay;
 use super::scenario::LinkSpec;
 use crate::runtime::Nanos;
 
-/// One direction between two hosts: a queue, a wire that sends one message at a time, and a delay.
+/// One direction between two hosts.
 ///
 /// Faults are known beforehand, so the fate of a message is settled as it is sent.
 pub(super) struct Link {
-    pub from: usize,
-    pub to: usize,
+    messages: u64,
+    bytes: u64,
+    way: Way,
+}
+
+/// A large network has thousands of links, so one that needs no state takes no room for it.
+enum Way {
+    /// Every message arrives, after this time.
+    Steady(Nanos),
+    Varying(Box<Wire>),
+}
+
+/// A queue, a wire that sends one message at a time, and a delay.
+struct Wire {
     delay: Delay,
     loss: f64,
     nanos_per_byte: f64,
     buffer: Nanos,
     random: Pcg64Mcg,
+    cuts: Cuts,
+    free_at: Nanos,
+    last_arrival: Nanos,
+    traffic: Traffic,
+}
+
+/// The times at which faults make a link lose messages.
+#[derive(Default, PartialEq)]
+pub(super) struct Cuts {
     /// A message is lost if it is on its way at any of these times.
     pub partitions: Vec<Range<Nanos>>,
     /// A message is lost if it has not left its host by one of these times.
     pub sender_down: Vec<Range<Nanos>>,
     /// A message is lost if it arrives at one of these times.
     pub receiver_down: Vec<Range<Nanos>>,
-    free_at: Nanos,
-    last_arrival: Nanos,
-    pub traffic: Traffic,
 }
 
 /// Totals since the start.
@@ -45,37 +63,55 @@ pub(super) struct Traffic {
 
 impl Link {
     /// The random stream follows from the seed and the link's `name` alone.
-    pub fn new((from, to): (usize, usize), spec: &LinkSpec, delay: Delay, seed: u64, name: &str) -> Self {
+    pub fn new(spec: &LinkSpec, delay: &Delay, cuts: Cuts, seed: u64, name: &str) -> Self {
         let fnv = |hash: u64, byte: u8| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01B3);
         let stream = seed.to_le_bytes().into_iter().chain(name.bytes()).fold(0xCBF2_9CE4_8422_2325, fnv);
-        Self {
-            from,
-            to,
-            delay,
-            loss: spec.loss,
-            nanos_per_byte: spec.bandwidth.map_or(0.0, |bits_per_second| 8e9 / bits_per_second.0),
-            buffer: spec.buffer.map_or(Nanos::MAX, |buffer| buffer.0),
-            random: Pcg64Mcg::seed_from_u64(stream),
-            partitions: Vec::new(),
-            sender_down: Vec::new(),
-            receiver_down: Vec::new(),
-            free_at: 0,
-            last_arrival: 0,
-            traffic: Traffic::default(),
-        }
+        let is_ideal = spec.loss == 0.0 && spec.bandwidth.is_none() && cuts == Cuts::default();
+        let way = match *delay {
+            Delay::Constant(latency) if is_ideal => Way::Steady(latency),
+            _ => Way::Varying(Box::new(Wire {
+                delay: delay.clone(),
+                loss: spec.loss,
+                nanos_per_byte: spec.bandwidth.map_or(0.0, |bits_per_second| 8e9 / bits_per_second.0),
+                buffer: spec.buffer.map_or(Nanos::MAX, |buffer| buffer.0),
+                random: Pcg64Mcg::seed_from_u64(stream),
+                cuts,
+                free_at: 0,
+                last_arrival: 0,
+                traffic: Traffic::default(),
+            })),
+        };
+        Self { messages: 0, bytes: 0, way }
     }
 
     /// When a message that is sent `now` arrives, if it does. It never overtakes an earlier one.
     #[inline]
     pub fn transmit(&mut self, now: Nanos, bytes: usize) -> Option<Nanos> {
-        self.traffic.messages += 1;
-        self.traffic.bytes += bytes as u64;
-        let arrival = self.carry(now, bytes);
-        self.traffic.lost += u64::from(arrival.is_none());
-        arrival
+        self.messages += 1;
+        self.bytes += bytes as u64;
+        match &mut self.way {
+            Way::Steady(latency) => Some(now.saturating_add(*latency)),
+            Way::Varying(wire) => {
+                let arrival = wire.carry(now, bytes);
+                wire.traffic.lost += u64::from(arrival.is_none());
+                arrival
+            }
+        }
     }
 
-    #[inline]
+    pub fn traffic(&self) -> Traffic {
+        let Self { messages, bytes, ref way } = *self;
+        let rest = match way {
+            Way::Steady(latency) => {
+                Traffic { flown: u128::from(*latency) * u128::from(messages), ..Traffic::default() }
+            }
+            Way::Varying(wire) => wire.traffic,
+        };
+        Traffic { messages, bytes, ..rest }
+    }
+}
+
+impl Wire {
     fn carry(&mut self, now: Nanos, bytes: usize) -> Option<Nanos> {
         // Drawn for every message, so that a change to the loss or to a fault leaves later delays as they were.
         let (delay, chance) = (self.delay.draw(&mut self.random), self.random.random::<f64>());
@@ -84,15 +120,15 @@ impl Link {
         self.traffic.asked += u128::from(duration);
         let departure = (now + wait).saturating_add(duration);
         let arrival = departure.saturating_add(delay).max(self.last_arrival);
-        if wait > self.buffer || overlaps(&self.sender_down, now, departure) {
+        if wait > self.buffer || overlaps(&self.cuts.sender_down, now, departure) {
             return None;
         }
         self.free_at = departure;
         self.traffic.queued += u128::from(wait);
         self.traffic.longest_queue = self.traffic.longest_queue.max(wait);
         if chance < self.loss
-            || overlaps(&self.partitions, now + wait, arrival)
-            || overlaps(&self.receiver_down, arrival, arrival)
+            || overlaps(&self.cuts.partitions, now + wait, arrival)
+            || overlaps(&self.cuts.receiver_down, arrival, arrival)
         {
             return None;
         }

@@ -3,7 +3,6 @@
 use std::collections::BTreeSet;
 
 use super::engine::Ending;
-use super::link::Link;
 use super::report::*;
 use super::scenario::Rate;
 use super::site::route;
@@ -46,7 +45,7 @@ pub(super) fn measure(scenario: &Scenario, ending: Ending) -> Run {
         stalled: (!finished).then(|| stall(&world)),
         quality: None,
         hosts: hosts(&world, span),
-        links: world.site.links.iter().map(|link| traffic(&world, link, span)).collect(),
+        links: (0..world.site.links.len()).map(|link| traffic(&world, link, span)).collect(),
     };
     report.bottleneck = bottleneck(&world, &report);
     Run { results, latencies_ns: latencies, report }
@@ -62,24 +61,29 @@ fn grows(measured: &[Nanos], latencies: &[Nanos]) -> bool {
     late.saturating_sub(*early) > between / (2 * quarter as u64).min(200)
 }
 
-fn hosts(World { site, plan, .. }: &World, span: f64) -> Vec<HostReport> {
+fn hosts(world: &World, span: f64) -> Vec<HostReport> {
+    let World { site, plan, .. } = world;
     let report = |(host, name): (&super::host::Host, &String)| HostReport {
         name: name.clone(),
         nodes: 0,
-        updates: host.updates,
+        updates: 0,
         utilisation: (host.busy as f64 / host.cores as f64 / span).min(1.0),
     };
     let mut hosts: Vec<HostReport> = site.hosts.iter().zip(site.placement.hosts()).map(report).collect();
-    (0..plan.collector()).for_each(|node| hosts[site.host(plan, node)].nodes += 1);
+    for node in 0..plan.collector() {
+        let host = &mut hosts[site.host(plan, node)];
+        (host.nodes, host.updates) = (host.nodes + 1, host.updates + world.updates(node));
+    }
     hosts
 }
 
-fn traffic(world: &World, Link { from, to, traffic, .. }: &Link, span: f64) -> LinkReport {
+fn traffic(World { site, .. }: &World, link: usize, span: f64) -> LinkReport {
+    let ((from, to), traffic) = (site.ends[link], site.links[link].traffic());
     let mean = |total: u128, count: u64| total.checked_div(count.into()).unwrap_or(0) as u64;
-    let names = world.site.placement.hosts();
+    let names = site.placement.hosts();
     LinkReport {
-        from: names[*from].clone(),
-        to: names[*to].clone(),
+        from: names[from].clone(),
+        to: names[to].clone(),
         messages: traffic.messages,
         bytes: traffic.bytes,
         lost: traffic.lost,
@@ -91,7 +95,6 @@ fn traffic(world: &World, Link { from, to, traffic, .. }: &Link, span: f64) -> L
 }
 
 fn bottleneck(World { site, plan, .. }: &World, report: &Report) -> Option<Bottleneck> {
-    let name = |link: usize| site.link_name(site.links[link].from, site.links[link].to);
     let flight = |link: usize| report.links[link].mean_flight_ns as f64;
     let computing = report.hosts.iter().enumerate().map(|(host, used)| (used.utilisation, Limit::Compute, host));
     let sending = report.links.iter().enumerate().map(|(link, used)| (used.load, Limit::Bandwidth, link));
@@ -103,7 +106,7 @@ fn bottleneck(World { site, plan, .. }: &World, report: &Report) -> Option<Bottl
     });
     let loads = computing.chain(sending).chain(waiting).filter(|&(load, ..)| load > 0.0);
     let (load, limit, index) = loads.reduce(|most, other| if other.0 > most.0 { other } else { most })?;
-    let name = if limit == Limit::Compute { report.hosts[index].name.clone() } else { name(index) };
+    let name = if limit == Limit::Compute { report.hosts[index].name.clone() } else { site.link_name(index) };
     Some(Bottleneck { name, limit, load })
 }
 
@@ -111,7 +114,7 @@ fn stall(World { site, plan, tally, now, .. }: &World) -> Stall {
     let (at_ns, place, cause, mut waiting) = match tally.mishap {
         Some((at, Mishap::Lost { link, from, to, frame })) => {
             let cause = format!("lost frame {frame} from {} to {}", plan.name(from), plan.name(to));
-            (at, site.link_name(site.links[link].from, site.links[link].to), cause, BTreeSet::from([to]))
+            (at, site.link_name(link), cause, BTreeSet::from([to]))
         }
         Some((at, Mishap::Crashed { host })) => {
             let dead = (0..plan.collector()).filter(|&node| site.host(plan, node) == host);

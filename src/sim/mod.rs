@@ -13,8 +13,10 @@ mod delay;
 mod engine;
 mod error;
 mod host;
+mod letters;
 mod link;
 mod measure;
+mod outages;
 mod placement;
 mod port;
 mod quality;
@@ -28,8 +30,9 @@ mod tally;
 mod world;
 
 pub use error::ScenarioError;
-pub use placement::Placement;
 pub use quality::Quality;
 pub use report::{AdviceAge, Behind, Bottleneck, HostReport, Limit, LinkReport, Percentiles, Report, Stall};
 pub use scenario::Scenario;
 pub use simulation::{Run, Simulation};
+
+use placement::Placement;

@@ -6,10 +6,7 @@ use super::selector::{self, Precision};
 use crate::topology::{Graph, NodeId, key};
 
 /// The host of every node and sensor of one graph. Hosts are numbered from 0.
-///
-/// A group with `each` or `count` has hosts named `GROUP/MEMBER`. A scenario without hosts has one, named `local`.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Placement {
+pub(crate) struct Placement {
     names: Vec<String>,
     /// The scenario's table for each host.
     groups: Vec<String>,

@@ -3,7 +3,7 @@ use std::future::poll_fn;
 use std::task::Poll;
 
 use super::host::Clock;
-use super::site::route;
+use super::site::{Routes, route};
 use super::world::{NEVER, World};
 use crate::runtime::{Message, Nanos, Note, Port, Timed};
 use crate::topology::NodeId;
@@ -12,9 +12,13 @@ use crate::topology::NodeId;
 pub(super) struct SimPort<'a> {
     world: &'a RefCell<World>,
     address: NodeId,
-    host: usize,
+    /// Its host, unless that takes no time to compute.
+    host: Option<usize>,
+    is_free: bool,
+    /// Whether it may hold frames that are ready but for their advice, which only the exact schedule waits for.
+    has_frames: bool,
     clock: Clock,
-    routes: Box<[(u32, u32)]>,
+    routes: Routes,
     /// When the message last received reached the inbox.
     arrival: Nanos,
     /// How long the last work waited for a core.
@@ -25,7 +29,18 @@ impl<'a> SimPort<'a> {
     pub fn new(world: &'a RefCell<World>, address: NodeId) -> Self {
         let World { site, plan, .. } = &*world.borrow();
         let (host, routes) = (site.host(plan, address), site.routes.get(address).cloned().unwrap_or_default());
-        Self { world, address, host, clock: site.hosts[host].clock, routes, arrival: 0, core_wait: 0 }
+        let (clock, host) = (site.hosts[host].clock, (site.hosts[host].update > 0).then_some(host));
+        Self {
+            world,
+            address,
+            host,
+            is_free: plan.is_free(),
+            has_frames: false,
+            clock,
+            routes,
+            arrival: 0,
+            core_wait: 0,
+        }
     }
 }
 
@@ -50,7 +65,7 @@ impl Port for SimPort<'_> {
         let until = until.map_or(NEVER, |until| self.clock.when(until));
         poll_fn(move |_| match self.try_receive() {
             None if self.time() < until => {
-                self.world.borrow_mut().listen(self.address, until);
+                self.world.borrow_mut().listen(self.address, until, self.is_free || !self.has_frames);
                 Poll::Pending
             }
             message => Poll::Ready(message),
@@ -59,9 +74,9 @@ impl Port for SimPort<'_> {
 
     #[inline]
     fn try_receive(&mut self) -> Option<Message> {
-        let (arrival, message) = self.world.borrow_mut().receive(self.address)?;
-        self.arrival = arrival;
-        Some(message)
+        let message = self.world.borrow_mut().receive(self.address, &mut self.arrival);
+        self.has_frames |= matches!(message, Some(Message::Up(..)));
+        message
     }
 
     #[inline]
@@ -83,7 +98,9 @@ impl Port for SimPort<'_> {
 
     #[inline]
     fn note(&mut self, note: Note<'_>) {
-        let World { tally, plan, .. } = &mut *self.world.borrow_mut();
-        tally.note(note, plan.is_free());
+        if let Note::Computing { count, inputs, .. } = note {
+            self.has_frames = inputs.ready() > count as u64;
+        }
+        self.world.borrow_mut().tally.note(note, self.is_free);
     }
 }

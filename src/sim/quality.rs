@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::Serialize;
 
 use crate::Outcome;
+use crate::model::State;
 
 /// Two alarms are the same one if they are at most so many frames apart.
 const TOLERANCE: u64 = 50;
@@ -29,10 +30,33 @@ pub struct Quality {
     pub score_error: f64,
 }
 
+/// All of a result that is compared.
+#[derive(Clone, Copy)]
+pub(super) struct Answer {
+    row: u64,
+    score: f32,
+    state: State,
+    alarm: bool,
+}
+
+impl Answer {
+    pub fn of(&Outcome { row, score, state, alarm, .. }: &Outcome) -> Self {
+        Self { row, score, state, alarm }
+    }
+
+    pub fn all(results: &[Outcome]) -> Vec<Self> {
+        results.iter().map(Self::of).collect()
+    }
+}
+
 impl Quality {
     /// Compares the results of the same frames. Where `results` end early, the rest count as wrong.
     pub fn of(results: &[Outcome], reference: &[Outcome]) -> Self {
-        let alarms = |all: &[Outcome]| all.iter().filter(|one| one.alarm).map(|one| one.row).collect::<BTreeSet<_>>();
+        Self::compare(&Answer::all(results), &Answer::all(reference))
+    }
+
+    pub(super) fn compare(results: &[Answer], reference: &[Answer]) -> Self {
+        let alarms = |all: &[Answer]| all.iter().filter(|one| one.alarm).map(|one| one.row).collect::<BTreeSet<_>>();
         let (expected, mut raised) = (alarms(reference), alarms(results));
         let mut quality = Self { alarms: expected.len(), ..Self::default() };
         // Alarms on the very same frame pair up first, so that none of them is taken by a neighbour.
@@ -60,7 +84,7 @@ impl Quality {
     }
 }
 
-fn agreement(results: &[Outcome], reference: &[Outcome]) -> f64 {
+fn agreement(results: &[Answer], reference: &[Answer]) -> f64 {
     let mut counts = BTreeMap::<_, usize>::new();
     for (found, expected) in results.iter().zip(reference) {
         *counts.entry((found.state, expected.state)).or_default() += 1;

@@ -137,7 +137,7 @@ pub struct Stall {
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct HostReport {
-    /// As in [`Placement::hosts`](super::Placement::hosts).
+    /// Its name in the scenario, or `GROUP/MEMBER` for one of a group. A scenario without hosts has one, named `local`.
     pub name: String,
     /// The nodes that it runs.
     pub nodes: usize,

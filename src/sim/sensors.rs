@@ -1,7 +1,7 @@
 use std::sync::Arc;
 
 use super::scenario::{Rate, Span};
-use super::world::World;
+use super::world::{NEVER, World};
 use super::{Scenario, ScenarioError};
 use crate::runtime::{Batch, Command, Nanos, Observer, Plan, Snapshot, Source};
 use crate::topology::Frames;
@@ -60,12 +60,13 @@ impl<'a> Sensors<'a> {
         })
     }
 
-    /// When there is next something to feed, unless that depends on results.
+    /// When there is next something to feed, as long as no more results come.
     #[inline]
-    pub fn next_time(&self, progress: Progress) -> Option<Nanos> {
+    pub fn next_time(&self, progress: Progress) -> Nanos {
         match self.times.get(self.fed) {
-            Some(&time) => (self.fed < progress.results + self.capacity).then_some(time),
-            None => (!self.ended).then_some(0),
+            Some(&time) if self.fed < progress.results + self.capacity => time,
+            None if !self.ended => 0,
+            _ => NEVER,
         }
     }
 

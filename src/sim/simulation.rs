@@ -1,6 +1,7 @@
 use std::sync::Arc;
 
 use super::measure::measure;
+use super::quality::Answer;
 use super::{Quality, Report, Scenario, ScenarioError, engine};
 use crate::{Config, Frames, Network, Outcome, Schedule};
 
@@ -27,8 +28,8 @@ use crate::{Config, Frames, Network, Outcome, Schedule};
 pub struct Simulation {
     network: Network,
     input: Vec<Arc<Frames>>,
-    /// The undisturbed results at the lag that was last assessed.
-    reference: Option<(usize, Vec<Outcome>)>,
+    /// The undisturbed answers at the lag that was last assessed.
+    reference: Option<(usize, Vec<Answer>)>,
 }
 
 /// One simulated run.
@@ -66,24 +67,28 @@ impl Simulation {
     /// The reference for quality is the exact schedule at the same lag, without the scenario's `top`.
     pub fn assess(&mut self, scenario: &Scenario) -> Result<Run, ScenarioError> {
         let mut run = self.run(scenario)?;
-        let lag = run.report.lag;
-        run.report.quality = Some(Quality::of(&run.results, self.reference(lag)?));
+        let (lag, answers) = (run.report.lag, Answer::all(&run.results));
+        // Timing changes no result of the exact schedule, so such a run is its own reference.
+        if run.report.schedule == Schedule::Exact && run.report.stalled.is_none() && scenario.spec.top.is_none() {
+            self.reference = Some((lag, answers.clone()));
+        }
+        run.report.quality = Some(Quality::compare(&answers, self.reference(lag)?));
         if let Some(behind) = &mut run.report.behind {
             behind.smallest_lag = self.smallest_lag(scenario, lag)?;
         }
         Ok(run)
     }
 
-    fn reference(&mut self, lag: usize) -> Result<&[Outcome], ScenarioError> {
+    fn reference(&mut self, lag: usize) -> Result<&[Answer], ScenarioError> {
         let known = match self.reference.take().filter(|(known, _)| *known == lag) {
             Some(known) => known,
             None => {
                 let network = self.network.clone().lag(lag).configure(|config| config.schedule = Schedule::Exact);
-                let (mut network, mut results) = (network.sequential()?, Vec::new());
+                let (mut network, mut answers) = (network.sequential()?, Vec::new());
                 for frames in &self.input {
-                    results.extend(network.process(Frames::clone(frames))?);
+                    answers.extend(network.process(Frames::clone(frames))?.iter().map(Answer::of));
                 }
-                (lag, results)
+                (lag, answers)
             }
         };
         Ok(&self.reference.insert(known).1)

@@ -2,9 +2,11 @@
 
 use std::collections::BTreeMap;
 
+use smallvec::SmallVec;
+
 use super::delay::Delay;
 use super::host::Host;
-use super::link::Link;
+use super::link::{Cuts, Link};
 use super::scenario::{HostSpec, LinkSpec};
 use super::{Placement, Scenario, ScenarioError, selector};
 use crate::runtime::Plan;
@@ -16,11 +18,15 @@ pub(super) struct Site {
     pub placement: Placement,
     pub hosts: Vec<Host>,
     pub links: Vec<Link>,
-    /// For each node, the tasks on other hosts that it sends to and the link to each, in order of address.
-    pub routes: Vec<Box<[(u32, u32)]>>,
+    /// The hosts that each link leads from and to.
+    pub ends: Vec<(usize, usize)>,
+    pub routes: Vec<Routes>,
     pub parcels: Vec<Parcel>,
     pub audiences: Vec<Audience>,
 }
+
+/// The tasks on other hosts that one node sends to and the link to each, in order of address.
+pub(super) type Routes = SmallVec<[(u32, u32); 5]>;
 
 /// The part of each frame that goes from the sensors of one host to the leaves of another.
 pub(super) struct Parcel {
@@ -66,6 +72,7 @@ impl Site {
             hosts,
             placement,
             links: Vec::new(),
+            ends: Vec::new(),
             routes: Vec::new(),
             parcels: Vec::new(),
             audiences: Vec::new(),
@@ -73,8 +80,9 @@ impl Site {
         let mut pairs = Numbering::new();
         site.route_nodes(plan, &mut pairs);
         site.route_sensors(plan, &mut pairs);
-        site.lay_links(scenario, &pairs.1)?;
-        site.plan_faults(scenario)?;
+        site.ends = pairs.1;
+        let cuts = site.plan_faults(scenario)?;
+        site.lay_links(scenario, cuts)?;
         Ok(site)
     }
 
@@ -83,7 +91,8 @@ impl Site {
         if address < plan.collector() { self.placement.host(address) } else { self.placement.output() }
     }
 
-    pub fn link_name(&self, from: usize, to: usize) -> String {
+    pub fn link_name(&self, link: usize) -> String {
+        let (from, to) = self.ends[link];
         format!("{} -> {}", self.placement.hosts()[from], self.placement.hosts()[to])
     }
 
@@ -92,10 +101,10 @@ impl Site {
             let here = self.host(plan, node);
             let peers = plan.above(node).chain(plan.graph.children(node)).map(|edge| edge.node);
             let remote = peers.map(|peer| (peer, self.host(plan, peer))).filter(|&(_, there)| there != here);
-            let mut routes: Vec<_> =
+            let mut routes: Routes =
                 remote.map(|(peer, there)| (peer as u32, pairs.of((here, there)) as u32)).collect();
             routes.sort_unstable();
-            self.routes.push(routes.into());
+            self.routes.push(routes);
         }
     }
 
@@ -122,42 +131,42 @@ impl Site {
     }
 
     /// The last entry of the scenario that names a pair of hosts describes their link.
-    fn lay_links(&mut self, scenario: &Scenario, pairs: &[(usize, usize)]) -> Result<(), ScenarioError> {
+    fn lay_links(&mut self, scenario: &Scenario, cuts: Vec<Cuts>) -> Result<(), ScenarioError> {
         let mut described = Vec::new();
         for (index, spec) in scenario.spec.links.iter().enumerate() {
             described.push((self.between(&format!("links.{index}"), &spec.between)?, spec, Delay::new(spec)));
         }
-        let ideal = LinkSpec::default();
-        for &(from, to) in pairs {
+        let ideal = (&LinkSpec::default(), &Delay::Constant(0));
+        for (link, (&(from, to), cuts)) in self.ends.iter().zip(cuts).enumerate() {
             let found = described.iter().rfind(|(joins, ..)| joins(from, to));
-            let (spec, delay) = found.map_or((&ideal, Delay::Constant(0)), |(_, spec, delay)| (spec, delay.clone()));
-            self.links.push(Link::new((from, to), spec, delay, scenario.seed(), &self.link_name(from, to)));
+            let (spec, delay) = found.map_or(ideal, |(_, spec, delay)| (spec, delay));
+            self.links.push(Link::new(spec, delay, cuts, scenario.seed(), &self.link_name(link)));
         }
         Ok(())
     }
 
-    fn plan_faults(&mut self, scenario: &Scenario) -> Result<(), ScenarioError> {
+    /// Tells the hosts when they are slow or down, and returns what the faults do to each link.
+    fn plan_faults(&mut self, scenario: &Scenario) -> Result<Vec<Cuts>, ScenarioError> {
+        let mut partitions = vec![Vec::new(); self.ends.len()];
         for (index, fault) in scenario.spec.faults.iter().enumerate() {
             let place = format!("faults.{index}");
             if let Some(ends) = &fault.partition {
                 let joins = self.between(&place, ends)?;
-                let cut = self.links.iter_mut().filter(|link| joins(link.from, link.to));
-                cut.for_each(|link| link.partitions.push(fault.window()));
+                let cut = partitions.iter_mut().zip(&self.ends).filter(|&(_, &(from, to))| joins(from, to));
+                cut.for_each(|(partitions, _)| partitions.extend(fault.window()));
             }
             for word in fault.crash.iter().chain(&fault.slow) {
                 for host in self.named(&place, word)? {
                     match fault.factor {
-                        Some(factor) => self.hosts[host].slow.push((fault.window(), factor)),
-                        None => self.hosts[host].down.push(fault.window()),
+                        Some(factor) => self.hosts[host].slow.extend(fault.window().map(|window| (window, factor))),
+                        None => self.hosts[host].down.extend(fault.window()),
                     }
                 }
             }
         }
-        for link in &mut self.links {
-            link.sender_down.clone_from(&self.hosts[link.from].down);
-            link.receiver_down.clone_from(&self.hosts[link.to].down);
-        }
-        Ok(())
+        let down = |host: usize| self.hosts[host].down.clone();
+        let cuts = |(partitions, &(from, to))| Cuts { partitions, sender_down: down(from), receiver_down: down(to) };
+        Ok(partitions.into_iter().zip(&self.ends).map(cuts).collect())
     }
 
     /// Whether a link, in either direction, joins the hosts that two words stand for.

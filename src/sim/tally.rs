@@ -1,5 +1,6 @@
 use crate::runtime::{Nanos, Note};
 use crate::topology::NodeId;
+use crate::trace::advice_ages;
 
 /// What the tasks have done so far.
 #[derive(Debug, Default)]
@@ -29,7 +30,7 @@ impl Tally {
         self.mishap.get_or_insert((now, mishap));
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn note(&mut self, note: Note<'_>, free: bool) {
         match note {
             Note::Computing { count, inputs, advisers } => {
@@ -37,13 +38,11 @@ impl Tally {
                 if free && (0..inputs.ports()).any(|port| inputs.entry(port, 0).is_none()) {
                     self.missed += count;
                 }
-                // Under the free schedule, one piece of advice serves all these frames and ages as it does.
-                let ageing = if free { count - 1 } else { 0 };
                 for (given, _) in advisers.into_iter().flat_map(|advisers| advisers.upcoming()).flatten() {
-                    let age = frame.saturating_sub(given);
+                    let (ages, _) = advice_ages(frame.saturating_sub(given), count, free);
                     self.advised += count;
-                    self.advice_age += age * count + ageing * count / 2;
-                    self.oldest_advice = self.oldest_advice.max(age + ageing);
+                    self.advice_age += (ages.start + ages.end - 1) * count / 2;
+                    self.oldest_advice = self.oldest_advice.max(ages.end - 1);
                 }
             }
             Note::Late { count, .. } => self.late += count as u64,

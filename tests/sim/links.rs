@@ -97,3 +97,27 @@ fn a_leaf_waits_for_the_slowest_of_its_sensors() {
                 links = [{ between = ['s', 'cloud'], latency = '2ms' }, { between = ['s/a', 'cloud'], latency = '7ms' }]";
     assert_eq!(simulate(network, 5, text).latencies_ns, [7 * MS; 5]);
 }
+
+#[test]
+fn a_fault_that_lasts_no_time_changes_nothing() {
+    for schedule in ["exact", "free"] {
+        let text = format!("rate = '100Hz'\nschedule = '{schedule}'\ndeadline = '90ms'\n{BOARDS}latency = '25ms'");
+        let plain = scenario(&text).with("hosts.board.update", "4ms").unwrap();
+        let simulation = Simulation::new(tree(), [waves(40)]);
+        for fault in ["partition = ['board', 'cloud']", "crash = 'board'", "crash = 'cloud'", "slow = '*', factor = 9"]
+        {
+            for at in [0, 100, 102, 104, 129] {
+                let faulty = plain.with("faults", &format!("[{{ at = '{at}ms', for = '0s', {fault} }}]")).unwrap();
+                assert!(simulation.run(&faulty).unwrap() == simulation.run(&plain).unwrap(), "{fault} at {at}");
+            }
+        }
+    }
+}
+
+/// A link with nothing but a latency has a shorter way through the simulator than one that has a fault to come.
+#[test]
+fn a_fault_after_the_end_changes_nothing() {
+    let plain = format!("rate = '100Hz'\n{BOARDS}latency = '25ms'");
+    let faulty = format!("{plain}\n[[faults]]\nat = '1h'\npartition = ['board', 'cloud']");
+    assert_eq!(simulate(tree(), 100, &plain), simulate(tree(), 100, &faulty));
+}

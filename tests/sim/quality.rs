@@ -46,3 +46,16 @@ fn a_partition_misses_the_alarms_that_fall_in_it() {
     let hidden = exact.results[1590..].iter().filter(|result| result.alarm).count();
     assert_eq!(simulation.assess(&scenario(&text)).unwrap().report.quality.unwrap().alarms_missed, hidden);
 }
+
+#[test]
+fn the_reference_is_the_plain_loop_whatever_was_assessed_before() {
+    let exact = scenario(&format!("rate = '100Hz'\nlag = 8\ndeadline = '20ms'\n{BOARDS}latency = '5ms'"));
+    let (mut simulation, reference) = (Simulation::new(tree(), [waves(900)]), undisturbed(tree().lag(8), 900));
+    let (top, stuck) = (vec![("top", "1")], vec![("links.loss", "0.1")]);
+    let free = vec![("schedule", "free"), ("links.loss", "0.1")];
+    for settings in [top.clone(), stuck.clone(), vec![], free, top, stuck] {
+        let run = simulation.assess(&exact.with_all(settings.clone()).unwrap()).unwrap();
+        assert_eq!(run.report.quality, Some(Quality::of(&run.results, &reference)), "{settings:?}");
+        assert_eq!(run.results == reference, settings.is_empty(), "{settings:?}");
+    }
+}

@@ -1,14 +1,16 @@
 //! Placement, and what a mistake in a scenario is told.
 
 use destin::sim::{Scenario, Simulation};
+use destin::trace::Trace;
 
 use crate::support::*;
 
 /// The host of each node, in the order a, b, left, c, d, right, top.
 fn hosts(text: &str) -> String {
-    let network = tree().sequential().unwrap();
-    let placement = scenario(text).place(network.graph()).unwrap();
-    (0..7).map(|node| placement.hosts()[placement.host(node)].as_str()).collect::<Vec<_>>().join(" ")
+    let file = tempfile::NamedTempFile::new().unwrap();
+    simulate(tree().trace(file.path()), 1, &format!("rate = '1Hz'\n{text}"));
+    let trace = Trace::open(file.path()).unwrap();
+    trace.header().tasks[..7].iter().map(|task| task.host.as_deref().unwrap()).collect::<Vec<_>>().join(" ")
 }
 
 #[test]

@@ -102,3 +102,24 @@ fn exact_advice_is_as_old_as_the_lag() {
     let age = file.trace().statistics().unwrap().advice_age;
     assert_eq!((age.min, age.max, age.count), (5, 5, 4 * 95));
 }
+
+#[test]
+fn a_simulation_that_gets_stuck_does_so_alike_when_traced() {
+    for seed in 0..150 {
+        let (file, (network, scenario, input)) = (Scratch::new(), random_case(&mut rng(seed), false));
+        let scenario = scenario.with("links.loss", "0.02").unwrap();
+        let traced = simulate(network.clone().trace(file.path()), &scenario, input.clone());
+        assert!(traced == simulate(network, &scenario, input), "seed {seed}");
+    }
+}
+
+#[test]
+fn a_simulated_node_with_nothing_to_do_takes_advice_as_it_comes() {
+    for settings in ["", "schedule = 'free'\ndeadline = '9ms'"] {
+        let file = Scratch::new();
+        simulate(tree().trace(file.path()), &spread_out(settings), input(3, 50));
+        let edges = file.trace().statistics().unwrap().edges;
+        let advice = edges.iter().filter(|edge| edge.cargo == "advice");
+        assert_eq!(advice.map(|edge| edge.latency_ns.max).collect::<Vec<_>>(), [MS; 4]);
+    }
+}

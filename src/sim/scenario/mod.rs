@@ -89,7 +89,7 @@ impl Scenario {
     }
 
     /// Writes the scenario's `schedule`, `deadline`, `lag`, `top`, `batch` and `capacity` over a network's.
-    pub fn configure(&self, config: &mut Config) {
+    pub(crate) fn configure(&self, config: &mut Config) {
         let spec = &self.spec;
         config.schedule = spec.schedule.unwrap_or(config.schedule);
         config.deadline = spec.deadline.map(|deadline| Duration::from_nanos(deadline.0)).or(config.deadline);
@@ -100,7 +100,7 @@ impl Scenario {
     }
 
     /// Finds the host of each node and sensor of `graph`.
-    pub fn place(&self, graph: &Graph) -> Result<Placement, ScenarioError> {
+    pub(crate) fn place(&self, graph: &Graph) -> Result<Placement, ScenarioError> {
         Placement::new(&self.spec.hosts, graph)
     }
 

@@ -109,8 +109,10 @@ pub(crate) struct FaultSpec {
 }
 
 impl FaultSpec {
-    pub fn window(&self) -> Range<Nanos> {
-        self.at.0..self.lasting.map_or(Nanos::MAX, |lasting| self.at.0 + lasting.0)
+    /// When it holds. One that lasts no time, as the first case of a sweep may, never does.
+    pub fn window(&self) -> Option<Range<Nanos>> {
+        let end = self.lasting.map_or(Nanos::MAX, |lasting| self.at.0 + lasting.0);
+        (end > self.at.0).then_some(self.at.0..end)
     }
 
     pub fn problem(&self) -> Option<&'static str> {

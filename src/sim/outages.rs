@@ -1,0 +1,28 @@
+use super::site::Site;
+use super::world::NEVER;
+use crate::runtime::{Nanos, Plan};
+use crate::topology::NodeId;
+
+/// The times at which a node's host may go down or come back, latest first.
+pub(super) struct Outages(Vec<(Nanos, NodeId)>);
+
+impl Outages {
+    pub fn new(site: &Site, plan: &Plan) -> Self {
+        let windows = |node| site.hosts[site.host(plan, node)].down.iter().map(move |window| (window, node));
+        let windows = (0..plan.collector()).flat_map(windows);
+        let mut changes: Vec<_> = windows.flat_map(|(down, node)| [(down.start, node), (down.end, node)]).collect();
+        changes.sort_unstable_by(|a, b| b.cmp(a));
+        Self(changes)
+    }
+
+    #[inline]
+    pub fn next_time(&self) -> Nanos {
+        self.0.last().map_or(NEVER, |&(time, _)| time)
+    }
+
+    /// A node whose change is due.
+    #[inline]
+    pub fn take(&mut self, now: Nanos) -> Option<NodeId> {
+        self.0.pop_if(|(time, _)| *time <= now).map(|(_, node)| node)
+    }
+}

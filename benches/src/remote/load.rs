@@ -14,6 +14,10 @@ use super::{NODES, SIDE};
 use crate::measure::{quantile, rows, runtime};
 use crate::{Result, data};
 
+/// The frames of a batch. The first frames of a longer block would enter well before `send` returns, which is when their
+/// latency starts to count here.
+const BLOCK: usize = 32;
+
 type Handles = (Input, Output, Control);
 
 /// An input, which comes at a rate or else as fast as it is taken.
@@ -34,7 +38,7 @@ pub struct Timing {
 
 impl Load {
     pub fn new(frames: usize, rate: Option<f64>) -> Self {
-        let blocks = data::image_blocks(SIDE, frames, if rate.is_some() { 1 } else { 128 }).collect();
+        let blocks = data::image_blocks(SIDE, frames, if rate.is_some() { 1 } else { BLOCK }).collect();
         Self { network: Network::grid(SIDE, SIDE, 1), quarters: 4, blocks, rate }
     }
 

@@ -75,7 +75,7 @@ pub(crate) struct Batch {
 /// One frame of a batch.
 pub(crate) type Entry<'a> = (&'a Batch, usize);
 
-/// What each port of a task holds for one frame.
+/// What each port of a task holds for one frame. Fill it in place: `collect` would copy all of its room.
 pub(crate) type Entries<'a> = smallvec::SmallVec<[Option<Entry<'a>>; 64]>;
 
 impl Batch {

@@ -12,6 +12,9 @@ use super::{Batch, Error, Message, Mode, Nanos, Note, Plan, Port, Result, Snapsh
 use crate::model::State;
 use crate::topology::NodeId;
 
+/// The buffers of so few frames are always worth keeping.
+const SHORT: usize = 4;
+
 /// A node, wherever it runs: take in what has arrived, compute every frame that is ready, and send the lot at once.
 ///
 /// It returns when the stream has ended or the node has failed.
@@ -206,7 +209,8 @@ impl Actor {
         if self.plan.is_free() {
             out.stamps.extend((0..count).map(|ahead| inputs.stamp(ahead)));
         }
-        let entries: Entries<'_> = (0..inputs.ports()).map(|from| inputs.entry(from, 0)).collect();
+        let mut entries = Entries::new();
+        entries.extend((0..inputs.ports()).map(|from| inputs.entry(from, 0)));
         self.unit.step(&self.plan, count, &entries, self.advisers.take(count), out);
         drop(entries);
         self.inputs.advance(count);
@@ -239,8 +243,8 @@ impl Actor {
         if self.plan.graph.layer(self.id) > 0 {
             self.advise(port);
         }
-        // A buffer kept by each node of a large image would be a fifth of all memory, and out of the cache by its next turn.
-        if self.plan.is_large() && self.plan.config.grid.is_some() {
+        // A long batch kept by each node of a large image would be a fifth of all memory, and out of the cache by its next turn.
+        if self.out.len > SHORT && self.plan.is_large() && self.plan.config.grid.is_some() {
             self.out = Arc::default();
         }
     }

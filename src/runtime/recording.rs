@@ -13,7 +13,7 @@ use super::advice::Advisers;
 use super::gather::Gather;
 use super::message::Entry;
 use super::snapshot::SavedNode;
-use super::{Batch, Config, Mode, Outcome, Plan, Replay, Snapshot, config};
+use super::{Batch, Config, Mode, Outcome, Plan, Snapshot, config};
 use crate::model::State;
 use crate::topology::{Channels, Frames, NodeId};
 use crate::trace::TaskId;
@@ -21,7 +21,7 @@ use crate::trace::file::ChunkWriter;
 use crate::trace::framing::Format;
 use crate::trace::spool::{Overload, Sink, Spool};
 
-pub(super) const FORMAT: Format = Format { name: "recording", magic: b"DESTINRC", version: Replay::FORMAT };
+pub(super) const FORMAT: Format = Format { name: "recording", magic: b"DESTINRC", version: 1 };
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct Opening {

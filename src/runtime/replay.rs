@@ -49,9 +49,6 @@ enum Engine {
 }
 
 impl Replay {
-    /// The version of the recording format that this release writes.
-    pub const FORMAT: u32 = 1;
-
     /// Opens a recording. One that is incomplete or damaged anywhere is refused here.
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
         Self::new(path.as_ref(), None)

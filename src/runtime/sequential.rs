@@ -99,8 +99,9 @@ impl Sequential {
             self.advice.clear();
             self.advice.extend(graph.parents(id).iter().map(|parent| self.units[parent.node].advice()));
             let (below, rest) = self.outputs.split_at_mut(id);
-            let children = spec.children.iter().map(|&child| Some((&below[child], 0)));
-            let inputs: Entries<'_> = children.chain(spec.children.is_empty().then_some(Some((fed, index)))).collect();
+            let mut inputs = Entries::new();
+            inputs.extend(spec.children.iter().map(|&child| Some((&below[child], 0))));
+            inputs.extend(spec.children.is_empty().then_some(Some((fed, index))));
             rest[0].reopen(row, self.mode, 0);
             self.units[id].step(&self.plan, 1, &inputs, &self.advice, &mut rest[0]);
         }

@@ -99,10 +99,8 @@ pub(super) fn digest<'a>(results: impl IntoIterator<Item = &'a Outcome>) -> u32 
 }
 
 fn checksum(items: impl IntoIterator<Item: Serialize>) -> u32 {
-    let mut bytes = SmallVec::<[u8; 1024]>::new();
-    for item in items {
-        bytes = postcard::to_extend(&item, bytes).unwrap_or_default();
-    }
+    let bytes = items.into_iter().try_fold(Vec::with_capacity(1024), |bytes, item| postcard::to_io(&item, bytes));
+    let bytes = bytes.unwrap_or_default();
     crc32fast::hash(&bytes)
 }
 

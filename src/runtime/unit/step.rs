@@ -23,8 +23,9 @@ impl Unit {
         out: &mut Batch,
     ) {
         out.beliefs.reserve(count * self.node.belief().len() + LANES);
-        let (parents, mut preview) = (self.no_advice.len(), Preview::default());
+        let parents = self.no_advice.len();
         with_simd!(Level::new(), simd => {
+            let mut preview = Preview::default();
             self.inlet.inherit(inputs, count, plan.is_free(), out);
             for ahead in 0..count {
                 // A forecast asks the viewer about each frame as it passes.

@@ -46,6 +46,11 @@ const REPEATED: usize = 0;
 const DENSE: usize = 1;
 const SPARSE: usize = 2;
 
+/// The bytes of the state in such a pair.
+fn index_size(states: usize) -> usize {
+    if states <= 256 { 1 } else { 2 }
+}
+
 /// What a batch holds for each frame on one edge.
 struct Layout {
     states: usize,

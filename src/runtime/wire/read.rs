@@ -2,7 +2,7 @@ use std::sync::Arc;
 
 use serde::de::DeserializeOwned;
 
-use super::{Cut, DENSE, Head, Kind, Layout, REPEATED, SPARSE};
+use super::{Cut, DENSE, Head, Kind, Layout, REPEATED, SPARSE, index_size};
 use crate::model::State;
 use crate::readout::{Docket, Summary};
 use crate::runtime::message::{Advice, Feed, Mark, Saved};
@@ -100,8 +100,11 @@ impl<'a> Reader<'a> {
                 code => {
                     beliefs.resize(start + states, 0.0);
                     for _ in SPARSE..code {
-                        let (state, probability): (usize, f32) = self.value()?;
-                        *beliefs[start..].get_mut(state)? = probability;
+                        let state = self
+                            .bytes(index_size(states))?
+                            .iter()
+                            .rfold(0, |state, &byte| state << 8 | usize::from(byte));
+                        *beliefs[start..].get_mut(state)? = self.value()?;
                     }
                 }
             }

@@ -11,7 +11,7 @@ use crate::topology::{CustomNode, Frames};
 /// `a` has two parents, and only its link to `left` carries its summary.
 fn network() -> Network {
     Network::sensors(["z", "x", "y"]).forecast().beliefs().custom([
-        CustomNode::leaf("a", ["x"]),
+        CustomNode::leaf("a", ["x"]).states(300),
         CustomNode::leaf("b", ["z", "y"]),
         CustomNode::parent("left", ["a", "b"]),
         CustomNode::parent("right", ["a"]),

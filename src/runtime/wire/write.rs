@@ -1,7 +1,7 @@
 use postcard::ser_flavors::Flavor;
 use serde::Serialize;
 
-use super::{Cut, DENSE, Head, Kind, Layout, REPEATED, SPARSE};
+use super::{Cut, DENSE, Head, Kind, Layout, REPEATED, SPARSE, index_size};
 use crate::readout::{Spot, Summary, Suspect};
 use crate::runtime::{Batch, Error, Message, Plan};
 use crate::topology::{NodeId, Values};
@@ -91,11 +91,9 @@ fn write_beliefs(&Layout { states, observed, carried }: &Layout, batch: &Batch, 
         let held = belief.iter().filter(|&&bits| bits != 0).count();
         if std::mem::replace(&mut before, belief) == belief {
             out.value(&REPEATED);
-        } else if held * if states <= 128 { 5 } else { 6 } < states * 4 {
+        } else if held * (index_size(states) + 4) < states * 4 {
             out.value(&(SPARSE + held));
-            for (state, bits) in belief.iter().enumerate().filter(|&(_, &bits)| bits != 0) {
-                out.value(&(state, f32::from_bits(*bits)));
-            }
+            out.sparse(belief, held);
         } else {
             out.value(&DENSE);
             out.numbers(belief, u32::to_le_bytes);
@@ -132,6 +130,14 @@ trait Sink: Sized {
         numbers.iter().for_each(|&number| self.bytes(&to_bytes(number)));
     }
 
+    /// The `held` entries of a belief that are not zero, each after its index.
+    fn sparse(&mut self, belief: &[u32], _held: usize) {
+        for (state, bits) in belief.iter().enumerate().filter(|&(_, &bits)| bits != 0) {
+            self.bytes(&state.to_le_bytes()[..index_size(belief.len())]);
+            self.bytes(&bits.to_le_bytes());
+        }
+    }
+
     fn value(&mut self, value: &impl Serialize) {
         // Only a type that postcard cannot write at all would fail, and its reader would then reject the message.
         let _ = postcard::serialize_with_flavor(value, Poured(self));
@@ -159,6 +165,11 @@ impl Sink for usize {
     #[inline]
     fn bytes(&mut self, bytes: &[u8]) {
         *self += bytes.len();
+    }
+
+    #[inline]
+    fn sparse(&mut self, belief: &[u32], held: usize) {
+        *self += held * (index_size(belief.len()) + 4);
     }
 }
 

@@ -46,7 +46,7 @@ fn character(name: &str, channel: usize) -> NodeSpec {
 
 /// The settings of a node that pools `members` others. It starts a state when one of them has all but swapped its own.
 fn regimes(members: usize) -> Settings {
-    let distance = 1.75 * members as f32 / (members + 1) as f32;
+    let distance = 2.0 * members as f32 / (members + 1) as f32;
     let dimensions = members * Settings::default().states;
     Settings {
         resolution: (distance / dimensions as f32).sqrt(),

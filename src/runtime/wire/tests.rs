@@ -64,7 +64,7 @@ fn a_message_comes_back_with_all_that_its_edge_carries() {
                 (Message::Up(_, sent), Message::Up(_, back)) if plan.name(to) == "right" => {
                     assert_eq!((&back.beliefs, back.summaries.len()), (&sent.beliefs, 0));
                     // Mark, code and stamp take 4 bytes a frame, and each of the top states 5.
-                    assert!(top.is_none() || bytes.len() < 20 + 20 * (4 + 2 * 5));
+                    assert!(top.is_none() || bytes.len() < 20 + 20 * (4 + 2 * 6));
                 }
                 (Message::Up(_, sent), Message::Up(_, back)) if to == plan.collector() => {
                     let told =

@@ -6,10 +6,11 @@
 use std::ops::Range;
 
 use fearless_simd::prelude::*;
-use fearless_simd::{Level, dispatch, u8x16};
+use fearless_simd::{Level, u8x16};
 
 use super::Decimal;
 use super::record::Record;
+use crate::model::dispatch::with_simd;
 
 const LANES: [u8; 16] = [0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15];
 /// For each lane that the mark may be in, and for none.
@@ -20,7 +21,7 @@ const DIVISORS: [f64; 17] = [1e15, 1e14, 1e13, 1e12, 1e11, 1e10, 1e9, 1e8, 1e7, 
 pub(super) fn read(record: &Record, columns: &[usize], mark: Option<Decimal>, values: &mut [f64]) -> bool {
     let mark = mark.map(|mark| if mark == Decimal::Point { b'.' } else { b',' });
     let (text, cells) = (&record.text[..], &record.cells[..]);
-    dispatch!(Level::new(), simd => {
+    with_simd!(Level::new(), simd => {
         let mut all = true;
         for (value, &column) in values.iter_mut().zip(columns) {
             match decimal(simd, text, cells.get(column), mark) {

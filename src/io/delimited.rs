@@ -4,12 +4,13 @@ use std::ops::Range;
 
 use csv_core::{ReadFieldResult, ReaderBuilder, Terminator};
 use fearless_simd::prelude::*;
-use fearless_simd::{Level, dispatch, u8x64};
+use fearless_simd::{Level, u8x64};
 
 use super::lines::Lines;
 use super::number::is_missing;
 use super::record::{Format, Record};
 use super::{Error, MAX_COLUMNS, MAX_LINE, Result};
+use crate::model::dispatch::with_simd;
 
 /// In order of preference. A space stands for any run of spaces and tabs.
 pub(super) const DELIMITERS: [u8; 5] = *b"\t;,| ";
@@ -43,7 +44,7 @@ impl Splitter {
         } else if self.delimiter == b' ' {
             split_spaced(text, cells);
         } else {
-            dispatch!(Level::new(), simd => split_plain(simd, self.delimiter, text, cells));
+            with_simd!(Level::new(), simd => split_plain(simd, self.delimiter, text, cells));
         }
         if cells.len() > MAX_COLUMNS {
             return Err(Error::at(*line, format!("more columns than the limit of {MAX_COLUMNS}")));

@@ -12,7 +12,7 @@ use super::error::quoted;
 use super::lines::Lines;
 use super::names::key;
 use super::number::is_number;
-use super::record::{Format, Record, Records, text};
+use super::record::{Format, Record, Records};
 use super::{Error, MAX_COLUMNS, Options, Result};
 
 const MAX_DEPTH: usize = 16;
@@ -29,7 +29,7 @@ pub(super) fn is_json(line: &[u8]) -> bool {
 
 /// Calls `found` with the path and the text of each value in a JSON object or array. The text of `null` is empty.
 pub(super) fn flatten(json: &[u8], path: &mut String, found: &mut dyn FnMut(&str, &str)) -> serde_json::Result<()> {
-    let mut json = text(json);
+    let mut json = String::from_utf8_lossy(json);
     if memchr::memchr2(b'N', b'I', json.as_bytes()).is_some() && (json.contains("NaN") || json.contains("Infinity")) {
         json = Cow::Owned(with_nulls(&json));
     }

@@ -7,7 +7,7 @@ use super::error::quoted;
 use super::names::{is_channel_column, is_value_column};
 use super::number::Numbers;
 use super::readings::{Reading, Readings, Rounds};
-use super::record::{Record, Records, text};
+use super::record::{Record, Records};
 use super::roster::{MAX_HELD, Roster};
 use super::stamps::Stamps;
 use super::{Columns, Error, Options, Result};
@@ -99,7 +99,7 @@ impl Long {
             && let Ok(time) = self.stamps.read(&self.record)
             && let name @ [_, ..] = self.record.get(self.channel)
         {
-            goes_back |= roster.hear(&text(name))? && time < before;
+            goes_back |= roster.hear(&String::from_utf8_lossy(name))? && time < before;
             before = time;
         }
         Ok(goes_back)
@@ -127,7 +127,7 @@ impl Readings for Long {
         (reading.value, reading.problem) = (value.unwrap_or(f64::NAN), value.err().map(unreadable));
         reading.line = Some(line);
         reading.stamp.clone_from(&self.stamps.text);
-        text(name).as_ref().clone_into(&mut reading.channel);
+        String::from_utf8_lossy(name).as_ref().clone_into(&mut reading.channel);
         if let Some(column) = self.label {
             self.record.label(column).as_ref().clone_into(&mut reading.label);
         }

@@ -18,11 +18,6 @@ pub(super) struct Record {
     pub has_quotes: bool,
 }
 
-/// Bytes as text. This is several times faster on valid text than the lossy conversion alone.
-pub(super) fn text(bytes: &[u8]) -> Cow<'_, str> {
-    str::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Cow::Borrowed)
-}
-
 impl Record {
     pub fn len(&self) -> usize {
         self.cells.len()
@@ -42,11 +37,11 @@ impl Record {
     pub fn label(&self, index: usize) -> Cow<'_, str> {
         let cell = self.get(index);
         let unlabelled = ["nan", "n/a", "#n/a"].iter().any(|word| cell.eq_ignore_ascii_case(word.as_bytes()));
-        text(if unlabelled { &[] } else { cell })
+        String::from_utf8_lossy(if unlabelled { &[] } else { cell })
     }
 
     pub fn strings(&self) -> Vec<String> {
-        self.iter().map(|cell| text(cell).trim().to_owned()).collect()
+        self.iter().map(|cell| String::from_utf8_lossy(cell).trim().to_owned()).collect()
     }
 }
 

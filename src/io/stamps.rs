@@ -1,7 +1,7 @@
 use super::columns::{Layout, Role};
 use super::error::quoted;
 use super::number::is_missing;
-use super::record::{Record, Records, text};
+use super::record::{Record, Records};
 use super::time::{self, Clock, Shape};
 use super::{Error, Options, Result};
 
@@ -44,7 +44,7 @@ impl Stamps {
             if !self.text.is_empty() {
                 self.text.push(' ');
             }
-            self.text.push_str(&text(record.get(at)));
+            self.text.push_str(&String::from_utf8_lossy(record.get(at)));
         }
     }
 

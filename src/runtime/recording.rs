@@ -100,8 +100,7 @@ pub(super) fn digest<'a>(results: impl IntoIterator<Item = &'a Outcome>) -> u32 
 
 fn checksum(items: impl IntoIterator<Item: Serialize>) -> u32 {
     let bytes = items.into_iter().try_fold(Vec::with_capacity(1024), |bytes, item| postcard::to_io(&item, bytes));
-    let bytes = bytes.unwrap_or_default();
-    crc32fast::hash(&bytes)
+    crc32fast::hash(&bytes.unwrap_or_default())
 }
 
 /// The writing end of a recording. It loses nothing.

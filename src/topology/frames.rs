@@ -112,10 +112,14 @@ impl Frames {
 
     /// One value, or NaN where it is missing or out of range.
     pub fn value(&self, row: usize, column: usize) -> f64 {
+        if row < self.len() { self.cell(row, column.try_into().unwrap_or(u32::MAX)) } else { f64::NAN }
+    }
+
+    /// One value of a row that exists.
+    #[inline(always)]
+    fn cell(&self, row: usize, column: u32) -> f64 {
         let mut value = [f64::NAN];
-        if row < self.len() {
-            self.gather(row, &[column.try_into().unwrap_or(u32::MAX)], &mut value);
-        }
+        self.gather(row, &[column], &mut value);
         value[0]
     }
 
@@ -144,11 +148,7 @@ impl Frames {
     pub(crate) fn column(&self, rows: Range<usize>, column: u32) -> impl Iterator<Item = f64> {
         rows.map(
             #[inline(always)]
-            move |row| {
-                let mut value = [f64::NAN];
-                self.gather(row, &[column], &mut value);
-                value[0]
-            },
+            move |row| self.cell(row, column),
         )
     }
 

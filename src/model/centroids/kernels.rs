@@ -73,8 +73,12 @@ impl Centroids {
             scores[block].set(self.log_densities::<S, WIDTH, CELLS>(block, sums));
             best = best.max(scores[block].get(simd));
         }
-        let fit = best.reduce_max();
-        Nearest { state: position(simd, scores, fit).min(self.states - 1) as State, fit, present: 1.0 }
+        self.nearest(simd, scores, best.reduce_max(), 1.0)
+    }
+
+    #[inline(always)]
+    fn nearest<S: Simd>(&self, simd: S, scores: &[Block], fit: f32, present: f32) -> Nearest {
+        Nearest { state: position(simd, scores, fit).min(self.states - 1) as State, fit, present }
     }
 
     /// The scores of one block of states, from the squared gaps in each of its vectors.
@@ -129,8 +133,7 @@ impl Centroids {
                     peaks - sum_runs(sums)
                 });
             }
-            let fit = largest(simd, scores);
-            Some(Nearest { state: position(simd, scores, fit).min(self.states - 1) as State, fit, present })
+            Some(self.nearest(simd, scores, largest(simd, scores), present))
         })
     }
 

@@ -9,9 +9,9 @@ use crate::runtime::{Batch, Message, Network, Snapshot, Source, Unit};
 use crate::topology::{CustomNode, Frames};
 
 /// `a` has two parents, and only its link to `left` carries its summary.
-fn network() -> Network {
+fn network(states: u16) -> Network {
     Network::sensors(["z", "x", "y"]).forecast().beliefs().custom([
-        CustomNode::leaf("a", ["x"]).states(300),
+        CustomNode::leaf("a", ["x"]).states(states),
         CustomNode::leaf("b", ["z", "y"]),
         CustomNode::parent("left", ["a", "b"]),
         CustomNode::parent("right", ["a"]),
@@ -52,8 +52,8 @@ fn encoded(plan: &Plan, to: NodeId, message: &Message) -> Vec<u8> {
 
 #[test]
 fn a_message_comes_back_with_all_that_its_edge_carries() {
-    for top in [None, Some(2)] {
-        let (plan, _, messages) = traffic(&network().configure(|config| config.top = top));
+    for (states, pair, top) in [(16, 5, None), (16, 5, Some(2)), (300, 6, None), (300, 6, Some(2))] {
+        let (plan, _, messages) = traffic(&network(states).configure(|config| config.top = top));
         for (to, message) in messages {
             let bytes = encoded(&plan, to, &message);
             assert_eq!(size(&plan, to, &message), bytes.len());
@@ -63,8 +63,8 @@ fn a_message_comes_back_with_all_that_its_edge_carries() {
             match (&message, &back) {
                 (Message::Up(_, sent), Message::Up(_, back)) if plan.name(to) == "right" => {
                     assert_eq!((&back.beliefs, back.summaries.len()), (&sent.beliefs, 0));
-                    // Mark, code and stamp take 4 bytes a frame, and each of the top states 5.
-                    assert!(top.is_none() || bytes.len() < 20 + 20 * (4 + 2 * 6));
+                    // Mark, code and stamp take 4 bytes a frame, and each of the top states one `pair`.
+                    assert!(top.is_none() || bytes.len() < 20 + 20 * (4 + 2 * pair));
                 }
                 (Message::Up(_, sent), Message::Up(_, back)) if to == plan.collector() => {
                     let told =
@@ -79,9 +79,9 @@ fn a_message_comes_back_with_all_that_its_edge_carries() {
 
 #[test]
 fn a_host_gets_only_the_columns_that_its_leaves_read() {
-    let (plan, start) = network().prepare().unwrap();
+    let (plan, start) = network(300).prepare().unwrap();
     let leaf = plan.graph.nodes().iter().position(|node| node.name == "b").unwrap();
-    let (cut, mut narrow) = (Cut::new(&plan, [leaf]), network().prepare().unwrap().0);
+    let (cut, mut narrow) = (Cut::new(&plan, [leaf]), network(300).prepare().unwrap().0);
     cut.narrow(Arc::get_mut(&mut narrow).unwrap());
     let cells = 0..9;
     for (frames, value) in
@@ -100,7 +100,7 @@ fn a_host_gets_only_the_columns_that_its_leaves_read() {
 
 #[test]
 fn damaged_bytes_are_rejected_or_harmless() {
-    let (plan, start, messages) = traffic(&network());
+    let (plan, start, messages) = traffic(&network(300));
     let (mut random, mut rejected, mut used) = (rand_pcg::Pcg32::seed_from_u64(1), 0, 0);
     for (to, message) in messages.iter().cycle().take(4000) {
         let mut bytes = encoded(&plan, *to, message);

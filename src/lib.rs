@@ -28,6 +28,7 @@
 #[cfg(feature = "io")]
 pub mod io;
 pub mod model;
+mod numeric;
 pub mod readout;
 #[cfg(feature = "nats")]
 pub mod remote;

@@ -10,7 +10,7 @@ use fearless_simd::{Level, u8x16};
 
 use super::Decimal;
 use super::record::Record;
-use crate::model::dispatch::with_simd;
+use crate::numeric::dispatch::with_simd;
 
 const LANES: [u8; 16] = [0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15];
 /// For each lane that the mark may be in, and for none.

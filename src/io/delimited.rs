@@ -10,7 +10,7 @@ use super::lines::Lines;
 use super::number::is_missing;
 use super::record::{Format, Record};
 use super::{Error, MAX_COLUMNS, MAX_LINE, Result};
-use crate::model::dispatch::with_simd;
+use crate::numeric::dispatch::with_simd;
 
 /// In order of preference. A space stands for any run of spaces and tabs.
 pub(super) const DELIMITERS: [u8; 5] = *b"\t;,| ";

@@ -6,9 +6,9 @@
 use fearless_simd::{f32x16, prelude::*};
 use serde::{Deserialize, Serialize};
 
-use super::lanes::{Block, LANES, Size, above, flat, keep, widen, within};
 use super::table::Transition;
 use super::{Shape, State};
+use crate::numeric::lanes::{Block, LANES, Size, above, flat, keep, widen, within};
 
 /// Advice is not looked up for a state less probable than this.
 const ADVISED: f32 = 1.0 / 16.0;

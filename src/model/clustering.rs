@@ -9,9 +9,9 @@ use fearless_simd::Simd;
 use serde::{Deserialize, Serialize};
 
 use super::centroids::{Centroids, Nearest, Spread};
-use super::dispatch::out_of_line;
-use super::math::ln;
 use super::{Settings, Shape};
+use crate::numeric::dispatch::out_of_line;
+use crate::numeric::math::ln;
 
 /// The variance of the first state. Later ones inherit that of their nearest.
 const FIRST_VARIANCE: f32 = 0.02;

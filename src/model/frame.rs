@@ -5,7 +5,7 @@ use smallvec::SmallVec;
 
 use super::State;
 use super::centroids::{IMPOSSIBLE, Nearest};
-use super::lanes::{Block, Size, filled};
+use crate::numeric::lanes::{Block, Size, filled};
 
 /// In place of the state of a frame that was not observed.
 pub(super) const UNSEEN: u32 = u32::MAX;

@@ -15,11 +15,10 @@
 mod advice;
 mod centroids;
 mod clustering;
-pub(crate) mod dispatch;
+
 mod error;
 mod frame;
-pub(crate) mod lanes;
-mod math;
+
 mod node;
 mod parts;
 mod recurrent;
@@ -27,14 +26,14 @@ mod settings;
 mod table;
 mod traits;
 
+pub use crate::numeric::math::{exp, ln};
 pub use error::ModelError;
-pub use math::{exp, ln};
 pub use node::{Node, Step};
 pub use parts::Shared;
 pub use settings::{Predictor, Settings, Shape};
 pub use traits::{Advice, Clustering, Transitions};
 
-pub(crate) use math::ln_in_range;
+pub(crate) use crate::numeric::math::ln_in_range;
 pub(crate) use node::Rescale;
 
 /// The index of one of a node's states.

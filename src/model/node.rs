@@ -4,14 +4,14 @@ use fearless_simd::{Level, f32x16, prelude::*};
 use serde::{Deserialize, Serialize};
 
 use super::clustering::Gaussians;
-use super::dispatch::with_simd;
 use super::error::{decode, encode};
 use super::frame::{Frame, UNSEEN, Vectors};
-use super::lanes::{Block, NEGLIGIBLE, Size, filled, flat, flat_mut, keep, position, with_size};
-use super::math::{exp_of_depth, ln_in_range};
 use super::parts::{Dynamics, Likelihood, Shared};
 use super::table::Transition;
 use super::{Clustering, MAX_STATES, ModelError, Settings, Shape, State, Transitions};
+use crate::numeric::dispatch::with_simd;
+use crate::numeric::lanes::{Block, NEGLIGIBLE, Size, filled, flat, flat_mut, keep, position, with_size};
+use crate::numeric::math::{exp_of_depth, ln_in_range};
 
 /// What a node made of one frame.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -7,10 +7,10 @@ use fearless_simd::{Level, Simd};
 use super::centroids::{Centroids, IMPOSSIBLE, Nearest};
 use super::clustering::Gaussians;
 use super::error::{decode, encode};
-use super::lanes::{Block, Size, flat, flat_mut};
 use super::recurrent::Recurrent;
 use super::table::Table;
 use super::{Advice, Clustering, ModelError, Predictor, Settings, Shape, State, Transitions};
+use crate::numeric::lanes::{Block, Size, flat, flat_mut};
 
 /// No state's prior is less, so that no observation is impossible.
 const LEAST_PRIOR: f32 = 1e-18;

@@ -4,8 +4,8 @@ use fearless_simd::{f32x16, prelude::*};
 use serde::{Deserialize, Serialize};
 
 use super::advice::Contexts;
-use super::lanes::{Block, LANES, Size, above, filled, flat, keep, within};
 use super::{Settings, Shape, State};
+use crate::numeric::lanes::{Block, LANES, Size, above, filled, flat, keep, within};
 
 /// How many frames the uniform distribution that a row starts from counts for.
 const FIRST_COUNT: f32 = 1.0;

@@ -3,8 +3,8 @@
 use fearless_simd::Level;
 use serde::{Deserialize, Serialize};
 
-use crate::model::dispatch::with_simd;
 use crate::model::exp;
+use crate::numeric::dispatch::with_simd;
 use crate::topology::sum_over;
 
 /// The most classes that a [`Classifier`] or a network tells apart.

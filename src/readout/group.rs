@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::strain::{Strain, misfit};
 use super::{AlarmSettings, Evidence, Summary};
-use crate::model::lanes::LANES;
+use crate::numeric::lanes::LANES;
 use crate::topology::{Relations, Viewer};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

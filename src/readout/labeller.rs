@@ -9,7 +9,7 @@ use rand_pcg::Pcg32;
 use serde::{Deserialize, Serialize};
 
 use super::{Classifier, MAX_CLASSES};
-use crate::model::dispatch::with_simd;
+use crate::numeric::dispatch::with_simd;
 use crate::topology::{Graph, Pool, View};
 
 /// The examples kept of each class.

@@ -10,8 +10,8 @@ use super::patch::Patch;
 use super::plain::Plain;
 use super::strain::Strain;
 use super::{AlarmSettings, Docket, Summary, Suspect};
-use crate::model::dispatch::out_of_line;
 use crate::model::{Node, Step};
+use crate::numeric::dispatch::out_of_line;
 use crate::topology::{NodeId, NodeSpec, View, Viewer, greater};
 
 /// News above this share of an alarm adds to the score...

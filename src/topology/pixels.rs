@@ -4,7 +4,7 @@ use fearless_simd::prelude::*;
 
 use super::frames::Values;
 use super::{Frames, Grid};
-use crate::model::lanes::{LANES, widen};
+use crate::numeric::lanes::{LANES, widen};
 
 impl Grid {
     /// The brightest byte in standardised units. An image that uses the whole range has a spread of about 1.

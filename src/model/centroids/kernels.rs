@@ -6,9 +6,9 @@ use fearless_simd::{f32x16, mask32x16, prelude::*};
 
 use super::{Centroids, IMPOSSIBLE, LIMIT, Nearest, Spread, gap};
 use crate::model::State;
-use crate::model::dispatch::out_of_line;
-use crate::model::lanes::{Block, LANES, flush, keep, lanes, largest, position, sum_runs};
-use crate::model::math::ln_in_range;
+use crate::numeric::dispatch::out_of_line;
+use crate::numeric::lanes::{Block, LANES, flush, keep, lanes, largest, position, sum_runs};
+use crate::numeric::math::ln_in_range;
 
 /// Runs a kernel with the width as a constant, so that its loops unroll.
 macro_rules! with_width {

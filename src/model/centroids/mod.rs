@@ -15,9 +15,9 @@ use std::ops::Range;
 use fearless_simd::{f32x16, prelude::*};
 use serde::{Deserialize, Serialize};
 
-use super::lanes::{Block, LANES, filled, flat, flat_mut, keep};
-use super::math::ln;
 use super::{Rescale, State};
+use crate::numeric::lanes::{Block, LANES, filled, flat, flat_mut, keep};
+use crate::numeric::math::ln;
 
 /// The log-likelihood of a lane that holds no state.
 pub(super) const IMPOSSIBLE: f32 = -1e36;

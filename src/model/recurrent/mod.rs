@@ -17,11 +17,11 @@ use rand_pcg::Pcg32;
 use serde::{Deserialize, Serialize};
 
 use super::centroids::IMPOSSIBLE;
-use super::dispatch::with_simd;
 use super::error::{decode, encode};
-use super::lanes::{Block, LANES, filled, flat, flat_mut, flush, largest, within};
-use super::math::{exp_in_range, exp_of_depth};
 use super::{Advice, ModelError, Shape, State, Transitions};
+use crate::numeric::dispatch::with_simd;
+use crate::numeric::lanes::{Block, LANES, filled, flat, flat_mut, flush, largest, within};
+use crate::numeric::math::{exp_in_range, exp_of_depth};
 
 /// The size of a step, relative to the root of a weight's recent squared slopes.
 const RATE: f32 = 0.15;
@@ -267,7 +267,7 @@ fn transposed_product<S: Simd>(rows: &[Block], stride: usize, error: f32x16<S>) 
     for (index, product) in products.iter_mut().enumerate() {
         *product *= rows[index * stride].get(error.simd);
     }
-    super::lanes::sum_runs(products)
+    crate::numeric::lanes::sum_runs(products)
 }
 
 /// Adds to every `stride`th row `error` times its input.

@@ -3,9 +3,9 @@
 use fearless_simd::{Level, Simd};
 
 use super::Unit;
-use crate::model::dispatch::{out_of_line, with_simd};
-use crate::model::lanes::{LANES, flat, flat_mut};
 use crate::model::{State, Step};
+use crate::numeric::dispatch::{out_of_line, with_simd};
+use crate::numeric::lanes::{LANES, flat, flat_mut};
 use crate::readout::Evidence;
 use crate::runtime::message::{Entry, Widths};
 use crate::runtime::{Batch, Plan};

@@ -16,7 +16,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{NodeSpec, pixels};
 use crate::model::Node;
-use crate::model::dispatch::out_of_line;
+use crate::numeric::dispatch::out_of_line;
 use character::Character;
 use lead::Lead;
 pub(super) use level::Level;

@@ -5,8 +5,8 @@ use std::ops::Range;
 use fearless_simd::Simd;
 use serde::{Deserialize, Serialize};
 
-use crate::model::dispatch::out_of_line;
-use crate::model::lanes::LANES;
+use crate::numeric::dispatch::out_of_line;
+use crate::numeric::lanes::LANES;
 
 /// The frames in a block. A pool looks for a change once a block.
 const BLOCK: u32 = 16;

@@ -3,8 +3,8 @@
 use fearless_simd::{Level, f32x16, prelude::*};
 use serde::{Deserialize, Serialize};
 
-use crate::model::dispatch::with_simd;
-use crate::model::lanes::{Block, LANES, filled, flat, flat_mut};
+use crate::numeric::dispatch::with_simd;
+use crate::numeric::lanes::{Block, LANES, filled, flat, flat_mut};
 
 /// Shrinks the predictions, so that a fault on one channel does not show much on those that resemble it. It is for
 /// each channel of the group.

@@ -19,7 +19,7 @@ macro_rules! with_simd {
                 #[inline(always)]
                 || $kernel,
             ),
-            level => $crate::model::dispatch::with_sse2(
+            level => $crate::numeric::dispatch::with_sse2(
                 level,
                 #[inline(always)]
                 |$simd| $kernel,
@@ -42,7 +42,7 @@ pub(crate) fn with_sse2<R>(level: fearless_simd::Level, kernel: impl FnOnce(fear
 /// Runs rare or bulky work in a function of its own, which still has the instructions of `simd`.
 macro_rules! out_of_line {
     ($simd:expr, $work:expr) => {
-        $crate::model::dispatch::call(
+        $crate::numeric::dispatch::call(
             $simd,
             #[inline(always)]
             || $work,

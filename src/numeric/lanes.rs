@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 
 pub(crate) const LANES: usize = 16;
 /// Anything smaller counts as zero, so that no product is subnormal, which is slow.
-pub(super) const NEGLIGIBLE: f32 = 1e-12;
+pub(crate) const NEGLIGIBLE: f32 = 1e-12;
 
 /// One cache line, and one vector.
 #[derive(Clone, Copy, Debug, PartialEq, Pod, Zeroable, Serialize, Deserialize)]
@@ -33,7 +33,7 @@ impl Block {
 
 /// The length of a belief, in states and in blocks.
 #[derive(Clone, Copy)]
-pub(super) struct Size {
+pub(crate) struct Size {
     pub states: usize,
     pub blocks: usize,
 }
@@ -69,7 +69,7 @@ macro_rules! with_size {
         $kernel
     }};
 }
-pub(super) use with_size;
+pub(crate) use with_size;
 
 /// `len` copies of `value`, then `padding` up to the end of the last block.
 pub(crate) fn filled(len: usize, value: f32, padding: f32) -> Box<[Block]> {
@@ -99,24 +99,24 @@ pub(crate) fn widen<S: Simd>(simd: S, bytes: [u8; LANES]) -> f32x16<S> {
 
 /// `count` lanes from `first` on.
 #[inline(always)]
-pub(super) fn lanes<S: Simd>(simd: S, first: usize, count: usize) -> mask32x16<S> {
+pub(crate) fn lanes<S: Simd>(simd: S, first: usize, count: usize) -> mask32x16<S> {
     mask32x16::from_bitmask(simd, ((1 << count) - 1) << first)
 }
 
 /// The lanes of block number `block` that are among the first `len` numbers.
 #[inline(always)]
-pub(super) fn within<S: Simd>(simd: S, block: usize, len: usize) -> mask32x16<S> {
+pub(crate) fn within<S: Simd>(simd: S, block: usize, len: usize) -> mask32x16<S> {
     lanes(simd, 0, (len - block * LANES).min(LANES))
 }
 
 /// `values`, with zero where `mask` is clear.
 #[inline(always)]
-pub(super) fn keep<S: Simd>(mask: mask32x16<S>, values: f32x16<S>) -> f32x16<S> {
+pub(crate) fn keep<S: Simd>(mask: mask32x16<S>, values: f32x16<S>) -> f32x16<S> {
     mask.select(values, f32x16::splat(values.simd, 0.0))
 }
 
 #[inline(always)]
-pub(super) fn largest<S: Simd>(simd: S, blocks: &[Block]) -> f32 {
+pub(crate) fn largest<S: Simd>(simd: S, blocks: &[Block]) -> f32 {
     let mut most = blocks[0].get(simd);
     for block in &blocks[1..] {
         most = most.max(block.get(simd));
@@ -126,7 +126,7 @@ pub(super) fn largest<S: Simd>(simd: S, blocks: &[Block]) -> f32 {
 
 /// Those of the `group`th 64 states whose mass is above `least`, in order.
 #[inline(always)]
-pub(super) fn above<S: Simd>(
+pub(crate) fn above<S: Simd>(
     simd: S,
     size: Size,
     belief: &[Block],
@@ -147,7 +147,7 @@ pub(super) fn above<S: Simd>(
 
 /// The first index that holds `value`, or 0.
 #[inline(always)]
-pub(super) fn position<S: Simd>(simd: S, blocks: &[Block], value: f32) -> usize {
+pub(crate) fn position<S: Simd>(simd: S, blocks: &[Block], value: f32) -> usize {
     let mut first = 0;
     for (index, block) in blocks.iter().enumerate().rev() {
         let equal = block.get(simd).simd_eq(value).to_bitmask() as u32;
@@ -158,7 +158,7 @@ pub(super) fn position<S: Simd>(simd: S, blocks: &[Block], value: f32) -> usize 
 
 /// Adds up each run of `WIDTH` lanes, neighbours first.
 #[inline(always)]
-pub(super) fn sum_runs<S: Simd, const WIDTH: usize>(mut sums: [f32x16<S>; WIDTH]) -> f32x16<S> {
+pub(crate) fn sum_runs<S: Simd, const WIDTH: usize>(mut sums: [f32x16<S>; WIDTH]) -> f32x16<S> {
     for level in 1..=WIDTH.ilog2() {
         for index in 0..WIDTH >> level {
             let (even, odd) = sums[2 * index].deinterleave(sums[2 * index + 1]);
@@ -170,6 +170,6 @@ pub(super) fn sum_runs<S: Simd, const WIDTH: usize>(mut sums: [f32x16<S>; WIDTH]
 
 /// `values`, with zero for what is negligible.
 #[inline(always)]
-pub(super) fn flush<S: Simd>(values: f32x16<S>) -> f32x16<S> {
+pub(crate) fn flush<S: Simd>(values: f32x16<S>) -> f32x16<S> {
     keep(values.abs().simd_gt(NEGLIGIBLE), values)
 }

@@ -60,7 +60,7 @@ impl<S: Simd> Real for f32x16<S> {
 
 /// `exp` of a number from -87 to 88.
 #[inline(always)]
-pub(super) fn exp_in_range<T: Real>(x: T) -> T {
+pub(crate) fn exp_in_range<T: Real>(x: T) -> T {
     let rounded = x * LOG2_E + ROUNDER;
     let twos = rounded - ROUNDER;
     let r = x - twos * LN_2.0 - twos * LN_2.1;
@@ -78,7 +78,7 @@ fn two_to_the<T: Real>(x: T) -> T {
 
 /// `exp` of numbers up to 0. It is zero where its product with the least prior would be subnormal.
 #[inline(always)]
-pub(super) fn exp_of_depth<S: Simd>(x: f32x16<S>) -> f32x16<S> {
+pub(crate) fn exp_of_depth<S: Simd>(x: f32x16<S>) -> f32x16<S> {
     const DEEPEST: f32 = -43.0;
     let power = x.max(DEEPEST) * LOG2_E;
     let rounded = power + ROUNDER;

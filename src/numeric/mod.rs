@@ -1,0 +1,5 @@
+//! SIMD lanes, `exp` and `ln`, and running averages.
+
+pub(crate) mod dispatch;
+pub(crate) mod lanes;
+pub(crate) mod math;

@@ -28,9 +28,6 @@ pub enum Error {
     Broker(String),
 }
 
-/// The result of reading.
-pub type Result<T> = std::result::Result<T, Error>;
-
 impl Error {
     pub(crate) fn unreadable(cause: impl std::fmt::Display) -> Self {
         Self::Input(format!("the input cannot be read: {cause}"))

@@ -2,6 +2,7 @@ use super::Decimal;
 
 /// What the user knows about an input. Names match in any letter case.
 #[derive(Clone, Debug, Default)]
+#[non_exhaustive]
 pub struct Options {
     /// The time column.
     pub time: Option<String>,

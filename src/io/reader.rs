@@ -6,34 +6,28 @@ use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use super::array::{self, Array};
 use super::bytes::{Counted, unpacked};
-use super::columns::Layout;
-use super::delimited::{is_comment, next_line};
-use super::header;
-use super::lines::Lines;
-use super::long::{Form, Long};
-use super::record::{Record, Records};
-use super::table::Table;
-use super::video::{self, Video};
-use super::{Block, Columns, Error, Options, Result, json};
+use super::media::array::{self, Array};
+use super::media::video::{self, Video};
+use super::readings::long::{Long, LongLayout};
+use super::source::Source;
+use super::table::layout::Layout;
+use super::table::open::records;
+use super::table::record::Records;
+use super::table::wide::Table;
+use super::{Block, Columns, Error, Options, Result};
+use crate::Frames;
+use crate::topology::Channels;
 
 const BLOCK_ROWS: usize = 4096;
 /// A block ends at the first size if its rows make whole messages, and at the second in any case.
 const BLOCK_BYTES: (usize, usize) = (256 << 10, 4 << 20);
 const MESSAGE_ROWS: usize = 32;
 
-/// One format's rows.
-pub(super) trait Source: Send {
-    /// Adds a row to `block`, leaving `rows` to the caller. False at the end of the input or, unless `wait`, when the
-    /// next row has not arrived.
-    fn next(&mut self, block: &mut Block, wait: bool) -> Result<bool>;
-}
-
 /// For a file, a way to read it once more from the start.
 type Again<'a> = Option<&'a dyn Fn() -> Result<Records>>;
 
-/// An open input.
+/// An open input. As an iterator it yields [`Frames`] that a network takes as they are.
 pub struct Reader {
     columns: Columns,
     source: Box<dyn Source>,
@@ -92,7 +86,7 @@ impl Reader {
 
     fn of_records(mut records: Records, again: Again, options: &Options) -> Result<Self> {
         let notes = std::mem::take(&mut records.notes);
-        let reader = if let Some(form) = Form::of(&records, options)? {
+        let reader = if let Some(form) = LongLayout::of(&records, options)? {
             let whole = again.map(|again| Long::new(again()?, &form, options)).transpose()?;
             let (columns, rows) = Long::new(records, &form, options)?.into_rows(whole, form.columns(), options)?;
             Self::of_source(columns, rows)
@@ -118,6 +112,11 @@ impl Reader {
     /// What was made of the input's columns.
     pub fn columns(&self) -> &Columns {
         &self.columns
+    }
+
+    /// The input of a network for these rows.
+    pub fn channels(&self) -> Channels {
+        self.columns.image.clone().unwrap_or_else(|| Channels::Named(self.columns.channels.clone()))
     }
 
     /// For a file: how many of its bytes have been read, and how many there are.
@@ -149,26 +148,15 @@ impl Reader {
     }
 }
 
+impl Iterator for Reader {
+    type Item = Result<Frames>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        Some(self.read().transpose()?.map(Frames::from))
+    }
+}
+
 fn is_full(Block { rows, values, bytes, .. }: &Block) -> bool {
     let most = if rows.is_multiple_of(MESSAGE_ROWS) { BLOCK_BYTES.0 } else { BLOCK_BYTES.1 };
     *rows == BLOCK_ROWS || size_of_val(&values[..]) + bytes.len() >= most
-}
-
-/// Tells the format from the first line that holds anything.
-fn records(input: impl Read + Send + 'static, is_file: bool, options: &Options) -> Result<Records> {
-    let (mut lines, mut above) = (Lines::new(input), Vec::new());
-    let mut line = Record::default();
-    while next_line(&mut lines, &mut line, true)? {
-        let is_aside = line.text.trim_ascii().is_empty() || is_comment(&line.text);
-        if !is_aside {
-            let records = match json::is_json(&line.text) {
-                true => json::open(lines, &line.text, line.line, options)?,
-                false => header::find(lines, above, line, options)?,
-            };
-            return Ok(if is_file { records.with_preview() } else { records });
-        }
-        header::check_preamble(&above, &line)?;
-        above.push(std::mem::take(&mut line));
-    }
-    Err(Error::Input("the input is empty".into()))
 }

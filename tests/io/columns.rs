@@ -1,7 +1,5 @@
 //! Which columns become channels.
 
-use destin::io::Options;
-
 use super::{names, read, read_file, read_file_with, read_with};
 
 #[test]
@@ -38,7 +36,7 @@ fn a_counter_under_any_name_or_none_is_left_out_of_a_file() {
             assert_eq!(table.columns.ignored[0].1, "row counter");
         }
     }
-    let resumed = Options { known: names(&["a"]), ..Options::default() };
+    let resumed = options!(known: names(&["a"]));
     assert_eq!(read_file_with(&format!("a,lfd\n{}", beside_a_sensor(7..9)), &resumed).columns.channels, ["a"]);
 }
 
@@ -47,9 +45,9 @@ fn a_ramp_stays_a_channel_if_it_turns_or_is_wanted_or_is_all_there_is() {
     let turns = read_file(&beside_a_sensor((0..400).chain([3])));
     assert_eq!((turns.rows[399][1], turns.notes.len()), (Some(399.0), 0));
     let text = format!("a,lfd\n{}", beside_a_sensor(0..40));
-    let listed = Options { channels: names(&["lfd", "a"]), ..Options::default() };
-    let resumed = Options { known: names(&["lfd", "a"]), ..Options::default() };
-    let alone = Options { ignore: names(&["a"]), ..Options::default() };
+    let listed = options!(channels: names(&["lfd", "a"]));
+    let resumed = options!(known: names(&["lfd", "a"]));
+    let alone = options!(ignore: names(&["a"]));
     for options in [listed, resumed, alone] {
         assert_eq!(read_file_with(&text, &options).rows[39].last(), Some(&Some(39.0)));
     }
@@ -87,17 +85,17 @@ fn dates_and_text_are_left_out() {
 #[test]
 fn options_choose_columns_in_any_letter_case() {
     let text = "Clock,Kind,A,B,step\n5,3,1,2,0\n6,,3,4,1\n7,none,5,6,2\n";
-    let chosen = Options { time: Some("clock".into()), label: Some("KIND".into()), ..Options::default() };
-    let table = read_with(text, &Options { ignore: names(&["b"]), ..chosen.clone() });
+    let chosen = options!(time: Some("clock".into()), label: Some("KIND".into()));
+    let table = read_with(text, &options!(ignore: names(&["b"]); chosen.clone()));
     assert_eq!((table.values(), table.stamps), ("1|3|5".into(), names(&["5", "6", "7"])));
     assert_eq!(table.labels, ["3", "", "none"]);
-    assert_eq!(read_with(text, &Options { channels: names(&["step", "b"]), ..chosen.clone() }).values(), "2 0|4 1|6 2");
-    read_with(text, &Options { ignore: names(&["c"]), ..chosen }).assert_fails(&["--ignore", "\"c\"", "\"Clock\""]);
+    assert_eq!(read_with(text, &options!(channels: names(&["step", "b"]); chosen.clone())).values(), "2 0|4 1|6 2");
+    read_with(text, &options!(ignore: names(&["c"]); chosen)).assert_fails(&["--ignore", "\"c\"", "\"Clock\""]);
 }
 
 #[test]
 fn a_saved_model_settles_what_a_later_part_of_a_file_cannot() {
-    let table = read_with("t,a\n500.5,1\n", &Options { known: names(&["a", "gone"]), ..Options::default() });
+    let table = read_with("t,a\n500.5,1\n", &options!(known: names(&["a", "gone"])));
     assert_eq!((table.values(), table.columns.time), ("1".into(), Some("t".into())));
 }
 

@@ -2,7 +2,7 @@
 
 use std::io::Write;
 
-use destin::io::{Decimal, Options};
+use destin::io::Decimal;
 use flate2::{Compression, write::GzEncoder};
 
 use super::{MORNING, SECOND, read, read_with};
@@ -116,7 +116,7 @@ fn decimal_marks_and_thousands() {
 
 #[test]
 fn an_ambiguous_number_needs_an_option() {
-    let with = |text, mark| read_with(text, &Options { decimal: Some(mark), ..Options::default() }).values();
+    let with = |text, mark| read_with(text, &options!(decimal: Some(mark))).values();
     let text = "a\tb\n999\t1\n1,234\t2\n";
     read(text).assert_fails(&["line 3", "\"1,234\"", "--decimal"]);
     assert_eq!(with(text, Decimal::Point), "999 1|1234 2");

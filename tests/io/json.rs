@@ -1,5 +1,3 @@
-use destin::io::Options;
-
 use super::{MORNING, names, read, read_with};
 
 #[test]
@@ -25,9 +23,9 @@ fn arrays() {
 fn a_key_that_comes_late_is_never_dropped_silently() {
     let text = "{\"a\": 1}\n{\"a\": 2, \"b\": 3}\n";
     read(text).assert_fails(&["line 2", "\"b\"", "--channels"]);
-    assert_eq!(read_with(text, &Options { channels: names(&["a", "b"]), ..Options::default() }).values(), "1 _|2 3");
-    assert_eq!(read_with(text, &Options { ignore: names(&["b"]), ..Options::default() }).values(), "1|2");
-    assert_eq!(read_with(text, &Options { label: Some("b".into()), ..Options::default() }).labels, ["", "3"]);
+    assert_eq!(read_with(text, &options!(channels: names(&["a", "b"]))).values(), "1 _|2 3");
+    assert_eq!(read_with(text, &options!(ignore: names(&["b"]))).values(), "1|2");
+    assert_eq!(read_with(text, &options!(label: Some("b".into()))).labels, ["", "3"]);
 }
 
 #[test]
@@ -40,7 +38,7 @@ fn what_is_not_json_lines() {
 #[test]
 fn pythons_words_for_what_is_not_finite_are_missing_except_in_strings() {
     let text = r#"{"kind": "a\": NaN \\", "v": [NaN, 1, -Infinity,Infinity], "NaN count":2}"#;
-    let table = read_with(text, &Options { label: Some("kind".into()), ..Options::default() });
+    let table = read_with(text, &options!(label: Some("kind".into())));
     assert_eq!((table.values(), &*table.columns.channels[4]), ("_ 1 _ _ 2".into(), "NaN count"));
     assert_eq!(table.labels, ["a\": NaN \\"]);
 }

@@ -1,6 +1,6 @@
 //! One reading to a row.
 
-use destin::io::{Options, Reader};
+use destin::io::Reader;
 
 use super::{SECOND, names, read, read_file, read_with};
 
@@ -47,9 +47,9 @@ fn a_channel_that_comes_late() {
     let text = format!("time,channel,value\n{early}20000,b,2\n");
     assert_eq!(read_file(&text).rows.last().unwrap()[1], Some(2.0));
     read(&text).assert_fails(&["line 20002", "\"b\"", "--channels"]);
-    let listed = read_with(&text, &Options { channels: names(&["b"]), ..Options::default() });
+    let listed = read_with(&text, &options!(channels: names(&["b"])));
     assert_eq!(listed.values(), "2");
-    assert_eq!(read_with(&text, &Options { ignore: names(&["b"]), ..Options::default() }).error, None);
+    assert_eq!(read_with(&text, &options!(ignore: names(&["b"]))).error, None);
 }
 
 #[test]
@@ -64,9 +64,9 @@ fn a_bad_reading_comes_after_the_rows_before_it() {
 #[test]
 fn for_a_period_readings_stay_single() {
     let text = "time,channel,value\n1,a,1\n1,b,2\n2,b,n/a\n3,a,4\n";
-    let mut reader = Reader::new(text.as_bytes(), &Options { by_period: true, ..Options::default() }).unwrap();
+    let mut reader = Reader::new(text.as_bytes(), &options!(by_period: true)).unwrap();
     let block = reader.read().unwrap().unwrap();
-    assert_eq!((block.rows, block.channels), (4, vec![0, 1, 1, 0]));
+    assert_eq!(block.channels, [0, 1, 1, 0]);
     assert_eq!(block.times, [1, 1, 2, 3].map(|seconds| seconds * SECOND));
     assert_eq!(format!("{:?}", block.values), "[1.0, 2.0, NaN, 4.0]");
 }
@@ -75,8 +75,8 @@ fn for_a_period_readings_stay_single() {
 fn a_channel_of_words_can_be_left_out() {
     let text = "time,channel,value\n1,a,1\n1,mode,idle\n1,b,2\n2,mode,2 bar\n2,a,3\n2,b,4\n";
     read(text).assert_fails(&["line 3", "\"idle\"", "--ignore"]);
-    let ignored = Options { ignore: names(&["mode"]), ..Options::default() };
-    for options in [ignored, Options { channels: names(&["a", "b"]), ..Options::default() }] {
+    let ignored = options!(ignore: names(&["mode"]));
+    for options in [ignored, options!(channels: names(&["a", "b"]))] {
         assert_eq!(read_with(text, &options).values(), "1 2|3 4");
         assert_eq!(super::read_file_with(text, &options).values(), "1 2|3 4");
     }

@@ -1,6 +1,16 @@
 //! The readers, through their public interface.
 #![cfg(feature = "io")]
 
+/// The default options, or those after a semicolon, with some fields changed.
+macro_rules! options {
+    ($($field:ident: $value:expr),+) => { options!($($field: $value),+; destin::io::Options::default()) };
+    ($($field:ident: $value:expr),+; $base:expr) => {{
+        let mut options = $base;
+        $(options.$field = $value;)+
+        options
+    }};
+}
+
 mod columns;
 mod dialects;
 mod json;
@@ -12,7 +22,7 @@ mod times;
 
 use std::io::Cursor;
 
-use destin::io::{Columns, Options, Reader};
+use destin::io::{Columns, Error, Options, Reader};
 
 const SECOND: i64 = 1_000_000_000;
 /// 2024-01-31 08:00:00 UTC, from `date -ud '2024-01-31 08:00' +%s`.
@@ -24,6 +34,7 @@ struct Table {
     columns: Columns,
     rows: Vec<Vec<Option<f64>>>,
     times: Vec<i64>,
+    offsets: Vec<i32>,
     stamps: Vec<String>,
     labels: Vec<String>,
     notes: Vec<String>,
@@ -31,19 +42,20 @@ struct Table {
 }
 
 impl Table {
-    fn of(reader: destin::io::Result<Reader>) -> Self {
+    fn of(reader: Result<Reader, Error>) -> Self {
         let mut table = Self::default();
         table.error = reader.and_then(|reader| table.fill(reader)).err().map(|error| error.to_string());
         table
     }
 
-    fn fill(&mut self, mut reader: Reader) -> destin::io::Result<()> {
+    fn fill(&mut self, mut reader: Reader) -> Result<(), Error> {
         self.columns = reader.columns().clone();
         while let Some(block) = reader.read()? {
-            assert_eq!(block.values.len(), block.rows * self.columns.channels.len());
+            assert_eq!(block.values.len() % self.columns.channels.len(), 0);
             let rows = block.values.chunks(self.columns.channels.len());
             self.rows.extend(rows.map(|row| row.iter().map(|&value| (!value.is_nan()).then_some(value)).collect()));
             self.times.extend(block.times);
+            self.offsets.extend(block.offsets);
             self.stamps.extend(block.stamps.iter().map(String::from));
             self.labels.extend(block.labels.iter().map(String::from));
             self.notes.extend(block.notes);

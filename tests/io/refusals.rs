@@ -2,9 +2,13 @@
 
 use std::io::Read;
 
-use destin::io::{MAX_COLUMNS, MAX_PREAMBLE, Options, Reader};
+use destin::io::{Options, Reader};
 
 use super::{Table, read, read_file};
+
+/// The limits in the manual.
+const MAX_COLUMNS: usize = 100_000;
+const MAX_PREAMBLE: usize = 1_000;
 
 #[test]
 fn a_bad_row_is_named_after_the_rows_before_it() {

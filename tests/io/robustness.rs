@@ -1,4 +1,4 @@
-use destin::io::{Decimal, Options};
+use destin::io::Decimal;
 use rand::{Rng, SeedableRng};
 use rand_pcg::Pcg64;
 
@@ -32,8 +32,7 @@ fn mutated_input_gives_whole_rows_or_an_error() {
             };
             bytes.splice(at..end, new);
         }
-        let table =
-            read_with(&bytes, &Options { label: random.random_bool(0.3).then(|| "kind".into()), ..Options::default() });
+        let table = read_with(&bytes, &options!(label: random.random_bool(0.3).then(|| "kind".into())));
         for length in [table.times.len(), table.stamps.len(), table.labels.len()] {
             assert!(length == 0 || length == table.rows.len(), "{}", bytes.escape_ascii());
         }
@@ -70,7 +69,7 @@ fn decimals_of_every_length_read_as_the_standard_library_reads_them() {
     // The text before a cell differs in length, and holds both marks.
     let text: String = cells.iter().zip(0..).map(|(cell, n)| format!("x{};{cell}\n", "1.".repeat(n % 45))).collect();
     for (text, mark) in [(text.replace('.', ","), Decimal::Comma), (text, Decimal::Point)] {
-        let table = read_with(format!("id;a\n{text}"), &Options { decimal: Some(mark), ..Options::default() });
+        let table = read_with(format!("id;a\n{text}"), &options!(decimal: Some(mark)));
         assert_eq!(table.error, None);
         assert!(table.rows.iter().map(|row| row[0].unwrap().to_bits()).eq(expected.iter().copied()));
     }

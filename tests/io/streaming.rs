@@ -26,13 +26,13 @@ fn the_first_row_is_handed_on_before_the_second_is_asked_for() {
     ];
     for start in starts {
         let mut reader = Reader::new(start.as_bytes().chain(Silent), &Options::default()).unwrap();
-        assert_eq!(reader.read().unwrap().unwrap().rows, 1, "{start}");
+        assert_eq!(reader.next().unwrap().unwrap().len(), 1, "{start}");
     }
 }
 
 #[test]
 fn listed_channels_let_readings_through_at_once() {
-    let options = Options { channels: super::names(&["a", "b"]), ..Options::default() };
+    let options = options!(channels: super::names(&["a", "b"]));
     let mut reader = Reader::new("time,channel,value\n1,a,5\n1,b,6\n".as_bytes().chain(Silent), &options).unwrap();
     assert_eq!(reader.read().unwrap().unwrap().values, [5.0, 6.0]);
 }

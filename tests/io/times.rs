@@ -1,5 +1,3 @@
-use destin::io::Options;
-
 use super::{MORNING, SECOND, read, read_file, read_with};
 
 fn times(name: &str, cells: &[&str]) -> Vec<i64> {
@@ -107,7 +105,7 @@ fn seconds_as_large_as_a_spreadsheets_dates_stay_seconds() {
 
 #[test]
 fn a_period_needs_a_first_time_that_is_clear() {
-    let options = Options { by_period: true, ..Options::default() };
+    let options = options!(by_period: true);
     for (names, cells) in [("a", "1"), ("channel,value", "a,1")] {
         let read = |name: &str, time: &str| read_with(format!("{name},{names}\n{time},{cells}\n"), &options);
         read("time", "03/04/2024 10:00").assert_fails(&["line 2", "day or the month"]);
@@ -115,5 +113,17 @@ fn a_period_needs_a_first_time_that_is_clear() {
         read("time", "45322.33403").assert_fails(&["line 2", "seconds or a spreadsheet's date"]);
         assert_eq!(read("time", "1/31/2024 8:00").times, [MORNING]);
         assert_eq!(read("timestamp_s", "45322").times, [45322 * SECOND]);
+    }
+}
+
+#[test]
+fn each_row_keeps_its_offset_from_utc() {
+    let cells =
+        ["2024-03-31 00:30:00Z", "2024-03-31 01:59:00+01:00", "2024-03-31T03:00+02:00", "31.03.2024 01:00 -0500"];
+    for (names, channel) in [("a", ""), ("channel,value", "a,")] {
+        let rows = cells.map(|cell| format!("{cell},{channel}1\n")).concat();
+        let table = read_file(&format!("time,{names}\n{rows}"));
+        assert_eq!(table.offsets, [0, 3600, 7200, -18_000]);
+        assert_eq!(table.times[2] - table.times[1], 60 * SECOND);
     }
 }

@@ -1,6 +1,4 @@
-use std::io::Cursor;
-
-use destin::io::{ArrayWriter, Image};
+use destin::topology::Channels;
 
 use crate::read;
 
@@ -30,11 +28,14 @@ fn any_type_and_order_gives_the_same_rows() {
 fn three_or_four_axes_are_images() {
     let data: Vec<u8> = (0..240_000).map(|at| (at % 251) as u8).collect();
     let (columns, block, _) = read(&npy("'|u1'", false, "(100, 20, 40, 3)", &data));
-    assert_eq!(columns.image, Some(Image { width: 40, height: 20, depth: 3, is_bytes: true }));
+    assert_eq!(
+        (block.channels, columns.raw_pixels),
+        (Some(Channels::Pixels { width: 40, height: 20, depth: 3 }), false)
+    );
     assert!(block.rows == 100 && block.bytes == data);
 
     let (columns, block, _) = read(&npy("'|i1'", true, "(2, 1, 2)", &[1, 3, 2, 4]));
-    assert_eq!(columns.image, Some(Image { width: 2, height: 1, depth: 1, is_bytes: false }));
+    assert_eq!((block.channels, columns.raw_pixels), (Some(Channels::Pixels { width: 2, height: 1, depth: 1 }), true));
     assert_eq!(block.values, [1.0, 2.0, 3.0, 4.0]);
 }
 
@@ -64,15 +65,4 @@ fn absurd_headers_are_refused_by_their_cause() {
         let error = read(&npy(kind, by_column, shape, &[0; 8])).2;
         assert!(error.contains(cause), "{shape}: {error}");
     }
-}
-
-#[test]
-fn a_written_array_is_whole_after_every_flush() {
-    let mut file = Cursor::new(Vec::new());
-    let mut array = ArrayWriter::new(&mut file, 2).unwrap();
-    for row in [[1u16, 2], [3, 4], [5, 258]] {
-        array.push(&row).and_then(|()| array.flush()).unwrap();
-    }
-    assert!(array.push(&[1]).is_err());
-    assert_eq!(file.into_inner(), npy("'<u2'", false, "(3, 2)", &[1, 0, 2, 0, 3, 0, 4, 0, 5, 0, 2, 1]));
 }

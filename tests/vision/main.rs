@@ -41,18 +41,33 @@ fn refusal(network: Network) -> String {
     network.sequential().err().expect("a refusal").to_string()
 }
 
-/// Every block of an input, and the error that ended it.
+/// All the rows of an input. `bytes` are the values of images that consist of bytes.
 #[cfg(feature = "io")]
-fn read(bytes: &[u8]) -> (destin::io::Columns, destin::io::Block, String) {
-    use destin::io::{Block, Columns, Options, Reader};
-    let (mut columns, mut all) = (Columns::default(), Block::default());
+#[derive(Default)]
+struct Rows {
+    channels: Option<destin::topology::Channels>,
+    rows: usize,
+    values: Vec<f64>,
+    bytes: Vec<u8>,
+    times: Vec<i64>,
+}
+
+/// An input's columns and rows, and the error that ended it.
+#[cfg(feature = "io")]
+fn read(bytes: &[u8]) -> (destin::io::Columns, Rows, String) {
+    use destin::io::{Columns, Options, Reader};
+    let (mut columns, mut all) = (Columns::default(), Rows::default());
     let ending = Reader::new(std::io::Cursor::new(bytes.to_vec()), &Options::default()).and_then(|mut reader| {
-        columns = reader.columns().clone();
+        (columns, all.channels) = (reader.columns().clone(), Some(reader.channels()));
+        let width = reader.channels().count();
         while let Some(block) = reader.read()? {
-            all.rows += block.rows;
-            all.values.extend(block.values);
-            all.bytes.extend(block.bytes);
-            all.times.extend(block.times);
+            all.values.extend(&block.values);
+            all.times.extend(&block.times);
+            let (is_bytes, frames) = (block.values.is_empty(), destin::Frames::from(block));
+            all.rows += frames.len();
+            if is_bytes {
+                all.bytes.extend((0..frames.len() * width).map(|at| frames.value(at / width, at % width) as u8));
+            }
         }
         Ok(())
     });

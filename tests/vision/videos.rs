@@ -1,4 +1,4 @@
-use destin::io::Image;
+use destin::topology::Channels;
 
 use crate::read;
 
@@ -10,7 +10,7 @@ pub fn y4m(fields: &str, frames: &[&[u8]]) -> Vec<u8> {
 #[test]
 fn grey_frames_come_with_their_times() {
     let (columns, block, error) = read(&y4m("W2 H1 F30000:1001 Ip A1:1 Cmono", &[&[1, 2], &[3, 4]]));
-    assert_eq!(columns.image, Some(Image { width: 2, height: 1, depth: 1, is_bytes: true }));
+    assert_eq!((block.channels, columns.raw_pixels), (Some(Channels::Pixels { width: 2, height: 1, depth: 1 }), false));
     assert_eq!((block.bytes, block.times, &*error), (vec![1, 2, 3, 4], vec![0, 33_366_666], ""));
 }
 

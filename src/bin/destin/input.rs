@@ -1,12 +1,12 @@
 //! Opens whatever the user names as the input, and turns it into frames.
 
+use std::mem::take;
 use std::path::PathBuf;
-use std::sync::Arc;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use destin::io::{Block, Columns, Decimal, Image, Options, Reader, Texts};
+use destin::Frames;
+use destin::io::{Block, Columns, Decimal, Options, Reader, Texts};
 use destin::topology::Channels;
-use destin::{Frames, Time};
 
 use crate::console::{list, say};
 use crate::failure::Result;
@@ -42,15 +42,11 @@ fn decimal(word: String) -> Decimal {
 impl InputArgs {
     /// `known` are the channels of the model that the run starts from.
     pub fn options(&self, known: &[String]) -> Options {
-        Options {
-            time: self.time.clone(),
-            label: self.label.clone(),
-            channels: self.channels.clone(),
-            ignore: self.ignore.clone(),
-            known: known.to_vec(),
-            decimal: self.decimal,
-            by_period: false,
-        }
+        let mut options = Options::default();
+        (options.time, options.label) = (self.time.clone(), self.label.clone());
+        (options.channels, options.ignore) = (self.channels.clone(), self.ignore.clone());
+        (options.known, options.decimal) = (known.to_vec(), self.decimal);
+        options
     }
 
     /// What to call the input, without the folders or the address that a reader of a report has no need to see.
@@ -63,7 +59,9 @@ impl InputArgs {
 
     /// Waits for the input's first row.
     pub fn open(&self, options: &Options) -> Result<Input> {
-        Ok(Input::of_rows(Reader::open(&self.path, options)?))
+        let input = Input::of_rows(Reader::open(&self.path, options)?);
+        self.label.iter().for_each(|label| say(format_args!("label:    {label}")));
+        Ok(input)
     }
 }
 
@@ -98,11 +96,11 @@ pub struct Chunk {
 impl Input {
     /// Also tells the user what was made of the columns.
     pub fn of_rows(mut reader: Reader) -> Self {
-        let Columns { time, channels, label, ignored, image } = reader.columns().clone();
+        let Columns { time, ignored, raw_pixels, .. } = reader.columns().clone();
         say(format_args!("time:     {}", list(&time)));
-        let channels = image.map_or(Channels::Named(channels), Image::channels);
-        say(format_args!("channels: {}", if image.is_some() { channels.to_string() } else { list(channels.names()) }));
-        label.inspect(|label| say(format_args!("label:    {label}")));
+        let channels = reader.channels();
+        let is_image = channels.names().is_empty();
+        say(format_args!("channels: {}", if is_image { channels.to_string() } else { list(channels.names()) }));
         say(format_args!("ignored:  {}", list(ignored.iter().map(|(name, reason)| format!("{name} ({reason})")))));
         let length = reader.progress().map(|(_, length)| length);
         let chunks = std::iter::from_fn(move || {
@@ -110,26 +108,14 @@ impl Input {
             let position = reader.progress().map_or(0, |(position, _)| position);
             Some(block.map(|block| Chunk::new(block, position)).map_err(Into::into))
         });
-        let has_raw_pixels = image.is_some_and(|image| !image.is_bytes);
-        Self { channels, has_raw_pixels, has_time: time.is_some(), length, chunks: Box::new(chunks) }
+        Self { channels, has_raw_pixels: raw_pixels, has_time: time.is_some(), length, chunks: Box::new(chunks) }
     }
 }
 
 impl Chunk {
-    fn new(block: Block, position: u64) -> Self {
-        let Block { rows, values, channels, bytes, times, stamps, labels, notes } = block;
-        let width = values.len().max(bytes.len()) / rows;
-        let missing = values.iter().filter(|value| value.is_nan()).count() as u64;
-        // Labels come in runs, which share one allocation.
-        let mut last: Option<Arc<str>> = None;
-        let labels = labels.iter().map(|label| {
-            if last.as_deref() != Some(label) {
-                last = (!label.is_empty()).then(|| label.into());
-            }
-            last.clone()
-        });
-        let frames = if bytes.is_empty() { Frames::new(width, values) } else { Frames::bytes(width, bytes) };
-        let frames = frames.times(times.into_iter().map(Time)).labels(labels);
-        Self { frames, channels, stamps, missing, position, notes }
+    fn new(mut block: Block, position: u64) -> Self {
+        let missing = block.values.iter().filter(|value| value.is_nan()).count() as u64;
+        let (channels, stamps, notes) = (take(&mut block.channels), take(&mut block.stamps), take(&mut block.notes));
+        Self { frames: block.into(), channels, stamps, missing, position, notes }
     }
 }

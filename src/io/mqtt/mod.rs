@@ -13,10 +13,10 @@ use jiff::Timestamp;
 use rumqttc::{Client, Connection, ConnectionError, Event, MqttOptions, Outgoing, Packet, PublishOptions};
 use rumqttc::{QoS, SubscribeReasonCode, Transport};
 
-use super::error::quoted;
-use super::readings::{Reading, Readings, Rounds};
-use super::roster::{MAX_HELD, Roster};
-use super::{Columns, Error, MAX_COLUMNS, MAX_LINE, Options, Reader, Result};
+use crate::io::error::quoted;
+use crate::io::readings::channels::{ChannelTable, MAX_HELD};
+use crate::io::readings::rows::{Reading, Readings, RowBuilder};
+use crate::io::{Columns, Error, MAX_COLUMNS, MAX_LINE, Options, Reader, Result};
 
 /// How long to listen for channels after the first reading: at least, and at most.
 const LISTEN: (Duration, Duration) = (Duration::from_secs(2), Duration::from_secs(120));
@@ -102,17 +102,17 @@ impl Subscription {
         });
 
         let mut messages = Messages { arrivals, parsed: VecDeque::new(), deadline: None };
-        let (mut roster, mut held, mut reading) = (Roster::new(options)?, VecDeque::new(), Reading::default());
+        let (mut channels, mut held, mut reading) = (ChannelTable::new(options)?, VecDeque::new(), Reading::default());
         let mut began = None;
-        while !roster.closed && held.len() < MAX_HELD && messages.next(&mut reading, true)? {
-            roster.hear(&reading.channel)?;
+        while !channels.closed && held.len() < MAX_HELD && messages.next(&mut reading, true)? {
+            channels.count_reading(&reading.channel)?;
             held.push_back(reading.clone());
             let began = *began.get_or_insert_with(Instant::now);
-            messages.deadline = Some(began + if roster.seems_complete() { LISTEN.0 } else { LISTEN.1 });
+            messages.deadline = Some(began + if channels.seems_complete() { LISTEN.0 } else { LISTEN.1 });
         }
         messages.deadline = None;
-        let columns = Columns { time: Some("arrival".into()), channels: roster.names.clone(), ..Columns::default() };
-        Ok((Reader::of_source(columns, Rounds::new(roster, held, Box::new(messages), options)?), publisher))
+        let columns = Columns { time: Some("arrival".into()), channels: channels.names.clone(), ..Columns::default() };
+        Ok((Reader::of_source(columns, RowBuilder::new(channels, held, Box::new(messages), options)?), publisher))
     }
 
     fn failed(&self, error: &dyn std::fmt::Display) -> Error {

@@ -2,10 +2,11 @@
 
 use jiff::Timestamp;
 
-use crate::io::names::{self, Meaning};
-use crate::io::number::Numbers;
-use crate::io::readings::Reading;
-use crate::io::{json, time};
+use crate::io::cell::names::{self, Meaning};
+use crate::io::cell::number::NumberParser;
+use crate::io::cell::time::{self, Moment};
+use crate::io::readings::rows::Reading;
+use crate::io::table::json;
 
 /// `None` for a message that cannot be read.
 pub(super) fn readings(filter: &str, topic: &str, payload: &[u8]) -> Option<Vec<Reading>> {
@@ -16,7 +17,7 @@ pub(super) fn readings(filter: &str, topic: &str, payload: &[u8]) -> Option<Vec<
     let (stamp, mut readings) = (format!("{now:.6}"), Vec::new());
     let mut found = |field: &str, text: &str| {
         let is_switch = ["off", "on"].iter().position(|word| text.eq_ignore_ascii_case(word));
-        let Some(value) = is_switch.map(|on| on as f64).or(Numbers::default().parse(text.as_bytes()).ok()) else {
+        let Some(value) = is_switch.map(|on| on as f64).or(NumberParser::default().parse(text.as_bytes()).ok()) else {
             return;
         };
         let channel = match (own, field) {
@@ -30,7 +31,7 @@ pub(super) fn readings(filter: &str, topic: &str, payload: &[u8]) -> Option<Vec<
             _ => true,
         };
         if is_sensor {
-            let time = i64::try_from(now.as_nanosecond()).ok();
+            let time = i64::try_from(now.as_nanosecond()).ok().map(Moment::utc);
             readings.push(Reading { channel, value, time, stamp: stamp.clone(), ..Reading::default() });
         }
     };

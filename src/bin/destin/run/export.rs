@@ -5,10 +5,10 @@ use std::io::{self, BufWriter};
 use std::path::{Path, PathBuf};
 
 use destin::Outcome;
-use destin::io::ArrayWriter;
 use destin::model::State;
 use destin::topology::{Graph, NodeId};
 
+use super::npy::ArrayWriter;
 use crate::failure::{Failure, Result};
 use crate::output::create;
 

@@ -3,6 +3,7 @@
 mod broker;
 pub mod cluster;
 mod export;
+mod npy;
 mod pump;
 pub mod signals;
 mod status;
@@ -86,7 +87,8 @@ impl Run {
             return Err(Failure::usage("a label belongs to a row, so --label does not go with a period"));
         }
 
-        let options = destin::io::Options { by_period, ..self.input.options(&recipe.known) };
+        let mut options = self.input.options(&recipe.known);
+        options.by_period = by_period;
         let (input, publisher) = match (from_broker, self.publish.take()) {
             (true, topic) => broker::open(&self.input.path, topic, &options)?,
             (false, None) => (self.input.open(&options)?, None),

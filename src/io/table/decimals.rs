@@ -8,8 +8,8 @@ use std::ops::Range;
 use fearless_simd::prelude::*;
 use fearless_simd::{Level, u8x16};
 
-use super::Decimal;
 use super::record::Record;
+use crate::io::Decimal;
 use crate::numeric::dispatch::with_simd;
 
 const LANES: [u8; 16] = [0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15];
@@ -18,7 +18,7 @@ const DIVISORS: [f64; 17] = [1e15, 1e14, 1e13, 1e12, 1e11, 1e10, 1e9, 1e8, 1e7, 
 
 /// Reads the cells in `columns` into `values`, with NaN for each that it leaves to the general parser. True if it leaves
 /// none. Until the `mark` is known, it reads only whole numbers.
-pub(super) fn read(record: &Record, columns: &[usize], mark: Option<Decimal>, values: &mut [f64]) -> bool {
+pub(crate) fn read(record: &Record, columns: &[usize], mark: Option<Decimal>, values: &mut [f64]) -> bool {
     let mark = mark.map(|mark| if mark == Decimal::Point { b'.' } else { b',' });
     let (text, cells) = (&record.text[..], &record.cells[..]);
     with_simd!(Level::new(), simd => {

@@ -8,18 +8,18 @@ use serde::de::{Deserialize, Deserializer, Error as _, MapAccess, SeqAccess, Vis
 use serde_json::value::RawValue;
 
 use super::delimited::is_comment;
-use super::error::quoted;
 use super::lines::Lines;
-use super::names::key;
-use super::number::is_number;
 use super::record::{Format, Record, Records};
-use super::{Error, MAX_COLUMNS, Options, Result};
+use crate::io::cell::names::{is_long_table, key};
+use crate::io::cell::number::is_number;
+use crate::io::error::quoted;
+use crate::io::{Error, MAX_COLUMNS, Options, Result};
 
 const MAX_DEPTH: usize = 16;
 const MAX_PATH: usize = 1024;
 
 /// Whether a first line is JSON, and not a header such as `[s],[bar]`.
-pub(super) fn is_json(line: &[u8]) -> bool {
+pub(crate) fn is_json(line: &[u8]) -> bool {
     match line.trim_ascii() {
         [b'{', ..] | [b'['] | [b'[', b'{', ..] => true,
         text @ [b'[', ..] => serde_json::from_slice::<&RawValue>(text).is_ok(),
@@ -28,7 +28,7 @@ pub(super) fn is_json(line: &[u8]) -> bool {
 }
 
 /// Calls `found` with the path and the text of each value in a JSON object or array. The text of `null` is empty.
-pub(super) fn flatten(json: &[u8], path: &mut String, found: &mut dyn FnMut(&str, &str)) -> serde_json::Result<()> {
+pub(crate) fn flatten(json: &[u8], path: &mut String, found: &mut dyn FnMut(&str, &str)) -> serde_json::Result<()> {
     let mut json = String::from_utf8_lossy(json);
     if memchr::memchr2(b'N', b'I', json.as_bytes()).is_some() && (json.contains("NaN") || json.contains("Infinity")) {
         json = Cow::Owned(with_nulls(&json));
@@ -125,7 +125,7 @@ struct Keys {
 }
 
 /// The columns are the keys of `first`, which is line `number`, and any others that the options name.
-pub(super) fn open(lines: Lines, first: &[u8], number: u64, options: &Options) -> Result<Records> {
+pub(crate) fn open(lines: Lines, first: &[u8], number: u64, options: &Options) -> Result<Records> {
     if matches!(first.trim_ascii(), [b'['] | [b'[', b'{', ..] | [b'{']) {
         return Err(Error::at(
             number,
@@ -134,7 +134,7 @@ pub(super) fn open(lines: Lines, first: &[u8], number: u64, options: &Options) -
     }
     let mut keys = Keys { closed: !options.channels.is_empty(), ..Keys::default() };
     flatten(first, &mut String::new(), &mut |name, _| keys.add(name)).map_err(|error| invalid(number, &error))?;
-    if !super::long::has_its_columns(&keys.names) {
+    if !is_long_table(&keys.names) {
         let named = options.channels.iter().chain(&options.ignore).chain(&options.known).chain(&options.label);
         named.for_each(|name| keys.add(name));
     }
@@ -171,7 +171,7 @@ impl Keys {
         record.text.clear();
         record.cells.clear();
         record.cells.resize(self.names.len(), 0..0);
-        let (mut expected, mut stranger) = (0, None);
+        let (mut expected, mut unknown) = (0, None);
         let mut found = |name: &str, text: &str| {
             let in_order = self.names.get(expected).is_some_and(|next| next == name);
             match if in_order { Some(expected) } else { self.positions.get(&key(name)).copied() } {
@@ -180,12 +180,12 @@ impl Keys {
                     record.text.extend_from_slice(text.as_bytes());
                     expected = at + 1;
                 }
-                None if !self.closed && is_number(text.as_bytes()) => stranger = Some(quoted(name)),
+                None if !self.closed && is_number(text.as_bytes()) => unknown = Some(quoted(name)),
                 None => {}
             }
         };
         flatten(line, &mut self.path, &mut found).map_err(|error| invalid(number, &error))?;
-        stranger.map_or(Ok(()), |name| {
+        unknown.map_or(Ok(()), |name| {
             let fix = "list every channel with --channels, or leave it out with --ignore";
             Err(Error::at(number, format!("the first line does not have the key {name}; {fix}")))
         })

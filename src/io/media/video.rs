@@ -6,19 +6,20 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use y4m::{Colorspace, Decoder};
 
-use super::bytes::Counted;
-use super::error::quoted;
-use super::reader::Source;
-use super::{Block, Columns, Error, Image, Result};
+use crate::io::bytes::Counted;
+use crate::io::error::quoted;
+use crate::io::source::Source;
+use crate::io::{Block, Columns, Error, Result};
 
-pub(super) const MAGIC: &[u8] = b"YUV4MPEG2";
+pub(crate) const MAGIC: &[u8] = b"YUV4MPEG2";
 const LONGEST_HEADER: u64 = 1024;
 
-pub(super) struct Video {
+pub(crate) struct Video {
     decoder: Decoder<Box<dyn Read + Send>>,
     /// The bytes that the decoder has taken, since it reports the end of a stream and half a frame alike.
     taken: Arc<AtomicU64>,
-    image: Image,
+    width: usize,
+    is_grey: bool,
     full_range: bool,
     frames: u64,
     planes: [Vec<u8>; 3],
@@ -39,8 +40,8 @@ impl Video {
         }
         // Checked first, because the decoder multiplies them and allocates a frame.
         let (width, height) = number(b"W").zip(number(b"H")).ok_or_else(|| refuse("has no usable width and height"))?;
-        let depth = if fields().any(|field| field.starts_with(b"Cmono")) { 1 } else { 3 };
-        let image = Image::new(width, height, depth, true)?;
+        let is_grey = fields().any(|field| field.starts_with(b"Cmono"));
+        let columns = Columns::of_image(width, height, if is_grey { 1 } else { 3 }, true)?;
 
         let taken = Arc::new(AtomicU64::new(0));
         let stream = Counted(Cursor::new(header.clone()).chain(input), Arc::clone(&taken));
@@ -51,9 +52,9 @@ impl Video {
             _ => refuse("is not valid Y4M"),
         })?;
         let full_range = fields().any(|field| field == b"XCOLORRANGE=FULL");
-        let video = Self { decoder, taken, image, full_range, frames: 0, planes: <_>::default() };
+        let video = Self { decoder, taken, width, is_grey, full_range, frames: 0, planes: <_>::default() };
         let time = video.time().map(|_| "time".into());
-        Ok((Columns { time, image: Some(image), ..Columns::default() }, video))
+        Ok((Columns { time, ..columns }, video))
     }
 
     /// When the next frame shows, in nanoseconds, unless the header gives no rate.
@@ -103,7 +104,7 @@ impl Video {
         };
         let (black, [gain, red, green_u, green_v, blue]) =
             if self.full_range { (0, [256, 359, 88, 183, 454]) } else { (16, [298, 409, 100, 208, 516]) };
-        let ([luma, us, vs], width, start) = (&self.planes, self.image.width, pixels.len());
+        let ([luma, us, vs], width, start) = (&self.planes, self.width, pixels.len());
         let chroma_width = width.div_ceil(1 << across);
         pixels.resize(start + 3 * luma.len(), 0);
         for (y, (line, luma)) in pixels[start..].chunks_mut(3 * width).zip(luma.chunks(width)).enumerate() {
@@ -123,9 +124,9 @@ impl Source for Video {
         if !wait || !self.decode()? {
             return if self.frames > 0 { Ok(false) } else { Err(Error::Input("the video has no frames".into())) };
         }
-        match self.image.depth {
-            1 => block.bytes.extend_from_slice(&self.planes[0]),
-            _ => self.append_colours(&mut block.bytes),
+        match self.is_grey {
+            true => block.bytes.extend_from_slice(&self.planes[0]),
+            false => self.append_colours(&mut block.bytes),
         }
         if let Some(nanos) = self.time() {
             block.times.push(nanos);

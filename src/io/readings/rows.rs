@@ -2,31 +2,32 @@
 
 use std::collections::VecDeque;
 
-use super::error::quoted;
-use super::reader::Source;
-use super::roster::Roster;
-use super::{Block, Error, Options, Result};
+use super::channels::ChannelTable;
+use crate::io::cell::time::Moment;
+use crate::io::error::quoted;
+use crate::io::source::Source;
+use crate::io::{Block, Error, Options, Result};
 
 #[derive(Clone, Default)]
-pub(super) struct Reading {
+pub(crate) struct Reading {
     pub channel: String,
     pub value: f64,
     /// Why there is no value, which matters only if the channel is used.
     pub problem: Option<String>,
-    pub time: Option<i64>,
+    pub time: Option<Moment>,
     pub stamp: String,
     pub label: String,
     /// `None` where the input has no lines, and has to go on whatever it is sent.
     pub line: Option<u64>,
 }
 
-pub(super) trait Readings: Send {
+pub(crate) trait Readings: Send {
     /// False at the end of the input or, unless `wait`, when the next reading has not arrived.
     fn next(&mut self, reading: &mut Reading, wait: bool) -> Result<bool>;
 }
 
-pub(super) struct Rounds {
-    roster: Roster,
+pub(crate) struct RowBuilder {
+    channels: ChannelTable,
     held: VecDeque<Reading>,
     rest: Box<dyn Readings>,
     reading: Reading,
@@ -45,14 +46,19 @@ pub(super) struct Rounds {
     labelled: bool,
 }
 
-impl Rounds {
-    pub fn new(roster: Roster, held: VecDeque<Reading>, rest: Box<dyn Readings>, options: &Options) -> Result<Self> {
-        if roster.names.is_empty() {
+impl RowBuilder {
+    pub fn new(
+        channels: ChannelTable,
+        held: VecDeque<Reading>,
+        rest: Box<dyn Readings>,
+        options: &Options,
+    ) -> Result<Self> {
+        if channels.names.is_empty() {
             return Err(Error::Input("no channel is left to use".into()));
         }
         Ok(Self {
-            row: vec![None; roster.names.len()],
-            roster,
+            row: vec![None; channels.names.len()],
+            channels,
             held,
             rest,
             reading: Reading::default(),
@@ -68,13 +74,13 @@ impl Rounds {
 
     fn position(&mut self, notes: &mut Vec<String>) -> Result<Option<usize>> {
         let Reading { channel, line, .. } = &self.reading;
-        let found = self.roster.find(channel);
-        if found.is_none() && !self.roster.closed {
+        let found = self.channels.find(channel);
+        if found.is_none() && !self.channels.closed {
             let problem =
                 format!("channel {} came too late to be included; list them all with --channels", quoted(channel));
             if let Some(line) = line {
                 return Err(Error::at(*line, problem));
-            } else if self.roster.leave_out(channel) {
+            } else if self.channels.leave_out(channel) {
                 notes.push(problem);
             }
         }
@@ -83,7 +89,7 @@ impl Rounds {
 
     fn finish_row(&mut self, block: &mut Block) -> bool {
         block.values.extend(self.row.iter_mut().map(|value| value.take().unwrap_or(f64::NAN)));
-        block.times.extend(self.latest.time);
+        block.push_time(self.latest.time);
         block.stamps.push(&self.latest.stamp);
         if self.labelled {
             block.labels.push(&self.latest.label);
@@ -94,7 +100,7 @@ impl Rounds {
     }
 }
 
-impl Source for Rounds {
+impl Source for RowBuilder {
     fn next(&mut self, block: &mut Block, wait: bool) -> Result<bool> {
         loop {
             if !std::mem::take(&mut self.carried) {
@@ -110,7 +116,7 @@ impl Source for Rounds {
             } else if self.by_period {
                 block.values.push(self.reading.value);
                 block.channels.push(at);
-                block.times.extend(self.reading.time);
+                block.push_time(self.reading.time);
                 return Ok(true);
             }
             let same_time = self.reading.stamp == self.latest.stamp;

@@ -4,11 +4,11 @@ use std::collections::{BTreeSet, VecDeque};
 
 use super::delimited::{DELIMITERS, Delimited, Splitter, is_blank, is_comment, next_line};
 use super::lines::Lines;
-use super::names::{self, Meaning};
-use super::number::{is_missing, is_number};
 use super::record::{Record, Records};
-use super::time::{self, Shape};
-use super::{Decimal, Error, MAX_LINE, MAX_PREAMBLE, Options, Result};
+use crate::io::cell::names::{self, Meaning};
+use crate::io::cell::number::{is_missing, is_number};
+use crate::io::cell::time::{self, Shape};
+use crate::io::{Decimal, Error, MAX_LINE, MAX_PREAMBLE, Options, Result};
 
 /// `Rate,50` above a table looks like `pump,50` in one. This many in a row are a table.
 const PAIRS_THAT_MAKE_A_TABLE: usize = 16;
@@ -16,7 +16,7 @@ const PAIRS_THAT_MAKE_A_TABLE: usize = 16;
 const HEADING_ROWS: usize = 4;
 
 /// Refuses to go on looking for a table in what plainly is none.
-pub(super) fn check_preamble(above: &[Record], line: &Record) -> Result<()> {
+pub(crate) fn check_preamble(above: &[Record], line: &Record) -> Result<()> {
     let bytes: usize = above.iter().map(|line| line.text.len()).sum();
     if line.text.contains(&0) {
         Err(Error::at(line.line, "this is not text; a spreadsheet has to be saved as CSV first"))
@@ -28,7 +28,7 @@ pub(super) fn check_preamble(above: &[Record], line: &Record) -> Result<()> {
 }
 
 /// `above` and `line` have been read from `lines` already.
-pub(super) fn find(mut lines: Lines, above: Vec<Record>, mut line: Record, options: &Options) -> Result<Records> {
+pub(crate) fn find(mut lines: Lines, above: Vec<Record>, mut line: Record, options: &Options) -> Result<Records> {
     let mut search = Search { splitters: DELIMITERS.map(Splitter::new), above, options };
     let mut rows: Vec<(Record, Record)> = Vec::new();
     let mut choice = 0;

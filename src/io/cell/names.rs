@@ -1,7 +1,7 @@
 //! What a column's name says about it.
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Meaning {
+pub(crate) enum Meaning {
     /// `timestamp`, `Time (s)`.
     Time,
     /// `event_time`, but also `response_time`: a time if it holds seconds since 1970.
@@ -35,14 +35,14 @@ fn is_in(list: &str, word: &str) -> bool {
 }
 
 /// The words of a name in lower case.
-pub(super) fn words(name: &str) -> Vec<String> {
+pub(crate) fn words(name: &str) -> Vec<String> {
     name.split(|symbol: char| !symbol.is_alphanumeric())
         .filter(|word| !word.is_empty())
         .map(str::to_lowercase)
         .collect()
 }
 
-pub(super) fn meaning(name: &str) -> Meaning {
+pub(crate) fn meaning(name: &str) -> Meaning {
     let words = words(name);
     let words: Vec<&str> = words.iter().map(String::as_str).collect();
     let mentions_time = words.iter().any(|word| is_in(TIME, word));
@@ -69,7 +69,7 @@ pub(super) fn meaning(name: &str) -> Meaning {
 }
 
 /// Whether this is the column that names each reading's channel, in a table with one reading to a row.
-pub(super) fn is_channel_column(name: &str) -> bool {
+pub(crate) fn is_channel_column(name: &str) -> bool {
     match &words(name)[..] {
         [word] => is_in(CHANNEL, word),
         [word, suffix] => is_in(CHANNEL, word) && is_in("id name", suffix),
@@ -77,16 +77,21 @@ pub(super) fn is_channel_column(name: &str) -> bool {
     }
 }
 
-pub(super) fn is_value_column(name: &str) -> bool {
+pub(crate) fn is_value_column(name: &str) -> bool {
     is_in(VALUE, &words(name).concat())
 }
 
 /// Names are the same whatever their letter case.
-pub(super) fn key(name: &str) -> String {
+pub(crate) fn key(name: &str) -> String {
     name.trim().to_lowercase()
 }
 
 /// The name of a column that has none, by its number from 1.
-pub(super) fn numbered(number: usize) -> String {
+pub(crate) fn numbered(number: usize) -> String {
     format!("column{number}")
+}
+
+/// Whether these are the columns of a table with one reading to a row.
+pub(crate) fn is_long_table(names: &[String]) -> bool {
+    names.iter().any(|name| is_channel_column(name)) && names.iter().any(|name| is_value_column(name))
 }

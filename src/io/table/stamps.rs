@@ -1,14 +1,14 @@
-use super::columns::{Layout, Role};
-use super::error::quoted;
-use super::number::is_missing;
+use super::layout::{Layout, Role};
 use super::record::{Record, Records};
-use super::time::{self, Clock, Shape};
-use super::{Error, Options, Result};
+use crate::io::cell::number::is_missing;
+use crate::io::cell::time::{self, Moment, Shape, TimeParser};
+use crate::io::error::quoted;
+use crate::io::{Error, Options, Result};
 
 /// The time of each record, from one column or from a date and a time of day.
-pub(super) struct Stamps {
+pub(crate) struct TimeReader {
     positions: Vec<usize>,
-    clock: Option<Clock>,
+    clock: Option<TimeParser>,
     must_rise: bool,
     name: String,
     /// The last record's time as it was written, and whether the clock has read that.
@@ -16,7 +16,7 @@ pub(super) struct Stamps {
     is_read: bool,
 }
 
-impl Stamps {
+impl TimeReader {
     /// `None` if there is no time column.
     pub fn new(layout: &Layout, records: &Records, options: &Options) -> Result<Option<Self>> {
         let first = &records.ahead[0];
@@ -27,7 +27,7 @@ impl Stamps {
         let mut stamps = Self { positions, clock: None, must_rise, name, text: String::new(), is_read: false };
         stamps.join(first);
         let cell = stamps.text.as_bytes();
-        stamps.clock = Clock::new(&stamps.name, cell, records.ahead.iter().map(|record| record.get(column)));
+        stamps.clock = TimeParser::new(&stamps.name, cell, records.ahead.iter().map(|record| record.get(column)));
         if let Some(clock) = &mut stamps.clock {
             clock.read(cell);
             // Without a period only the steps between times matter, and those are clear either way.
@@ -49,10 +49,10 @@ impl Stamps {
     }
 
     /// A row with no time of its own has that of the row before. `None` if the column is in no known spelling.
-    pub fn read(&mut self, record: &Record) -> Result<Option<i64>> {
+    pub fn read(&mut self, record: &Record) -> Result<Option<Moment>> {
         // Single readings often share their time.
         if self.is_read && matches!(self.positions[..], [at] if record.get(at) == self.text.as_bytes()) {
-            return Ok(self.clock.as_ref().map(|clock| clock.now));
+            return Ok(self.clock.as_ref().map(TimeParser::moment));
         }
         self.join(record);
         self.is_read = true;
@@ -63,7 +63,7 @@ impl Stamps {
                 "goes down, though the column was taken for the time; say which it is with --time or --channels"
             }
             None if !is_missing(self.text.as_bytes()) => "is not a time like the ones above it",
-            _ => return Ok(Some(clock.now)),
+            _ => return Ok(Some(clock.moment())),
         };
         Err(Error::at(record.line, format!("{} in column {} {problem}", quoted(&self.text), quoted(&self.name))))
     }

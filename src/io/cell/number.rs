@@ -11,7 +11,7 @@ pub enum Decimal {
 
 /// Why a cell has no value.
 #[derive(Clone, Copy, Debug, PartialEq, thiserror::Error)]
-pub(super) enum Unreadable {
+pub(crate) enum NumberError {
     #[error("is not a number")]
     Text,
     #[error("could be a fraction or thousands; pass --decimal comma or --decimal point")]
@@ -22,13 +22,13 @@ pub(super) enum Unreadable {
 
 /// Reads the numbers of one input, which all have the same decimal mark: the first that shows itself.
 #[derive(Clone, Default)]
-pub(super) struct Numbers {
+pub(crate) struct NumberParser {
     pub mark: Option<Decimal>,
     prefers_comma: bool,
     plain: Vec<u8>,
 }
 
-impl Numbers {
+impl NumberParser {
     /// `samples` settle the mark if any of them can be read in one way only.
     pub fn new<'a>(mark: Option<Decimal>, prefers_comma: bool, mut samples: impl Iterator<Item = &'a [u8]>) -> Self {
         let only = |cell| match (read_as(Decimal::Point, cell), read_as(Decimal::Comma, cell)) {
@@ -41,7 +41,7 @@ impl Numbers {
 
     /// NaN for a missing value.
     #[inline]
-    pub fn parse(&mut self, cell: &[u8]) -> Result<f64, Unreadable> {
+    pub fn parse(&mut self, cell: &[u8]) -> Result<f64, NumberError> {
         if self.mark != Some(Decimal::Comma)
             && let Ok(value) = fast_float2::parse::<f64, _>(cell)
         {
@@ -53,7 +53,7 @@ impl Numbers {
         self.parse_unusual(cell)
     }
 
-    fn parse_unusual(&mut self, cell: &[u8]) -> Result<f64, Unreadable> {
+    fn parse_unusual(&mut self, cell: &[u8]) -> Result<f64, NumberError> {
         if let Some(value) = self.mark.and_then(|mark| read(mark, cell, &mut self.plain)) {
             return Ok(value);
         } else if is_missing(cell) {
@@ -63,10 +63,10 @@ impl Numbers {
             return Ok(truth as f64);
         }
         let (value, mark) = match [Decimal::Point, Decimal::Comma].map(|mark| read(mark, cell, &mut self.plain)) {
-            [None, None] => return Err(Unreadable::Text),
-            _ if self.mark.is_some() => return Err(Unreadable::OtherMark),
+            [None, None] => return Err(NumberError::Text),
+            _ if self.mark.is_some() => return Err(NumberError::OtherMark),
             [Some(point), Some(comma)] if point == comma => return Ok(point),
-            [Some(_), Some(_)] if !self.prefers_comma => return Err(Unreadable::Ambiguous),
+            [Some(_), Some(_)] if !self.prefers_comma => return Err(NumberError::Ambiguous),
             [_, Some(comma)] => (comma, Decimal::Comma),
             [Some(point), None] => (point, Decimal::Point),
         };
@@ -109,12 +109,12 @@ fn read(mark: Decimal, cell: &[u8], plain: &mut Vec<u8>) -> Option<f64> {
 }
 
 /// Whether a cell is a number under either mark.
-pub(super) fn is_number(cell: &[u8]) -> bool {
-    Numbers::default().parse(cell) != Err(Unreadable::Text) && !is_missing(cell)
+pub(crate) fn is_number(cell: &[u8]) -> bool {
+    NumberParser::default().parse(cell) != Err(NumberError::Text) && !is_missing(cell)
 }
 
 /// A number with a unit, a currency or brackets, which is neither safe to read nor safe to pass over as text.
-pub(super) fn is_decorated(cell: &[u8]) -> bool {
+pub(crate) fn is_decorated(cell: &[u8]) -> bool {
     let text = String::from_utf8_lossy(cell);
     let signed = text.trim_start_matches(['(', '$', '€', '£', '<', '>', '~']);
     let number = signed.trim_end_matches(|symbol: char| !symbol.is_numeric());
@@ -131,7 +131,7 @@ fn is_spreadsheet_error(cell: &[u8]) -> bool {
     }
 }
 
-pub(super) fn is_missing(cell: &[u8]) -> bool {
+pub(crate) fn is_missing(cell: &[u8]) -> bool {
     const WORDS: &[&str] = &[
         "",
         "-",

@@ -4,14 +4,14 @@ use std::borrow::Cow;
 use std::collections::VecDeque;
 use std::ops::Range;
 
-use super::{Error, Result};
+use crate::io::{Error, Result};
 
-/// So many rows at the start of a file help to tell what its columns are, unless they pass this many bytes.
+/// This many rows at the start of a file help to tell what its columns are, unless they pass this many bytes.
 const PREVIEW: (usize, usize) = (1000, 4 << 20);
 
 /// One line and, once it is split, its cells without their quotes.
 #[derive(Clone, Default)]
-pub(super) struct Record {
+pub(crate) struct Record {
     pub line: u64,
     pub text: Vec<u8>,
     pub cells: Vec<Range<usize>>,
@@ -46,13 +46,13 @@ impl Record {
 }
 
 /// A format's way of getting the next record.
-pub(super) trait Format: Send {
+pub(crate) trait Format: Send {
     /// False at the end of the input or, unless `wait`, when the next record has not arrived.
     fn next(&mut self, record: &mut Record, wait: bool) -> Result<bool>;
 }
 
 /// A table whose start has been read.
-pub(super) struct Records {
+pub(crate) struct Records {
     /// One for each column, `""` where the header has none.
     pub names: Vec<String>,
     pub has_header: bool,

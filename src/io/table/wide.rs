@@ -2,22 +2,23 @@
 
 use std::collections::VecDeque;
 
-use super::columns::{COUNTED_ROWS, Layout, Role, counts_rows};
-use super::error::quoted;
-use super::number::{Numbers, Unreadable, is_decorated, is_missing, is_number};
-use super::reader::Source;
+use super::decimals;
+use super::layout::{COUNTED_ROWS, Layout, Role, counts_rows};
 use super::record::{Record, Records};
-use super::stamps::Stamps;
-use super::{Block, Error, Options, Result, decimals};
+use super::stamps::TimeReader;
+use crate::io::cell::number::{NumberError, NumberParser, is_decorated, is_missing, is_number};
+use crate::io::error::quoted;
+use crate::io::source::Source;
+use crate::io::{Block, Error, Options, Result};
 
 const CORRECT_OR_IGNORE: &str = "correct it, or leave the column out with --ignore";
 
-pub(super) struct Table {
+pub(crate) struct Table {
     records: Records,
     record: Record,
     names: Vec<String>,
-    numbers: Numbers,
-    stamps: Option<Stamps>,
+    numbers: NumberParser,
+    stamps: Option<TimeReader>,
     label: Option<usize>,
     /// Each channel's column, and what it has held.
     columns: Vec<usize>,
@@ -63,8 +64,8 @@ impl Table {
         let label = layout.positions(Role::Label).next();
         Ok(Self {
             contents: samples.clone().map(contents).collect(),
-            numbers: Numbers::new(options.decimal, records.prefers_decimal_comma, samples),
-            stamps: Stamps::new(&layout, &records, options)?,
+            numbers: NumberParser::new(options.decimal, records.prefers_decimal_comma, samples),
+            stamps: TimeReader::new(&layout, &records, options)?,
             label,
             all_proven: false,
             texts: layout.positions(Role::Text).map(text).collect(),
@@ -102,17 +103,17 @@ impl Table {
 
     /// An error, unless the cell is a remark. The first of those gives a note.
     #[cold]
-    fn unreadable(&mut self, channel: usize, why: Unreadable) -> Result<Option<String>> {
+    fn unreadable(&mut self, channel: usize, why: NumberError) -> Result<Option<String>> {
         let (column, line) = (self.columns[channel], self.record.line);
         let cell = self.record.get(column);
         let place = || format!("{} in column {}", quoted(cell), quoted(&self.names[column]));
         match (self.contents[channel], why) {
-            (Contents::Remarks, Unreadable::Text) => Ok(None),
-            (Contents::Nothing, Unreadable::Text) if !is_decorated(cell) => {
+            (Contents::Remarks, NumberError::Text) => Ok(None),
+            (Contents::Nothing, NumberError::Text) if !is_decorated(cell) => {
                 self.contents[channel] = Contents::Remarks;
                 Ok(Some(format!("line {line}: {} is text, which counts as missing until a number comes", place())))
             }
-            (_, Unreadable::Text) => Err(Error::at(line, format!("{} {why}; {CORRECT_OR_IGNORE}", place()))),
+            (_, NumberError::Text) => Err(Error::at(line, format!("{} {why}; {CORRECT_OR_IGNORE}", place()))),
             _ => Err(Error::at(line, format!("{} {why}", place()))),
         }
     }
@@ -182,7 +183,7 @@ impl Source for Table {
         self.read_values(block)?;
         self.check_left_out()?;
         self.hold_counters(block);
-        block.times.extend(time);
+        block.push_time(time);
         if let Some(stamps) = &self.stamps {
             block.stamps.push(&stamps.text);
         }

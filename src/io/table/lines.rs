@@ -4,11 +4,11 @@ use std::io::{ErrorKind, Read};
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
-use super::{Error, MAX_LINE, Result};
+use crate::io::{Error, MAX_LINE, Result};
 
 const CHUNK: usize = 64 << 10;
 
-pub(super) struct Lines {
+pub(crate) struct Lines {
     input: Box<dyn Read + Send>,
     buffer: Vec<u8>,
     /// `buffer[start..end]` is unread, and `buffer[start..searched]` holds no line end.

@@ -1,14 +1,14 @@
 use std::collections::HashMap;
 
-use super::names::key;
-use super::{Error, MAX_COLUMNS, Options, Result};
+use crate::io::cell::names::key;
+use crate::io::{Error, MAX_COLUMNS, Options, Result};
 
 /// The most readings that are held back while the channels are being found.
-pub(super) const MAX_HELD: usize = 4 * MAX_COLUMNS;
+pub(crate) const MAX_HELD: usize = 4 * MAX_COLUMNS;
 
 /// The channels of a stream of readings.
 #[derive(Default)]
-pub(super) struct Roster {
+pub(crate) struct ChannelTable {
     pub names: Vec<String>,
     /// Under each spelling that was met: the channel's position, or `None` if it is left out.
     positions: HashMap<String, Option<usize>>,
@@ -20,14 +20,14 @@ pub(super) struct Roster {
     expected: usize,
 }
 
-impl Roster {
+impl ChannelTable {
     pub fn new(options: &Options) -> Result<Self> {
-        let mut roster = Self::default();
-        roster.positions.extend(options.ignore.iter().map(|name| (key(name), None)));
+        let mut channels = Self::default();
+        channels.positions.extend(options.ignore.iter().map(|name| (key(name), None)));
         let listed = if options.channels.is_empty() { &options.known } else { &options.channels };
-        listed.iter().try_for_each(|name| roster.enrol(name).map(drop))?;
-        roster.closed = !options.channels.is_empty();
-        Ok(roster)
+        listed.iter().try_for_each(|name| channels.insert(name).map(drop))?;
+        channels.closed = !options.channels.is_empty();
+        Ok(channels)
     }
 
     /// `None` for a name that is new.
@@ -57,7 +57,7 @@ impl Roster {
         self.positions.len() < MAX_HELD && self.positions.insert(name, position).is_none()
     }
 
-    fn enrol(&mut self, name: &str) -> Result<Option<usize>> {
+    fn insert(&mut self, name: &str) -> Result<Option<usize>> {
         match self.find(name) {
             Some(found) => return Ok(found),
             None if self.closed => return Ok(None),
@@ -72,8 +72,8 @@ impl Roster {
     }
 
     /// Notes a reading of a channel, and says whether it was the channel's first.
-    pub fn hear(&mut self, name: &str) -> Result<bool> {
-        let Some(at) = self.enrol(name)? else { return Ok(false) };
+    pub fn count_reading(&mut self, name: &str) -> Result<bool> {
+        let Some(at) = self.insert(name)? else { return Ok(false) };
         self.counts[at] = self.counts[at].saturating_add(1);
         match self.counts[at] {
             1 => self.heard_once += 1,

@@ -7,16 +7,16 @@ use fearless_simd::prelude::*;
 use fearless_simd::{Level, u8x64};
 
 use super::lines::Lines;
-use super::number::is_missing;
 use super::record::{Format, Record};
-use super::{Error, MAX_COLUMNS, MAX_LINE, Result};
+use crate::io::cell::number::is_missing;
+use crate::io::{Error, MAX_COLUMNS, MAX_LINE, Result};
 use crate::numeric::dispatch::with_simd;
 
 /// In order of preference. A space stands for any run of spaces and tabs.
-pub(super) const DELIMITERS: [u8; 5] = *b"\t;,| ";
+pub(crate) const DELIMITERS: [u8; 5] = *b"\t;,| ";
 const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 
-pub(super) struct Splitter {
+pub(crate) struct Splitter {
     pub delimiter: u8,
     unquoter: csv_core::Reader,
     /// A line while its quotes are taken off.
@@ -102,7 +102,7 @@ fn split_plain<S: Simd>(simd: S, delimiter: u8, text: &[u8], cells: &mut Vec<Ran
 }
 
 /// Reads the next line into `record`, with the lines that continue a quoted cell, and leaves it to be split.
-pub(super) fn next_line(lines: &mut Lines, record: &mut Record, wait: bool) -> Result<bool> {
+pub(crate) fn next_line(lines: &mut Lines, record: &mut Record, wait: bool) -> Result<bool> {
     let number = lines.number + 1;
     let Some(line) = lines.next(wait)? else { return Ok(false) };
     (record.line, record.has_quotes) = (number, memchr::memchr(b'"', line).is_some());
@@ -133,7 +133,7 @@ fn ends_in_quotes(line: &[u8], mut open: bool) -> bool {
 }
 
 /// Comments and code fences, but not a row that starts with a spreadsheet's `#N/A` or `#####`.
-pub(super) fn is_comment(line: &[u8]) -> bool {
+pub(crate) fn is_comment(line: &[u8]) -> bool {
     match line.trim_ascii_start() {
         text @ [b'#', ..] => {
             let first = text.split(|byte| DELIMITERS.contains(byte)).next().unwrap_or(text);
@@ -146,12 +146,12 @@ pub(super) fn is_comment(line: &[u8]) -> bool {
 }
 
 /// A row of nothing, or of bare separators. A lone `""` is how one missing value is written, and is a row.
-pub(super) fn is_blank(record: &Record) -> bool {
+pub(crate) fn is_blank(record: &Record) -> bool {
     record.iter().all(<[u8]>::is_empty) && (record.len() > 1 || !record.has_quotes)
 }
 
 /// The rows below the header.
-pub(super) struct Delimited {
+pub(crate) struct Delimited {
     pub lines: Lines,
     pub splitter: Splitter,
     /// The header and the units row, which come again where files were joined end to end.

@@ -7,14 +7,6 @@ use ndarray_npy::WritableElement;
 use ndarray_npy::npy::header::{Header, Layout};
 
 /// Writes a two-dimensional `.npy` array row by row, without knowing how many rows will come.
-///
-/// ```
-/// let mut file = std::io::Cursor::new(Vec::new());
-/// let mut array = destin::io::ArrayWriter::new(&mut file, 2)?;
-/// array.push(&[0.25f32, 0.75])?;
-/// array.flush()?;
-/// # std::io::Result::Ok(())
-/// ```
 #[derive(Debug)]
 pub struct ArrayWriter<T, W> {
     output: W,
@@ -56,4 +48,18 @@ impl<T: WritableElement, W: Write + Seek> ArrayWriter<T, W> {
         self.output.rewind()?;
         self.output.write_all(&header.to_bytes().map_err(Error::other)?)
     }
+}
+
+#[test]
+fn an_array_is_whole_after_every_flush() {
+    use ndarray_npy::ReadNpyExt;
+
+    let mut array = ArrayWriter::new(std::io::Cursor::new(Vec::new()), 2).unwrap();
+    let rows = [[1u16, 2], [3, 4], [5, 258]];
+    for count in 1..=rows.len() {
+        array.push(&rows[count - 1]).and_then(|()| array.flush()).unwrap();
+        let read = ndarray::Array2::<u16>::read_npy(&array.output.get_ref()[..]).unwrap();
+        assert_eq!(read, ndarray::arr2(&rows[..count]));
+    }
+    assert!(array.push(&[1]).is_err());
 }

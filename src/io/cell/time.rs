@@ -10,7 +10,7 @@ use super::names::words;
 const SECOND: i64 = 1_000_000_000;
 const DAY: i64 = 86_400 * SECOND;
 
-/// Spellings of a date besides ISO 8601. Where day and month can be mistaken for each other, both readings.
+/// TimeFormatss of a date besides ISO 8601. Where day and month can be mistaken for each other, both readings.
 const DATES: &[&[&str]] = &[
     &["%Y-%m-%d"],
     &["%Y/%m/%d"],
@@ -32,28 +32,41 @@ const DATES: &[&[&str]] = &[
 ];
 const TIMES: &[&str] = &["%H:%M:%S%.f", "%H:%M", "%I:%M:%S%.f %p", "%I:%M %p", "%H:%M:%S,%f", "%H.%M.%S"];
 
+/// A time in nanoseconds, with the offset from UTC that it was written with, in seconds east.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Moment {
+    pub nanos: i64,
+    pub offset: i32,
+}
+
+impl Moment {
+    pub fn utc(nanos: i64) -> Self {
+        Self { nanos, offset: 0 }
+    }
+}
+
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Shape {
+pub(crate) enum Shape {
     Date,
     TimeOfDay,
     DateAndTime,
 }
 
 /// What kind of date or time a cell is written as. A plain number is none.
-pub(super) fn shape(cell: &[u8]) -> Option<Shape> {
+pub(crate) fn shape(cell: &[u8]) -> Option<Shape> {
     let separators = cell.iter().skip(1).filter(|byte| b"-/:. ,T".contains(byte)).count();
     let has_time = cell.contains(&b':');
     if !(4..=64).contains(&cell.len()) || (separators < 2 && !has_time && !cell.contains(&b'T')) {
         None
-    } else if Spelling::default().date_and_time(cell).is_some() {
+    } else if TimeFormats::default().date_and_time(cell).is_some() {
         Some(if has_time { Shape::DateAndTime } else { Shape::Date })
     } else {
-        Spelling::default().time_of_day(cell).filter(|_| has_time).map(|_| Shape::TimeOfDay)
+        TimeFormats::default().time_of_day(cell).filter(|_| has_time).map(|_| Shape::TimeOfDay)
     }
 }
 
 /// Whether a number could count seconds, or thousandths of them, from 1970 to between 2004 and 2039.
-pub(super) fn is_epoch(cell: &[u8]) -> bool {
+pub(crate) fn is_epoch(cell: &[u8]) -> bool {
     number(cell).is_some_and(|value| [1.0, 1e3, 1e6, 1e9].iter().any(|unit| (1.1e9..2.2e9).contains(&(value / unit))))
 }
 
@@ -87,7 +100,7 @@ fn compact(cell: &[u8]) -> Option<i64> {
 }
 
 /// A number with either decimal mark.
-pub(super) fn number(cell: &[u8]) -> Option<f64> {
+pub(crate) fn number(cell: &[u8]) -> Option<f64> {
     let (value, length) = fast_float2::parse_partial::<f64, _>(cell).ok()?;
     match &cell[length..] {
         [] => Some(value).filter(|value| value.is_finite()),
@@ -98,19 +111,21 @@ pub(super) fn number(cell: &[u8]) -> Option<f64> {
 
 /// The spellings that worked last, which are tried first.
 #[derive(Default)]
-struct Spelling {
+struct TimeFormats {
     date: Option<usize>,
     time: usize,
+    /// The offset of the last time that was read.
+    offset: i32,
 }
 
-impl Spelling {
+impl TimeFormats {
     /// The time with the day first and with the month first; the same twice where that makes no difference.
     fn date_and_time(&mut self, cell: &[u8]) -> Option<[Option<i64>; 2]> {
         if self.date.is_none()
             && let Ok(pieces) = Pieces::parse(cell)
         {
-            let offset = pieces.to_numeric_offset().map_or(0, |offset| offset.seconds());
-            let time = since_midnight(pieces.time().unwrap_or_default(), offset);
+            self.offset = pieces.to_numeric_offset().map_or(0, |offset| offset.seconds());
+            let time = since_midnight(pieces.time().unwrap_or_default(), self.offset);
             return Some([midnight(pieces.date())?.checked_add(time); 2]);
         }
         for index in (0..DATES.len()).cycle().skip(self.date.unwrap_or(0)).take(DATES.len()) {
@@ -143,7 +158,7 @@ impl Spelling {
                     .find_map(|format| BrokenDownTime::parse(format, zone).ok()?.offset())?
                     .seconds(),
             };
-            self.time = index;
+            (self.time, self.offset) = (index, offset);
             Some(since_midnight(parsed.to_time().ok()?, offset))
         })
     }
@@ -161,7 +176,7 @@ enum Scale {
     Calendar,
     Compact,
     TimeOfDay,
-    /// A number of units of so many nanoseconds.
+    /// A number of units of this many nanoseconds.
     Count(i64),
     /// A spreadsheet's days since the end of 1899.
     Serial,
@@ -171,9 +186,9 @@ const DAY_OR_MONTH: &str = "may have the day or the month first; for a period, w
 const SECONDS_OR_DAYS: &str = "may be seconds or a spreadsheet's date; for a period, call the column time_s or date";
 
 /// Reads the times of one column.
-pub(super) struct Clock {
+pub(crate) struct TimeParser {
     scale: Scale,
-    spelling: Spelling,
+    spelling: TimeFormats,
     last: [Option<i64>; 2],
     /// The last time that was read.
     pub now: i64,
@@ -181,12 +196,12 @@ pub(super) struct Clock {
     pub doubt: Option<&'static str>,
 }
 
-impl Clock {
+impl TimeParser {
     /// `None` if `first` is in no known spelling. `cells` are all that are known of the column.
     pub fn new<'a>(name: &str, first: &[u8], cells: impl Iterator<Item = &'a [u8]>) -> Option<Self> {
         let words = words(name);
         let says = |options: &[&str]| words.iter().any(|word| options.contains(&word.as_str()));
-        let dates = Spelling::default().date_and_time(first);
+        let dates = TimeFormats::default().date_and_time(first);
         let mut doubt = matches!(dates, Some([Some(one), Some(other)]) if one != other).then_some(DAY_OR_MONTH);
         let scale = match (shape(first), number(first).map(f64::abs)) {
             (Some(Shape::TimeOfDay), _) => Scale::TimeOfDay,
@@ -210,7 +225,11 @@ impl Clock {
             },
             (None, Some(_)) => Scale::Count(SECOND),
         };
-        Some(Self { scale, spelling: Spelling::default(), last: [None; 2], now: 0, doubt })
+        Some(Self { scale, spelling: TimeFormats::default(), last: [None; 2], now: 0, doubt })
+    }
+
+    pub fn moment(&self) -> Moment {
+        Moment { offset: self.spelling.offset, ..Moment::utc(self.now) }
     }
 
     pub fn read(&mut self, cell: &[u8]) -> Option<i64> {

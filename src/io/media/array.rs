@@ -6,11 +6,11 @@ use ndarray::{ArrayView, IxDyn, ShapeBuilder};
 use ndarray_npy::npy::header::Header;
 use ndarray_npy::{ReadDataError, ReadableElement};
 
-use super::error::quoted;
-use super::reader::Source;
-use super::{Block, Columns, Error, Image, MAX_COLUMNS, Result};
+use crate::io::error::quoted;
+use crate::io::source::Source;
+use crate::io::{Block, Columns, Error, MAX_COLUMNS, Result};
 
-pub(super) const MAGIC: &[u8] = b"\x93NUMPY";
+pub(crate) const MAGIC: &[u8] = b"\x93NUMPY";
 const LONGEST_HEADER: u64 = 1024;
 /// Rows are read in chunks of about this many bytes.
 const CHUNK: usize = 1 << 16;
@@ -20,7 +20,7 @@ const COLOURS: usize = 4;
 /// Appends the numbers that some bytes hold.
 type Decode = fn(&[u8], &Header, &mut Vec<f64>) -> std::result::Result<(), ReadDataError>;
 
-pub(super) struct Array {
+pub(crate) struct Array {
     input: Box<dyn BufRead + Send>,
     header: Header,
     /// The bytes in a value, and the values in a row.
@@ -117,11 +117,11 @@ fn read_header(input: &mut impl BufRead) -> Result<Header> {
 
 fn columns(shape: &[usize], is_bytes: bool) -> Result<Columns> {
     let refuse = |problem: &str| Err(Error::Input(format!("the array of shape {shape:?} {problem}")));
-    let named =
-        |count: usize| Columns { channels: (1..=count).map(super::names::numbered).collect(), ..Columns::default() };
-    let image = |width, height, depth| {
-        Ok(Columns { image: Some(Image::new(width, height, depth, is_bytes)?), ..Columns::default() })
+    let named = |count: usize| Columns {
+        channels: (1..=count).map(crate::io::cell::names::numbered).collect(),
+        ..Columns::default()
     };
+    let image = |width, height, depth| Columns::of_image(width, height, depth, is_bytes);
     match *shape {
         _ if shape.contains(&0) => refuse("is empty"),
         [_] => Ok(named(1)),

@@ -2,28 +2,24 @@
 
 use std::collections::VecDeque;
 
-use super::columns::{Layout, Role};
-use super::error::quoted;
-use super::names::{is_channel_column, is_value_column};
-use super::number::Numbers;
-use super::readings::{Reading, Readings, Rounds};
-use super::record::{Record, Records};
-use super::roster::{MAX_HELD, Roster};
-use super::stamps::Stamps;
-use super::{Columns, Error, Options, Result};
-
-pub(super) fn has_its_columns(names: &[String]) -> bool {
-    names.iter().any(|name| is_channel_column(name)) && names.iter().any(|name| is_value_column(name))
-}
+use super::channels::{ChannelTable, MAX_HELD};
+use super::rows::{Reading, Readings, RowBuilder};
+use crate::io::cell::names::{is_channel_column, is_value_column};
+use crate::io::cell::number::NumberParser;
+use crate::io::error::quoted;
+use crate::io::table::layout::{Layout, Role};
+use crate::io::table::record::{Record, Records};
+use crate::io::table::stamps::TimeReader;
+use crate::io::{Columns, Error, Options, Result};
 
 /// Which columns hold what.
-pub(super) struct Form {
+pub(crate) struct LongLayout {
     layout: Layout,
     channel: usize,
     value: usize,
 }
 
-impl Form {
+impl LongLayout {
     /// `None` for a table of another form.
     pub fn of(records: &Records, options: &Options) -> Result<Option<Self>> {
         // The options that list names mean channels here, which are not columns.
@@ -47,11 +43,11 @@ impl Form {
     }
 }
 
-pub(super) struct Long {
+pub(crate) struct Long {
     records: Records,
     record: Record,
-    numbers: Numbers,
-    stamps: Stamps,
+    numbers: NumberParser,
+    stamps: TimeReader,
     channel: usize,
     value: usize,
     label: Option<usize>,
@@ -60,46 +56,56 @@ pub(super) struct Long {
 }
 
 impl Long {
-    pub fn new(records: Records, &Form { ref layout, channel, value }: &Form, options: &Options) -> Result<Self> {
-        let stamps = Stamps::new(layout, &records, options)?.expect("the form has a time column");
+    pub fn new(
+        records: Records,
+        &LongLayout { ref layout, channel, value }: &LongLayout,
+        options: &Options,
+    ) -> Result<Self> {
+        let stamps = TimeReader::new(layout, &records, options)?.expect("the form has a time column");
         let label = layout.positions(Role::Label).next();
         let sample = std::iter::once(records.ahead[0].get(value));
-        let numbers = Numbers::new(options.decimal, records.prefers_decimal_comma, sample);
+        let numbers = NumberParser::new(options.decimal, records.prefers_decimal_comma, sample);
         Ok(Self { records, record: Record::default(), numbers, stamps, channel, value, label, failure: None })
     }
 
     /// Finds the channels in all of `whole`, a second opening of the same file, or else in the first readings.
-    pub fn into_rows(mut self, whole: Option<Self>, columns: Columns, options: &Options) -> Result<(Columns, Rounds)> {
-        let (mut roster, mut held, mut reading) = (Roster::new(options)?, VecDeque::new(), Reading::default());
+    pub fn into_rows(
+        mut self,
+        whole: Option<Self>,
+        columns: Columns,
+        options: &Options,
+    ) -> Result<(Columns, RowBuilder)> {
+        let (mut channels, mut held, mut reading) = (ChannelTable::new(options)?, VecDeque::new(), Reading::default());
         if let Some(whole) = whole {
             // One channel after the other, as a data frame melts, has to be put in order of time.
-            let by_channel = whole.survey(&mut roster)?;
+            let by_channel = whole.survey(&mut channels)?;
             while by_channel && self.look_ahead(&mut reading, true) {
                 held.push_back(reading.clone());
             }
-            held.make_contiguous().sort_by_key(|reading| reading.time);
+            held.make_contiguous().sort_by_key(|reading| reading.time.map(|time| time.nanos));
         } else {
-            while !roster.closed && held.len() < MAX_HELD && self.look_ahead(&mut reading, !roster.seems_complete()) {
-                roster.hear(&reading.channel)?;
+            while !channels.closed && held.len() < MAX_HELD && self.look_ahead(&mut reading, !channels.seems_complete())
+            {
+                channels.count_reading(&reading.channel)?;
                 held.push_back(reading.clone());
             }
         }
-        if roster.names.is_empty() {
+        if channels.names.is_empty() {
             self.next(&mut reading, true)?;
         }
-        let columns = Columns { channels: roster.names.clone(), ..columns };
-        Ok((columns, Rounds::new(roster, held, Box::new(self), options)?))
+        let columns = Columns { channels: channels.names.clone(), ..columns };
+        Ok((columns, RowBuilder::new(channels, held, Box::new(self), options)?))
     }
 
-    /// Tells `roster` of every channel, and says whether time goes back where one begins. A bad line ends the survey,
+    /// Tells `channels` of every channel, and says whether time goes back where one begins. A bad line ends the survey,
     /// and is left for the second reading to report.
-    fn survey(mut self, roster: &mut Roster) -> Result<bool> {
+    fn survey(mut self, channels: &mut ChannelTable) -> Result<bool> {
         let (mut before, mut goes_back) = (None, false);
         while let Ok(true) = self.records.next(&mut self.record, true)
             && let Ok(time) = self.stamps.read(&self.record)
             && let name @ [_, ..] = self.record.get(self.channel)
         {
-            goes_back |= roster.hear(&String::from_utf8_lossy(name))? && time < before;
+            goes_back |= channels.count_reading(&String::from_utf8_lossy(name))? && time < before;
             before = time;
         }
         Ok(goes_back)

@@ -1,0 +1,5 @@
+//! What one cell or column name means.
+
+pub mod names;
+pub mod number;
+pub mod time;

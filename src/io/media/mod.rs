@@ -1,0 +1,4 @@
+//! Binary inputs: arrays and video.
+
+pub mod array;
+pub mod video;

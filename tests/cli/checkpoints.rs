@@ -89,7 +89,7 @@ fn the_timer_saves_while_the_input_is_idle() {
 #[cfg(unix)]
 #[test]
 fn a_signal_saves_and_ends_a_stream() {
-    for signal in ["INT", "TERM"] {
+    for signal in ["INT", "TERM", "HUP"] {
         let folder = Folder::with("");
         let mut run = Running::start(&mut folder.command("run - --save model"));
         run.write(&table(0..10));

@@ -4,6 +4,7 @@
 mod checkpoints;
 mod commands;
 mod failures;
+mod files;
 mod pipes;
 mod process;
 mod results;

@@ -33,3 +33,29 @@ fn a_closed_pipe_ends_an_endless_run_quietly() {
     assert_eq!(run.status(), Some(0));
     assert!(run.said.ends_with("ignored:  none\n"), "{}", run.said);
 }
+
+#[cfg(unix)]
+#[test]
+fn a_signal_ends_a_run_whose_reader_has_stalled() {
+    let folder = Folder::with(&super::table(0..100_000));
+    let mut run = Running::start(&mut folder.command("run in.csv --save model"));
+    run.line();
+    // Long enough for the pipe to fill.
+    std::thread::sleep(std::time::Duration::from_millis(500));
+    run.signal("TERM");
+    assert_eq!(run.status(), Some(1));
+    assert!(destin::Snapshot::load(folder.path("model")).unwrap().rows() > 0);
+}
+
+#[cfg(unix)]
+#[test]
+fn under_nohup_a_hangup_ends_nothing() {
+    let mut run = Running::start(std::process::Command::new("nohup").args([env!("CARGO_BIN_EXE_destin"), "run", "-"]));
+    run.write(&super::table(0..1));
+    while !run.line().starts_with("0,") {}
+    run.signal("HUP");
+    for row in 1..20 {
+        run.write(&rows(row..row + 1));
+        assert!(run.line().starts_with(&format!("{row},")));
+    }
+}

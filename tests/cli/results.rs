@@ -100,7 +100,14 @@ fn text_from_the_input_stays_text() {
     assert_eq!(column(&out, "cause").iter().find(|cause| !cause.is_empty()).unwrap(), "'=1+1");
     assert_eq!(column(&out, "next_=1+1").len(), 600);
     assert_eq!(column(&Folder::with("time,a\n-0.5,1\n").out("run in.csv"), "time"), ["-0.5"]);
-    assert!(!Folder::with("\u{1b}[2J,b\n1,2\n").run("run in.csv").err.contains('\u{1b}'));
+}
+
+#[test]
+fn names_neither_steer_the_terminal_nor_start_a_line() {
+    let folder = Folder::with("\"\u{1b}[2J\nerror: \u{9b}\u{202e}x\",b\n1,2\n");
+    for said in [folder.run("run in.csv --save model").err, folder.out("inspect model")] {
+        assert!(said.contains(r"\u{1b}[2J\nerror: \u{9b}\u{202e}x"), "{said}");
+    }
 }
 
 #[test]

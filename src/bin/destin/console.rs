@@ -9,21 +9,27 @@ pub fn say(line: impl Display) {
     std::io::stderr().write_all((printable(&line.to_string()) + "\n").as_bytes()).ok();
 }
 
+/// Lines of text with their control characters written as escapes.
 pub fn printable(text: &str) -> String {
-    let spelled = |symbol: char| symbol.is_control() && symbol != '\n';
-    text.chars()
-        .map(|symbol| if spelled(symbol) { symbol.escape_default().to_string() } else { symbol.into() })
-        .collect()
+    text.split('\n').map(shown).collect::<Vec<_>>().join("\n")
+}
+
+/// A name from the input, which can neither start a line nor steer the terminal.
+pub fn shown(name: impl Display) -> String {
+    let is_control =
+        |symbol: char| symbol.is_control() || matches!(symbol, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    let escape = |symbol: char| if is_control(symbol) { symbol.escape_default().to_string() } else { symbol.into() };
+    name.to_string().chars().map(escape).collect()
 }
 
 /// Up to a screenful of items, and how many more there are.
 pub fn list(items: impl IntoIterator<Item: Display>) -> String {
     let mut items = items.into_iter();
-    let shown: Vec<_> = items.by_ref().take(50).map(|item| item.to_string()).collect();
+    let first: Vec<_> = items.by_ref().take(50).map(shown).collect();
     match items.count() {
-        0 if shown.is_empty() => "none".into(),
-        0 => shown.join(", "),
-        more => format!("{} and {more} more", shown.join(", ")),
+        0 if first.is_empty() => "none".into(),
+        0 => first.join(", "),
+        more => format!("{} and {more} more", first.join(", ")),
     }
 }
 
@@ -42,6 +48,7 @@ pub fn duration(ns: u64) -> String {
 
 /// Lines up rows under their heads: the first `words` columns to the left, and the others to the right.
 pub fn table(heads: &[&str], words: usize, rows: impl Iterator<Item = Vec<String>>) -> String {
+    let rows = rows.map(|row| row.iter().map(shown).collect());
     let rows: Vec<Vec<String>> = [heads.iter().map(|&head| head.into()).collect()].into_iter().chain(rows).collect();
     let width = |column: usize| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0);
     let widths: Vec<usize> = (0..heads.len()).map(width).collect();

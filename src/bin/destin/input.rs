@@ -60,7 +60,7 @@ impl InputArgs {
     /// Waits for the input's first row.
     pub fn open(&self, options: &Options) -> Result<Input> {
         let input = Input::of_rows(Reader::open(&self.path, options)?);
-        self.label.iter().for_each(|label| say(format_args!("label:    {label}")));
+        self.label.iter().for_each(|label| say(format_args!("label:    {}", list([label]))));
         Ok(input)
     }
 }

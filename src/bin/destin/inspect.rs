@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use destin::Snapshot;
 use destin::topology::Channels;
 
-use crate::console::{count, list, printable};
+use crate::console::{count, list, shown};
 use crate::failure::{Failure, Result};
 use crate::results::spell;
 
@@ -46,6 +46,6 @@ impl Inspect {
             facts.push((format!("layer {layer}"), format!("{} with {}", count(nodes, "node"), count(states, "state"))));
         }
         let mut out = std::io::stdout().lock();
-        Ok(facts.iter().try_for_each(|(name, fact)| writeln!(out, "{:<11}{}", format!("{name}:"), printable(fact)))?)
+        Ok(facts.iter().try_for_each(|(name, fact)| writeln!(out, "{:<11}{}", format!("{name}:"), shown(fact)))?)
     }
 }

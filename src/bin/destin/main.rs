@@ -2,6 +2,7 @@
 
 mod console;
 mod demo;
+mod drafts;
 mod failure;
 mod input;
 mod inspect;

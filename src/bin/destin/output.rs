@@ -1,11 +1,15 @@
 //! Where the results go, and in which format.
 
-use std::fs::File;
-use std::io::{self, Write};
+use std::io::{self, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 
+use crate::drafts::Drafts;
 use crate::failure::{Failure, Result};
-use crate::results::Format;
+use crate::results::{Extras, Format, Table};
+
+/// File name endings that other programs take for a binary, packed or marked-up format.
+const OTHER_FORMATS: &str = "parquet pq arrow feather orc avro npy npz pkl pickle h5 hdf5 nc mat xls xlsx ods db sqlite \
+                             sqlite3 duckdb gz zip zst bz2 xz xml html pdf png";
 
 /// Where the results go.
 #[derive(clap::Args)]
@@ -34,13 +38,26 @@ impl OutputArgs {
         })
     }
 
-    /// Unbuffered, since results are spelled into a buffer.
-    pub fn create(&self) -> Result<Box<dyn Write + Send>> {
-        Ok(if self.path() == Path::new("-") { Box::new(io::stdout()) } else { Box::new(create(self.path())?) })
+    /// Refuses a file name that promises a format other than text.
+    pub fn check(&self) -> Result<()> {
+        match self.path().extension().map(|ending| ending.to_string_lossy().to_lowercase()) {
+            Some(ending) if self.format.is_none() && OTHER_FORMATS.split(' ').any(|other| other == ending) => Err(
+                Failure::Usage(format!("results are CSV or JSON Lines, not .{ending}; end the name in .csv or .jsonl")),
+            ),
+            _ => Ok(()),
+        }
     }
-}
 
-/// Creates a file that the user names.
-pub fn create(path: &Path) -> Result<File> {
-    File::create(path).map_err(|error| Failure::Other(format!("cannot write {}: {error}", path.display())))
+    pub fn is_terminal(&self) -> bool {
+        self.path() == Path::new("-") && io::stdout().is_terminal()
+    }
+
+    pub fn table(&self, extras: Extras) -> Table {
+        Table::new(self.format(), extras).for_terminal(self.is_terminal())
+    }
+
+    /// Unbuffered, since results are formatted into a buffer.
+    pub fn create(&self, drafts: &Drafts) -> Result<Box<dyn Write + Send>> {
+        Ok(if self.path() == Path::new("-") { Box::new(io::stdout()) } else { Box::new(drafts.create(self.path())?) })
+    }
 }

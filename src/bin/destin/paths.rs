@@ -1,9 +1,10 @@
-//! Keeps a command from writing over what it reads.
+//! Checks the paths of a command before it reads or writes anything.
 
 use std::path::{Path, PathBuf};
 
 use same_file::Handle;
 
+use crate::drafts::{Drafts, follow, is_checkpoint};
 use crate::failure::{Failure, Result};
 
 /// A file that a command uses, under the name that the user knows it by. `-` is standard input or output.
@@ -23,7 +24,7 @@ fn identify(path: &Path, standard: fn() -> std::io::Result<Handle>) -> Option<Id
     } else if path.exists() {
         path.is_file().then(|| Handle::from_path(path).ok().map(Identity::Existing))?
     } else {
-        let path = std::path::absolute(path).ok()?;
+        let path = follow(path).ok()?;
         Some(Identity::Future(path.parent()?.canonicalize().ok()?.join(path.file_name()?)))
     }
 }
@@ -33,9 +34,23 @@ pub fn is_same(one: &Path, other: &Path) -> bool {
     identify(one, Handle::stdin).is_some_and(|one| Some(one) == identify(other, Handle::stdin))
 }
 
+/// Refuses what would harm a file or cannot be written, and returns where to write.
+pub fn check(read: &[Named], written: &[Named]) -> Result<Drafts> {
+    check_distinct(read, written)?;
+    let drafts = Drafts::default();
+    for &(name, path) in written {
+        let Some(path) = path.filter(|&path| path != Path::new("-")) else { continue };
+        if name != "--save" && is_checkpoint(path) {
+            return Err(Failure::Usage(format!("{name} would overwrite the saved model {}", path.display())));
+        }
+        drafts.add(path)?;
+    }
+    Ok(drafts)
+}
+
 /// Refuses a file to be written that is also read, or written twice, under whatever name or link. Only the results can
 /// go to standard output.
-pub fn check_distinct(read: &[Named], written: &[Named]) -> Result<()> {
+fn check_distinct(read: &[Named], written: &[Named]) -> Result<()> {
     let wants_a_file = |&&(name, path): &&Named| name.starts_with("--") && path == Some(Path::new("-"));
     if let Some((option, _)) = written.iter().find(wants_a_file) {
         return Err(Failure::Usage(format!("{option} writes to a file, not to standard output")));

@@ -7,6 +7,7 @@ use destin::trace::Capture;
 use destin::{Config, Network};
 use serde::{Deserialize, Serialize};
 
+use crate::drafts::Drafts;
 use crate::input::{Chunk, Input};
 use crate::paths::Named;
 
@@ -38,6 +39,12 @@ pub struct Columns {
 impl RecordArgs {
     pub fn paths(&self) -> [Named<'_>; 2] {
         [("--trace", self.trace.as_deref()), ("--record", self.record.as_deref())]
+    }
+
+    /// The same options, with the paths to write to.
+    pub fn drafted(&self, drafts: &Drafts) -> Self {
+        let [trace, record] = self.paths().map(|(_, path)| path.map(|path| drafts.path(path)));
+        Self { trace, record, ..*self }
     }
 
     /// Asks `network` for the files. `config` and `stale` say which columns the results are written with.

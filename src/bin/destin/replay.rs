@@ -7,7 +7,7 @@ use crate::failure::{Failure, Result};
 use crate::output::OutputArgs;
 use crate::paths;
 use crate::records::Columns;
-use crate::results::{Extras, Table, Writer};
+use crate::results::{Extras, Writer};
 
 const EXAMPLE: &str = "\
 Example:
@@ -27,7 +27,8 @@ pub struct Replay {
 impl Replay {
     pub fn execute(self) -> Result<()> {
         let read = [("the recording", Some(&*self.recording))];
-        paths::check_distinct(&read, &[("the output", Some(self.output.path()))])?;
+        self.output.check()?;
+        let drafts = paths::check(&read, &[("the output", Some(self.output.path()))])?;
         let mut replay = destin::Replay::open(&self.recording).map_err(Failure::usage)?;
         let mut config = replay.config().clone();
         // A program's recording has no remark of ours.
@@ -35,12 +36,12 @@ impl Replay {
         let Columns { time, stale, beliefs } = serde_json::from_str(replay.remark()).unwrap_or(all);
         config.beliefs = beliefs;
         let extras = Extras { time, stale, ..Extras::of(&config, replay.channels(), replay.graph()) };
-        let (mut writer, mut rows) = (Writer::new(Table::new(self.output.format(), extras), self.output.create()?)?, 0);
+        let (mut writer, mut rows) = (Writer::new(self.output.table(extras), self.output.create(&drafts)?)?, 0);
         while let Some(result) = replay.next().transpose()? {
             writer.row(&result, replay.stamp())?;
             rows += 1;
         }
-        writer.finish()?;
+        drafts.finish(writer.finish().map_err(Into::into))?;
         say(format_args!("{} replayed, all the same as recorded", count(rows, "row")));
         Ok(())
     }

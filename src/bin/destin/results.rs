@@ -5,6 +5,8 @@ use std::io::{self, BufWriter, Write};
 use destin::topology::{Channels, Graph};
 use destin::{Config, Outcome, Time};
 
+use crate::console::shown;
+
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 pub enum Format {
     Csv,
@@ -44,6 +46,7 @@ pub struct Table {
     names: Vec<String>,
     /// What stands before each cell.
     leads: Vec<Vec<u8>>,
+    terminal: bool,
 }
 
 impl Table {
@@ -58,12 +61,17 @@ impl Table {
             Format::Csv => b","[..at.min(1)].to_vec(),
             Format::Jsonl => format!("{}{}:", if at == 0 { '{' } else { ',' }, serde_json::json!(name)).into_bytes(),
         };
-        Self { leads: names.iter().enumerate().map(lead).collect(), format, extras, names }
+        Self { leads: names.iter().enumerate().map(lead).collect(), format, extras, names, terminal: false }
+    }
+
+    /// On a terminal, control characters in names, labels and times are written as escapes.
+    pub fn for_terminal(self, terminal: bool) -> Self {
+        Self { terminal, ..self }
     }
 
     pub fn header(&self, text: &mut Vec<u8>) {
         if self.format == Format::Csv {
-            let mut line = Line { format: self.format, leads: self.leads.iter(), text };
+            let mut line = Line { format: self.format, terminal: self.terminal, leads: self.leads.iter(), text };
             self.names.iter().for_each(|name| line.text(Some(name)));
             text.push(b'\n');
         }
@@ -71,7 +79,7 @@ impl Table {
 
     /// `stamp` is the row's time as the input wrote it. Without one, the result's own time is spelled out.
     pub fn row(&self, result: &Outcome, stamp: Option<&str>, text: &mut Vec<u8>) {
-        let mut line = Line { format: self.format, leads: self.leads.iter(), text };
+        let mut line = Line { format: self.format, terminal: self.terminal, leads: self.leads.iter(), text };
         line.plain(itoa::Buffer::new().format(result.row));
         match stamp {
             _ if !self.extras.time => {}
@@ -139,6 +147,7 @@ pub fn spell(Time(nanoseconds): Time) -> String {
 
 struct Line<'a> {
     format: Format,
+    terminal: bool,
     leads: std::slice::Iter<'a, Vec<u8>>,
     text: &'a mut Vec<u8>,
 }
@@ -179,6 +188,8 @@ impl Line<'_> {
     }
 
     fn text(&mut self, cell: Option<&str>) {
+        let escaped = cell.filter(|_| self.terminal).map(shown);
+        let cell = escaped.as_deref().or(cell);
         if self.format == Format::Jsonl {
             return self.json(&cell.filter(|cell| !cell.is_empty()));
         }

@@ -33,7 +33,7 @@ pub struct Demo {
 
 impl Demo {
     pub fn execute(self) -> Result<()> {
-        paths::check_distinct(&[], &[("the output", Some("-".as_ref())), ("--report", self.report.path())])?;
+        let drafts = paths::check(&[], &[("the output", Some("-".as_ref())), ("--report", self.report.path())])?;
         let (regimes, readings): (Vec<_>, Vec<_>) = Machine::new(self.seed).unzip();
         let mut out = io::BufWriter::new(io::stdout().lock());
         if self.data {
@@ -45,7 +45,7 @@ impl Demo {
             let channels = Channels::Named(SENSORS.map(String::from).into());
             let network = Network::new(channels.clone());
             let (network, report) =
-                self.report.start("A simulated pump with five faults", &channels, network, [None; 2])?;
+                self.report.start(&drafts, "A simulated pump with five faults", &channels, network, [None; 2])?;
             let (input, mut output, control) = network.spawn_blocking()?;
             let results = output.process(&input, Frames::new(SENSORS.len(), readings.concat()))?;
             control.shutdown()?;
@@ -55,7 +55,7 @@ impl Demo {
             }
             compare(&mut out, &results, &regimes)?;
         }
-        Ok(out.flush()?)
+        drafts.finish(out.flush().map_err(Into::into))
     }
 }
 

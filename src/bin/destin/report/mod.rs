@@ -16,6 +16,7 @@ use destin::{Network, Outcome, Snapshot};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
+use crate::drafts::Drafts;
 use crate::failure::Result;
 use alarms::Alarms;
 use images::Heat;
@@ -41,6 +42,7 @@ impl ReportArgs {
     /// Makes `network` tell what a report needs. It may write a `trace` and a `model` already.
     pub fn start(
         &self,
+        drafts: &Drafts,
         title: &str,
         channels: &Channels,
         mut network: Network,
@@ -57,7 +59,7 @@ impl ReportArgs {
             network = network.save(&own_model, None);
         }
         let report = Report {
-            file: crate::output::create(path)?,
+            file: drafts.create(path)?,
             title: clip(title),
             series: Series::new(channels.names()),
             alarms: Alarms::default(),

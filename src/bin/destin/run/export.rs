@@ -9,8 +9,8 @@ use destin::model::State;
 use destin::topology::{Graph, NodeId};
 
 use super::npy::ArrayWriter;
+use crate::drafts::Drafts;
 use crate::failure::{Failure, Result};
-use crate::output::create;
 
 /// Which arrays to write.
 #[derive(clap::Args)]
@@ -38,7 +38,7 @@ impl ExportArgs {
     }
 
     /// Nodes go layer by layer, and over an image row by row, so that a layer's columns reshape into its grid.
-    pub fn create(&self, graph: &Graph) -> Result<Export> {
+    pub fn create(&self, drafts: &Drafts, graph: &Graph) -> Result<Export> {
         let chosen =
             |&node: &NodeId| self.is_wanted() && self.export_layer.is_none_or(|layer| layer == graph.layer(node));
         let mut nodes: Vec<NodeId> = (0..graph.nodes().len()).filter(chosen).collect();
@@ -48,7 +48,8 @@ impl ExportArgs {
         }
         nodes.sort_by_cached_key(|&node| (graph.layer(node), graph.region(node).map(|region| (region.y, region.x))));
         let entries = nodes.iter().map(|&node| graph.nodes()[node].model.states).sum();
-        let open = |path: &Option<PathBuf>| path.as_deref().map(|path| create(path).map(BufWriter::new)).transpose();
+        let open =
+            |path: &Option<PathBuf>| path.as_deref().map(|path| drafts.create(path).map(BufWriter::new)).transpose();
         Ok(Export {
             beliefs: open(&self.export_beliefs)?.map(|file| ArrayWriter::new(file, entries)).transpose()?,
             states: open(&self.export_states)?.map(|file| ArrayWriter::new(file, nodes.len())).transpose()?,

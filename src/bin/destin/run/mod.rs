@@ -6,6 +6,7 @@ mod export;
 mod npy;
 mod pump;
 pub mod signals;
+mod sink;
 mod status;
 
 use std::path::PathBuf;
@@ -15,6 +16,7 @@ use destin::Snapshot;
 use tokio::runtime::{Builder, Runtime};
 
 use crate::console::say;
+use crate::drafts::Drafts;
 use crate::failure::{Failure, Result};
 use crate::input::InputArgs;
 use crate::network::NetworkArgs;
@@ -28,6 +30,7 @@ use export::ExportArgs;
 use pump::Pump;
 use status::Status;
 
+const UNDER_WAY: Duration = Duration::from_secs(2);
 const EXAMPLES: &str = "\
 Examples:
   destin run pump.csv > results.csv
@@ -53,7 +56,7 @@ pub struct Run {
     threads: Option<u16>,
     #[command(flatten)]
     output: OutputArgs,
-    /// Save the model on a timer, at the end, and on SIGINT or SIGTERM
+    /// Save the model on a timer, at the end, and on SIGINT, SIGTERM or SIGHUP
     #[arg(long, value_name = "FILE")]
     save: Option<PathBuf>,
     /// The timer for --save
@@ -75,7 +78,17 @@ pub struct Run {
 
 impl Run {
     pub fn execute(mut self) -> Result<()> {
-        self.check_files()?;
+        let drafts = self.check_files()?;
+        let ending = self.run(&drafts);
+        if let Some(path) = self.save.as_ref().filter(|_| matches!(ending, Err(Failure::Usage(_) | Failure::Other(_))))
+            && let Some(draft) = drafts.keep_both(path)
+        {
+            say(format_args!("{} is left as it was; what this run learned is in {}", path.display(), draft.display()));
+        }
+        drafts.finish(ending)
+    }
+
+    fn run(&mut self, drafts: &Drafts) -> Result<()> {
         let mut recipe = self.network.recipe(self.input.label.is_some())?;
         let scenario = self.cluster.scenario()?;
         let readings = &mut recipe.config.readings;
@@ -98,19 +111,20 @@ impl Run {
             return Err(Failure::usage("a period gathers readings, and does not go with images"));
         }
         let mut network = recipe.build(&input).configure(|config| config.beliefs |= self.export.is_wanted());
-        if let Some(path) = &self.save {
+        let (save, records) = (self.save.as_deref().map(|path| drafts.path(path)), self.records.drafted(drafts));
+        if let Some(path) = &save {
             network = network.save(path, Some(self.save_every));
         }
         let stale = from_broker || by_period;
-        let (network, input) = self.records.apply(network, input, &recipe.config, stale);
-        let written = [self.records.trace.as_deref(), self.save.as_deref()];
-        let (network, report) = self.report.start(&self.input.title(), &input.channels, network, written)?;
+        let (network, input) = records.apply(network, input, &recipe.config, stale);
+        let written = [records.trace.as_deref(), save.as_deref()];
+        let (network, report) = self.report.start(drafts, &self.input.title(), &input.channels, network, written)?;
 
         let available = std::thread::available_parallelism().map_or(1, usize::from);
         let useful = if scenario.is_some() { 1 } else { network.useful_threads(available) };
         runtime(self.threads.map_or(useful, usize::from))?.block_on(async {
             let (feed, results, control) = self.cluster.spawn(network, scenario).await?;
-            let sink = self.output.create()?;
+            let sink = self.output.create(drafts)?;
             let extras = Extras {
                 time: input.has_time,
                 label: control.classifies(),
@@ -119,18 +133,39 @@ impl Run {
             };
             let pump = Pump {
                 publisher: publisher.map(|publisher| (publisher, Table::new(Format::Jsonl, extras.clone()))),
-                table: Table::new(self.output.format(), extras),
-                status: Status::new(input.length, self.output.path()),
-                export: self.export.create(control.graph())?.into(),
+                table: self.output.table(extras),
+                status: Status::new(input.length, self.output.is_terminal()),
+                export: self.export.create(drafts, control.graph())?.into(),
                 report: report.into(),
                 by_period,
             };
-            pump.run(input, (feed, results, control), sink).await
+            let is_stream = input.length.is_none();
+            tokio::select! {
+                biased;
+                ending = pump.run(input, (feed, results, control), sink) => ending,
+                Err(failure) = self.commit_live_files(drafts), if is_stream => Err(failure),
+            }
         })
     }
 
+    /// A stream may never end, so the files that grow with it take their places once it is under way.
+    async fn commit_live_files(&self, drafts: &Drafts) -> Result<()> {
+        tokio::time::sleep(UNDER_WAY).await;
+        // A report reads the trace back from its draft.
+        let trace = self.records.trace.as_deref().filter(|_| self.report.path().is_none());
+        let others = [Some(self.output.path()), trace, self.records.record.as_deref()];
+        self.export
+            .paths()
+            .map(|(_, path)| path)
+            .into_iter()
+            .chain(others)
+            .flatten()
+            .try_for_each(|path| drafts.commit(path))
+    }
+
     /// Every path that the run reads or writes is listed here.
-    fn check_files(&mut self) -> Result<()> {
+    fn check_files(&mut self) -> Result<Drafts> {
+        self.output.check()?;
         let (load, save) = (self.network.load.as_deref(), self.save.as_deref());
         let resumes = load.zip(save).is_some_and(|(load, save)| paths::is_same(load, save));
         let read = [
@@ -140,19 +175,21 @@ impl Run {
             ("--load", load.filter(|_| !resumes)),
         ];
         let written = [("the output", Some(self.output.path())), ("--save", save), ("--report", self.report.path())];
-        paths::check_distinct(&read, &[&written[..], &self.export.paths(), &self.records.paths()].concat())?;
+        let drafts = paths::check(&read, &[&written[..], &self.export.paths(), &self.records.paths()].concat())?;
         match save {
             // A service is started with the same words the first time as every other time.
             Some(path) if resumes && !path.exists() => {
                 say(format_args!("{} does not exist yet, so the model starts from nothing", path.display()));
                 self.network.load = None;
             }
-            Some(path) if !resumes && path.metadata().is_ok_and(|file| file.len() > 0) => {
+            // The model that the run goes on from is saved in place, also after a bad row.
+            Some(path) if resumes => drop(drafts.keep_both(path)),
+            Some(path) if path.metadata().is_ok_and(|file| file.len() > 0) => {
                 Snapshot::load(path).map_err(|error| Failure::Usage(format!("--save will not overwrite {error}")))?;
             }
             _ => {}
         }
-        Ok(())
+        Ok(drafts)
     }
 }
 

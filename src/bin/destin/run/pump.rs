@@ -4,7 +4,7 @@
 
 use std::cell::RefCell;
 use std::collections::VecDeque;
-use std::io::{self, Write};
+use std::io::Write;
 use std::pin::pin;
 use std::time::Duration;
 
@@ -15,7 +15,8 @@ use tokio::time::sleep;
 
 use super::broker::Publisher;
 use super::export::Export;
-use super::signals;
+use super::signals::Signal;
+use super::sink::Sink;
 use super::status::Status;
 use crate::failure::{Failure, Result};
 use crate::input::{Chunk, Input};
@@ -45,23 +46,18 @@ impl Pump {
         self,
         input: Input,
         (feed, results, control): Handles,
-        mut sink: impl Write + Send + 'static,
+        sink: impl Write + Send + 'static,
     ) -> Result<()> {
         let Input { channels, length, chunks, .. } = input;
         let (arrived, chunks_in) = mpsc::channel(QUEUE);
         std::thread::spawn(move || chunks.into_iter().try_for_each(|chunk| arrived.blocking_send(chunk).ok()));
-        let (lines, mut lines_out) = mpsc::channel::<Vec<u8>>(QUEUE);
-        let writer = tokio::task::spawn_blocking(move || {
-            std::iter::from_fn(|| lines_out.blocking_recv())
-                .try_for_each(|text| sink.write_all(&text).and(sink.flush()))
-        });
-
-        let (stamps, signalled) = (RefCell::default(), signals::watch()?);
+        let (stamps, signal) = (RefCell::default(), Signal::new()?);
+        let lines = Sink::new(sink, signal.clone());
         let stopped = Notify::new();
         let feeding = async {
             tokio::select! {
                 biased;
-                _ = signalled => {
+                () = signal.wait() => {
                     // A file that was cut short must not look finished, but a stream has no other end.
                     if length.is_some() { Err(Failure::Other("interrupted".into())) } else { Ok(()) }
                 }
@@ -76,15 +72,14 @@ impl Pump {
             drained
         };
         let (fed, drained) = tokio::join!(feeding, draining);
-        drop(lines);
         let ended = control.shutdown().await;
-        let written = writer.await.map_err(io::Error::other)?;
+        let written = lines.finish().await;
         if let Some((publisher, _)) = self.publisher {
             publisher.close();
         }
         drained.and(ended.map_err(Failure::from))?;
         self.report.take().map(|report| report.write(None)).transpose()?;
-        written.map_err(|error| io::Error::new(error.kind(), format!("cannot write the results: {error}")))?;
+        written?;
         self.status.finish(&control.counters());
         fed
     }
@@ -109,20 +104,14 @@ impl Pump {
         Ok(())
     }
 
-    async fn drain(
-        &self,
-        mut output: Output,
-        lines: &mpsc::Sender<Vec<u8>>,
-        control: &Control,
-        stamps: &RefCell<Stamps>,
-    ) -> Result<()> {
+    async fn drain(&self, mut output: Output, lines: &Sink, control: &Control, stamps: &RefCell<Stamps>) -> Result<()> {
         let (mut results, mut text) = (Vec::new(), Vec::new());
         self.table.header(&mut text);
         let mut ending = Ok(true);
         loop {
             self.export.borrow_mut().flush()?;
             let room = Vec::with_capacity(text.len() + text.len() / 8);
-            if lines.send(std::mem::replace(&mut text, room)).await.is_err() || !ending? {
+            if !lines.write(std::mem::replace(&mut text, room)).await || !ending? {
                 return Ok(());
             }
             ending = output.recv_many(&mut results).await.map(|count| count > 0);

@@ -3,8 +3,6 @@
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
 use std::fmt::Display;
-use std::io::IsTerminal;
-use std::path::Path;
 
 use destin::{Counters, Outcome};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
@@ -26,9 +24,9 @@ pub struct Status {
 
 impl Status {
     /// `length` is the input's, if it has one. No bar is drawn across results that go to the terminal.
-    pub fn new(length: Option<u64>, output: &Path) -> Self {
+    pub fn new(length: Option<u64>, to_terminal: bool) -> Self {
         let (bar, template) = match length {
-            _ if output == Path::new("-") && std::io::stdout().is_terminal() => (ProgressBar::hidden(), ""),
+            _ if to_terminal => (ProgressBar::hidden(), ""),
             Some(length) => (ProgressBar::new(length), "{wide_bar} {percent:>3}%  {msg}  {eta} left"),
             None => (ProgressBar::no_length(), "{spinner} {msg}  {elapsed}"),
         };

@@ -11,13 +11,14 @@ use destin::io::Texts;
 use destin::sim::{Run, Scenario, ScenarioError, Simulation};
 
 use crate::console::{printable, say};
+use crate::drafts::Drafts;
 use crate::failure::{Failure, Result};
 use crate::input::InputArgs;
 use crate::network::NetworkArgs;
 use crate::output::OutputArgs;
 use crate::records::RecordArgs;
 use crate::report::{ReportArgs, timing};
-use crate::results::{Extras, Table, Writer};
+use crate::results::{Extras, Writer};
 use crate::{paths, settings};
 use sweep::{Case, Setting};
 
@@ -59,15 +60,16 @@ impl Simulate {
         let scenario: Scenario = settings::read(&self.scenario)?;
         let mut cases = sweep::cases(scenario, &self.settings)?;
         let is_single = cases.len() == 1 && self.seeds == 1;
-        self.check_files(is_single)?;
+        let drafts = self.check_files(is_single)?;
+        let records = self.records.drafted(&drafts);
         let recipe = self.network.recipe(self.input.label.is_some())?;
         if recipe.config.readings.period.is_some() {
             return Err(Failure::usage("a simulation takes rows as they are, so leave out readings.period"));
         }
         let input = self.input.open(&self.input.options(&recipe.known))?;
-        let (network, input) = self.records.apply(recipe.build(&input), input, &recipe.config, false);
-        let written = [self.records.trace.as_deref(), None];
-        let (network, page) = self.report.start(&self.input.title(), &input.channels, network, written)?;
+        let (network, input) = records.apply(recipe.build(&input), input, &recipe.config, false);
+        let written = [records.trace.as_deref(), None];
+        let (network, page) = self.report.start(&drafts, &self.input.title(), &input.channels, network, written)?;
         let (mut frames, mut stamps) = (Vec::new(), Vec::new());
         for chunk in input.chunks {
             let chunk = chunk?;
@@ -88,14 +90,19 @@ impl Simulate {
         if let Some(Run { results, .. }) = last.as_ref().filter(|_| self.results_path().is_some()) {
             let extras = results.first().map(|first| Extras::of(&recipe.config, &input.channels, first.graph()));
             let label = recipe.config.classify || results.iter().any(|result| result.label.is_some());
-            self.write_results(Extras { time: input.has_time, label, ..extras.unwrap_or_default() }, results, &stamps)?;
+            self.write_results(
+                &drafts,
+                Extras { time: input.has_time, label, ..extras.unwrap_or_default() },
+                results,
+                &stamps,
+            )?;
         }
         if let Some((mut page, run)) = page.zip(last) {
             page.add(&run.results);
             let timing = timing::to_json(&run, summaries, || page.trace())?;
             page.write(Some(timing))?;
         }
-        self.print(&cases, is_single)
+        drafts.finish(self.print(&cases, is_single))
     }
 
     fn print(&self, cases: &[Case], is_single: bool) -> Result<()> {
@@ -117,7 +124,8 @@ impl Simulate {
         Some(self.output.path()).filter(|&path| path != Path::new("-"))
     }
 
-    fn check_files(&self, is_single: bool) -> Result<()> {
+    fn check_files(&self, is_single: bool) -> Result<Drafts> {
+        self.output.check()?;
         let mut written = [&[("--output", self.results_path())], &self.records.paths()[..]].concat();
         if let Some((option, _)) = written.iter().find(|(_, path)| path.is_some() && !is_single) {
             return Err(Failure::Usage(format!("{option} is for a single run, not for a sweep or --seeds")));
@@ -129,11 +137,11 @@ impl Simulate {
             ("--config", self.network.config.as_deref()),
             ("--load", self.network.load.as_deref()),
         ];
-        paths::check_distinct(&read, &written)
+        paths::check(&read, &written)
     }
 
-    fn write_results(&self, extras: Extras, results: &[Outcome], stamps: &[Texts]) -> Result<()> {
-        let mut writer = Writer::new(Table::new(self.output.format(), extras), self.output.create()?)?;
+    fn write_results(&self, drafts: &Drafts, extras: Extras, results: &[Outcome], stamps: &[Texts]) -> Result<()> {
+        let mut writer = Writer::new(self.output.table(extras), self.output.create(drafts)?)?;
         let mut stamps = stamps.iter().flat_map(Texts::iter);
         results.iter().try_for_each(|result| writer.row(result, stamps.next()))?;
         Ok(writer.finish()?)

@@ -43,7 +43,7 @@ pub struct Trace {
 impl Trace {
     pub fn execute(self) -> Result<()> {
         let written = [("the output", Some("-".as_ref())), ("--perfetto", self.perfetto.as_deref())];
-        paths::check_distinct(&[("the trace", Some(&self.file))], &written)?;
+        let drafts = paths::check(&[("the trace", Some(&self.file))], &written)?;
         let open = || destin::trace::Trace::open(&self.file).map_err(Failure::usage);
         let trace = open()?;
         let header = trace.header().clone();
@@ -60,8 +60,9 @@ impl Trace {
         caveats(&header, &integrity).for_each(say);
         if let Some(path) = &self.perfetto {
             let around = |frame: u64| frame.saturating_sub(CONTEXT)..=frame.saturating_add(CONTEXT);
-            let exported = open()?.perfetto(path, self.frame.map_or(0..=u64::MAX, around));
+            let exported = open()?.perfetto(drafts.path(path), self.frame.map_or(0..=u64::MAX, around));
             let exported = exported.map_err(|error| Failure::Other(format!("cannot write {error}")))?;
+            drafts.commit(path)?;
             let (slices, flows) = (count(exported.slices, "slice"), count(exported.flows, "arrow"));
             say(format_args!("wrote {slices} and {flows} to {}: open it in ui.perfetto.dev", path.display()));
         }

@@ -2,7 +2,7 @@
 //! follow one another, and keep a Bayesian belief. Each node is a tokio task.
 //!
 //! Describe a [`Network`] and spawn it. Send [`Frames`] or single readings into its [`Input`], read one [`Outcome`] for each
-//! frame from its [`Output`], and steer it through its [`Control`]. That is all that most programs need.
+//! frame from its [`Output`], and control it through its [`Control`]. That is all that most programs need.
 //!
 //! ```
 //! # #[tokio::main(flavor = "current_thread")] async fn main() -> destin::Result<()> {
@@ -20,29 +20,45 @@
 //! | change settings, or describe a graph | [`Config`], [`topology`] |
 //! | keep what was learned | [`Network::checkpoint`], [`Snapshot`] |
 //! | use one node, or bring a learner | [`model`] |
+//! | add a kind of node | [`kinds`] |
 //! | find what latency and faults would cost | [`sim`] |
 //! | explain or repeat a run | [`trace`], [`Replay`] |
 //! | read files and brokers | `io`, with the features `io` and `mqtt` |
 //! | run on several machines | `remote`, with the feature `nats` |
 
+mod config;
+mod error;
+mod graph;
 #[cfg(feature = "io")]
 pub mod io;
+pub mod kinds;
 pub mod model;
 mod numeric;
 pub mod readout;
+mod record;
 #[cfg(feature = "nats")]
 pub mod remote;
 mod runtime;
 pub mod sim;
-pub mod topology;
+mod store;
+mod stream;
 pub mod trace;
 
-pub use readout::AlarmSettings;
+pub use config::{Config, Overflow, Preset, Schedule};
+pub use error::{Error, FileError, Problem};
+pub use kinds::AlarmSettings;
 pub use runtime::{
-    Cause, CheckpointError, Config, Control, Counters, Error, Input, Network, Outcome, Output, Overflow, Preset,
-    Replay, Schedule, Sequential, Snapshot, blocking,
+    Cause, Control, Counters, Difference, Input, Network, Outcome, Output, Replay, Sequential, blocking,
 };
-pub use topology::{Frames, Time};
+pub use store::Snapshot;
+pub use stream::{Frames, Time};
+
+/// The shape of a network: its channels, its graph of nodes, and the settings that build one.
+pub mod topology {
+    pub use crate::graph::{CustomNode, Graph, Grid, Layers, NodeId, NodeSpec, Region, SettingValue, TopologyError};
+    pub use crate::kinds::View;
+    pub use crate::stream::{Channels, Combine, FrameError, Readings, Scan};
+}
 
 /// The result of any call on a network.
 pub type Result<T> = std::result::Result<T, Error>;

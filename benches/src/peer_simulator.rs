@@ -88,7 +88,7 @@ pub fn run(side: usize, states: usize, film: &[Vec<u8>]) -> Result<u64, Simulati
             }
             let (dimensions, parents) = (below.map_or(16, |_| 4 * states), usize::from(width > 1));
             let shape = Shape { states, dimensions, advice: vec![states; parents], seed: units.len() as u64 };
-            unit.node = Some(Node::new(&Settings { states, ..Settings::default() }, &shape));
+            unit.node = Some(Node::new(&Settings::default(), &shape));
             (unit.observation, unit.advice) = (vec![0.0; dimensions], vec![None; parents]);
             units.push(unit);
             mailboxes.push(mailbox);

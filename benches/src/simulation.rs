@@ -20,7 +20,8 @@ struct Tree {
 
 impl Tree {
     fn new(side: usize, states: usize, film: &[Vec<u8>]) -> Result<Self> {
-        let grid = Grid { patch: vec![4], states: vec![states], ..Grid::default() };
+        let mut grid = Grid::default();
+        (grid.patch, grid.states) = (vec![4], vec![states]);
         let network = Network::grid(side, side, 1).configure(|config| config.grid = Some(grid));
         let scenario = format!(
             "rate = '{}Hz'\nlag = 1\nhosts.h = {{ nodes = ['all'], each = 'node' }}\n\

@@ -13,7 +13,8 @@ const CASES: [(usize, usize); 4] = [(32, 32), (128, 32), (512, 32), (512, 64)];
 const UPDATES: usize = 20_000_000;
 
 pub fn network(side: usize) -> Network {
-    let grid = Grid { patch: vec![4], states: STATES.into(), ..Grid::default() };
+    let mut grid = Grid::default();
+    (grid.patch, grid.states) = (vec![4], STATES.into());
     Network::grid(side, side, 1).configure(|config| config.grid = Some(grid))
 }
 

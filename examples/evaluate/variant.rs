@@ -48,8 +48,8 @@ fn leaves_of(network: Network) -> Result<Network> {
     let names = whole.graph().channels().names();
     let copy = |leaf: &NodeSpec| {
         let plain = CustomNode::leaf(&leaf.name, leaf.channels.iter().map(|&channel| &names[channel]));
-        Ok(CustomNode { view: Some(leaf.view), model: toml::Table::try_from(&leaf.model)?, ..plain })
+        plain.view(leaf.view).settings(&leaf.model)
     };
     let leaves = whole.graph().nodes().iter().filter(|node| node.children.is_empty());
-    Ok(network.custom(leaves.map(copy).collect::<Result<Vec<_>>>()?))
+    Ok(network.custom(leaves.map(copy)))
 }

@@ -1,6 +1,8 @@
-//! What can go wrong in the model, and the saved form of its parts.
+//! What can go wrong in the model.
 
-use serde::{Serialize, de::DeserializeOwned};
+use serde::de::DeserializeOwned;
+
+use crate::record::from_postcard;
 
 /// Settings or saved bytes that a node cannot use.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -19,18 +21,11 @@ pub enum ModelError {
     Damaged(&'static str),
 }
 
-pub(super) fn encode(value: &impl Serialize) -> Vec<u8> {
-    postcard::to_stdvec(value).expect("numbers and sequences of known length always encode")
-}
-
 /// Reads all of `bytes` as a value that passes `fits`.
-pub(super) fn decode<T: DeserializeOwned>(
+pub(crate) fn load_part<T: DeserializeOwned>(
     part: &'static str,
     bytes: &[u8],
     fits: impl FnOnce(&T) -> bool,
 ) -> Result<T, ModelError> {
-    match postcard::take_from_bytes(bytes) {
-        Ok((value, [])) if fits(&value) => Ok(value),
-        _ => Err(ModelError::Damaged(part)),
-    }
+    from_postcard(bytes).filter(fits).ok_or(ModelError::Damaged(part))
 }

@@ -12,32 +12,18 @@
 //! assert!((node.predict(&[], 0) + 1.0).abs() < 0.1);
 //! ```
 
-mod advice;
-mod centroids;
 mod clustering;
-
 mod error;
-mod frame;
-
+mod last_frame;
 mod node;
-mod parts;
-mod recurrent;
 mod settings;
-mod table;
-mod traits;
+mod transitions;
 
-pub use crate::numeric::math::{exp, ln};
+pub use crate::numeric::{exp, ln};
+pub use clustering::{Clustering, Shared};
 pub use error::ModelError;
 pub use node::{Node, Step};
-pub use parts::Shared;
-pub use settings::{Predictor, Settings, Shape};
-pub use traits::{Advice, Clustering, Transitions};
+pub use settings::{Predictor, Settings, Shape, State};
+pub use transitions::{Advice, Transitions};
 
-pub(crate) use crate::numeric::math::ln_in_range;
-pub(crate) use node::Rescale;
-
-/// The index of one of a node's states.
-pub type State = u16;
-
-/// The most states that a node can have.
-pub const MAX_STATES: usize = 1024;
+pub(crate) use settings::{MAX_STATES, Rescale};

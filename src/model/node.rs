@@ -3,17 +3,19 @@
 use fearless_simd::{Level, f32x16, prelude::*};
 use serde::{Deserialize, Serialize};
 
-use super::clustering::Gaussians;
-use super::error::{decode, encode};
-use super::frame::{Frame, UNSEEN, Vectors};
-use super::parts::{Dynamics, Likelihood, Shared};
-use super::table::Transition;
-use super::{Clustering, MAX_STATES, ModelError, Settings, Shape, State, Transitions};
-use crate::numeric::dispatch::with_simd;
-use crate::numeric::lanes::{Block, NEGLIGIBLE, Size, filled, flat, flat_mut, keep, position, with_size};
-use crate::numeric::math::{exp_of_depth, ln_in_range};
+use super::clustering::{Clustering, Gaussians, Likelihood, Shared};
+use super::error::{ModelError, load_part};
+use super::last_frame::{LastFrame, UNSEEN, Vectors};
+use super::settings::{MAX_STATES, Rescale, Settings, Shape, State};
+use super::transitions::{Dynamics, Transition, Transitions};
+use crate::numeric::{
+    Lanes, NEGLIGIBLE, Size, available_levels, exp_of_depth, filled, flat, flat_mut, keep, ln_in_range, position,
+    with_simd, with_size,
+};
+use crate::record::to_postcard;
 
 /// What a node made of one frame.
+#[non_exhaustive]
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Step {
     /// `-ln Z`, in nats; 0 when nothing was observed. It is negative where the density is above 1.
@@ -26,13 +28,6 @@ pub struct Step {
     pub fit: f32,
 }
 
-/// A change of units: what was `x` is now `x * gain + shift`.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Rescale {
-    pub gain: f32,
-    pub shift: f32,
-}
-
 /// One DeSTIN node: a belief over its states, and what it has learned about them.
 pub struct Node {
     states: usize,
@@ -40,23 +35,30 @@ pub struct Node {
     level: Level,
     likelihood: Likelihood,
     dynamics: Dynamics,
-    frame: Frame,
+    frame: LastFrame,
     /// Room for the next frame's prior; empty until the first forecast.
-    forecast: Box<[Block]>,
+    forecast: Box<[Lanes]>,
 }
 
 impl Node {
+    /// The version of what [`save`](Self::save) writes.
+    pub(crate) const VERSION: u32 = 1;
+
     /// A node that knows nothing yet. Its number of states is that of `shape`.
     ///
     /// # Panics
-    /// If `shape` has no states, or more than [`MAX_STATES`].
+    /// If `shape` has no states, or more than 1,024.
     pub fn new(settings: &Settings, shape: &Shape) -> Self {
         Self::at_level(settings, shape, Level::new())
     }
 
-    /// A node that uses another instruction set than the best one, to compare them.
+    /// A new node for each instruction set that this CPU has, for tests that compare them.
     #[doc(hidden)]
-    pub fn at_level(settings: &Settings, shape: &Shape, level: Level) -> Self {
+    pub fn for_each_cpu(settings: &Settings, shape: &Shape) -> Vec<Self> {
+        available_levels().into_iter().map(|level| Self::at_level(settings, shape, level)).collect()
+    }
+
+    fn at_level(settings: &Settings, shape: &Shape, level: Level) -> Self {
         assert!((1..=MAX_STATES).contains(&shape.states), "a node has from 1 to {MAX_STATES} states");
         Self {
             states: shape.states,
@@ -64,7 +66,7 @@ impl Node {
             level,
             likelihood: Likelihood::Gaussians(Gaussians::new(settings, shape)),
             dynamics: Dynamics::new(settings, shape, level),
-            frame: Frame::new(shape.states, shape.advice.len()),
+            frame: LastFrame::new(shape.states, shape.advice.len()),
             forecast: Box::default(),
         }
     }
@@ -106,7 +108,7 @@ impl Node {
     /// If either slice has another length than the node's shape says.
     #[inline]
     pub fn observe(&mut self, observation: &[f32], advice: &[Option<State>]) -> Step {
-        with_simd!(self.level, simd => self.observe_with(simd, observation, advice))
+        with_simd!(self.level, simd => self.observe_outlined(simd, observation, advice))
     }
 
     /// [`observe`](Self::observe), for a caller that has chosen the instructions for a whole batch.
@@ -116,7 +118,7 @@ impl Node {
         for (kept, advice) in self.frame.advice.iter_mut().zip(advice) {
             *kept = advice.map(|state| state.min(MAX_STATES as State));
         }
-        let scores = Frame::vectors(&mut self.frame.blocks, Size::new(self.states)).scores;
+        let scores = LastFrame::vectors(&mut self.frame.blocks, Size::new(self.states)).scores;
         let nearest = self.likelihood.score(simd, observation, self.states, scores);
         let observed = nearest.is_some();
         self.frame.nearest = nearest.unwrap_or_default();
@@ -129,10 +131,27 @@ impl Node {
         Step { surprise, observed, state, fit: self.frame.nearest.fit }
     }
 
+    /// [`observe_with`](Self::observe_with) in one copy for each instruction set, which all callers share.
+    #[inline(never)]
+    pub(crate) fn observe_outlined<S: Simd>(&mut self, simd: S, observation: &[f32], advice: &[Option<State>]) -> Step {
+        simd.vectorize(
+            #[inline(always)]
+            || self.observe_with(simd, observation, advice),
+        )
+    }
+
+    #[inline(never)]
+    pub(crate) fn learn_outlined<S: Simd>(&mut self, simd: S, observation: &[f32], weight: f32) {
+        simd.vectorize(
+            #[inline(always)]
+            || self.learn_with(simd, observation, weight),
+        );
+    }
+
     /// `b'(s') = Pr(o | s') * prior(s') / Z`. Returns the most probable state, and the surprise.
     #[inline(always)]
     fn update<S: Simd>(&mut self, simd: S, size: Size, observed: bool, advice: &[Option<State>]) -> (State, f32) {
-        let Vectors { belief, prior, scores, previous } = Frame::vectors(&mut self.frame.blocks, size);
+        let Vectors { belief, prior, scores, previous } = LastFrame::vectors(&mut self.frame.blocks, size);
         self.dynamics.prior(simd, size, belief, advice, prior);
 
         let (mut sum, mut top) = (f32x16::splat(simd, -0.0), f32x16::splat(simd, 0.0));
@@ -161,7 +180,7 @@ impl Node {
     /// If `observation` has another length than the node's shape says.
     #[inline]
     pub fn learn(&mut self, observation: &[f32], weight: f32) {
-        with_simd!(self.level, simd => self.learn_with(simd, observation, weight));
+        with_simd!(self.level, simd => self.learn_outlined(simd, observation, weight));
     }
 
     #[inline(always)]
@@ -170,7 +189,7 @@ impl Node {
         if !(self.frame.state != UNSEEN && weight > NEGLIGIBLE) {
             return;
         }
-        let (Frame { blocks, advice, nearest, before, .. }, weight) = (&mut self.frame, weight.min(1.0));
+        let (LastFrame { blocks, advice, nearest, before, .. }, weight) = (&mut self.frame, weight.min(1.0));
         match &mut self.likelihood {
             Likelihood::Gaussians(gaussians) => gaussians.learn(simd, observation, *nearest, weight),
             Likelihood::Shared(_) => {}
@@ -178,11 +197,11 @@ impl Node {
         }
         match &mut self.dynamics {
             Dynamics::Table(table) if *before != UNSEEN => with_size!(self.states, |size| {
-                let Vectors { belief, prior, .. } = Frame::vectors(blocks, size);
+                let Vectors { belief, prior, .. } = LastFrame::vectors(blocks, size);
                 table.learn(simd, size, advice, Transition { from: *before as usize, prior, belief, weight });
             }),
             Dynamics::Custom(custom, _) if *before != UNSEEN => {
-                let Vectors { belief, previous, .. } = Frame::vectors(blocks, Size::new(self.states));
+                let Vectors { belief, previous, .. } = LastFrame::vectors(blocks, Size::new(self.states));
                 custom.learn(&flat(previous)[..self.states], advice, &flat(belief)[..self.states], weight);
             }
             _ => {}
@@ -274,7 +293,7 @@ impl Node {
 
     /// Forgets the frames so far, and keeps what was learned from them.
     pub fn reset(&mut self) {
-        let Vectors { belief, prior, .. } = Frame::vectors(&mut self.frame.blocks, Size::new(self.states));
+        let Vectors { belief, prior, .. } = LastFrame::vectors(&mut self.frame.blocks, Size::new(self.states));
         for vector in [belief, prior] {
             flat_mut(vector)[..self.states].fill(1.0 / self.states as f32);
         }
@@ -286,13 +305,13 @@ impl Node {
 
     /// The node's whole state.
     pub fn save(&self) -> Vec<u8> {
-        encode(&(&self.frame, self.likelihood.save(), self.dynamics.save()))
+        to_postcard(&(&self.frame, self.likelihood.save(), self.dynamics.save()))
     }
 
     /// Carries on, bit for bit, from where a node that was built in the same way was saved. After an error the node
     /// is safe to use, but may hold a part of what was saved.
     pub fn load(&mut self, bytes: &[u8]) -> Result<(), ModelError> {
-        let (frame, likelihood, dynamics) = decode("node", bytes, |(frame, ..): &(Frame, Vec<u8>, Vec<u8>)| {
+        let (frame, likelihood, dynamics) = load_part("node", bytes, |(frame, ..): &(LastFrame, Vec<u8>, Vec<u8>)| {
             frame.blocks.len() == self.frame.blocks.len()
                 && frame.advice.len() == self.frame.advice.len()
                 && usize::from(frame.nearest.state.max(frame.top)) < self.states

@@ -2,11 +2,25 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{MAX_STATES, ModelError};
+use super::error::ModelError;
+
+/// The index of one of a node's states.
+pub type State = u16;
+
+/// The most states that a node can have.
+pub(crate) const MAX_STATES: usize = 1024;
+
+/// A change of units: what was `x` is now `x * gain + shift`.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Rescale {
+    pub gain: f32,
+    pub shift: f32,
+}
 
 /// How a node learns `Pr(s' | s, c)`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
+#[non_exhaustive]
 pub enum Predictor {
     /// By counting what followed what.
     #[default]
@@ -20,6 +34,7 @@ pub enum Predictor {
 /// How a node learns.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
 pub struct Settings {
     /// How many patterns the node can tell apart.
     pub states: usize,
@@ -71,7 +86,7 @@ impl Settings {
 /// The sizes of one node.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Shape {
-    /// The number of states, from 1 to [`MAX_STATES`].
+    /// The number of states, from 1 to 1,024.
     pub states: usize,
     /// The length of an observation.
     pub dimensions: usize,

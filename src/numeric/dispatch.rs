@@ -55,3 +55,27 @@ pub(crate) use out_of_line;
 pub(crate) fn call<S: Simd, R>(simd: S, work: impl FnOnce() -> R) -> R {
     simd.vectorize(work)
 }
+
+/// The instruction set that the loop over a batch was compiled for.
+///
+/// A method that takes one is compiled once for each set. Mark it `#[inline(always)]` to have it vectorised with that set.
+pub trait Cpu: sealed::Instructions {}
+
+impl<S: Simd> Cpu for S {}
+
+mod sealed {
+    pub trait Instructions: fearless_simd::Simd {}
+
+    impl<S: fearless_simd::Simd> Instructions for S {}
+}
+
+/// Every instruction set that this CPU has, the best first.
+pub(crate) fn available_levels() -> Vec<fearless_simd::Level> {
+    use fearless_simd::Level;
+    let best = Level::new();
+    #[cfg(target_arch = "x86_64")]
+    let lesser = best.as_avx2().map(Level::Avx2);
+    #[cfg(not(target_arch = "x86_64"))]
+    let lesser = None;
+    [best, Level::baseline()].into_iter().chain(lesser).collect()
+}

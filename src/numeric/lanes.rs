@@ -17,9 +17,9 @@ pub(crate) const NEGLIGIBLE: f32 = 1e-12;
 /// One cache line, and one vector.
 #[derive(Clone, Copy, Debug, PartialEq, Pod, Zeroable, Serialize, Deserialize)]
 #[repr(C, align(64))]
-pub(crate) struct Block(pub [f32; LANES]);
+pub(crate) struct Lanes(pub [f32; LANES]);
 
-impl Block {
+impl Lanes {
     #[inline(always)]
     pub fn get<S: Simd>(&self, simd: S) -> f32x16<S> {
         f32x16::load_array_ref(simd, &self.0)
@@ -72,19 +72,19 @@ macro_rules! with_size {
 pub(crate) use with_size;
 
 /// `len` copies of `value`, then `padding` up to the end of the last block.
-pub(crate) fn filled(len: usize, value: f32, padding: f32) -> Box<[Block]> {
-    let mut blocks: Box<[Block]> = vec![Block([padding; LANES]); len.div_ceil(LANES)].into();
+pub(crate) fn filled(len: usize, value: f32, padding: f32) -> Box<[Lanes]> {
+    let mut blocks: Box<[Lanes]> = vec![Lanes([padding; LANES]); len.div_ceil(LANES)].into();
     flat_mut(&mut blocks)[..len].fill(value);
     blocks
 }
 
 #[inline(always)]
-pub(crate) fn flat(blocks: &[Block]) -> &[f32] {
+pub(crate) fn flat(blocks: &[Lanes]) -> &[f32] {
     bytemuck::cast_slice(blocks)
 }
 
 #[inline(always)]
-pub(crate) fn flat_mut(blocks: &mut [Block]) -> &mut [f32] {
+pub(crate) fn flat_mut(blocks: &mut [Lanes]) -> &mut [f32] {
     bytemuck::cast_slice_mut(blocks)
 }
 
@@ -116,7 +116,7 @@ pub(crate) fn keep<S: Simd>(mask: mask32x16<S>, values: f32x16<S>) -> f32x16<S> 
 }
 
 #[inline(always)]
-pub(crate) fn largest<S: Simd>(simd: S, blocks: &[Block]) -> f32 {
+pub(crate) fn largest<S: Simd>(simd: S, blocks: &[Lanes]) -> f32 {
     let mut most = blocks[0].get(simd);
     for block in &blocks[1..] {
         most = most.max(block.get(simd));
@@ -129,7 +129,7 @@ pub(crate) fn largest<S: Simd>(simd: S, blocks: &[Block]) -> f32 {
 pub(crate) fn above<S: Simd>(
     simd: S,
     size: Size,
-    belief: &[Block],
+    belief: &[Lanes],
     group: usize,
     least: f32,
 ) -> impl Iterator<Item = usize> {
@@ -147,7 +147,7 @@ pub(crate) fn above<S: Simd>(
 
 /// The first index that holds `value`, or 0.
 #[inline(always)]
-pub(crate) fn position<S: Simd>(simd: S, blocks: &[Block], value: f32) -> usize {
+pub(crate) fn position<S: Simd>(simd: S, blocks: &[Lanes], value: f32) -> usize {
     let mut first = 0;
     for (index, block) in blocks.iter().enumerate().rev() {
         let equal = block.get(simd).simd_eq(value).to_bitmask() as u32;

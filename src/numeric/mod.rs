@@ -1,5 +1,19 @@
 //! SIMD lanes, `exp` and `ln`, and running averages.
 
 pub(crate) mod dispatch;
-pub(crate) mod lanes;
-pub(crate) mod math;
+mod lanes;
+mod math;
+mod running;
+mod slices;
+
+pub use dispatch::Cpu;
+pub use math::{exp, ln};
+
+pub(crate) use dispatch::{available_levels, out_of_line, with_simd};
+pub(crate) use lanes::{
+    LANES, Lanes, NEGLIGIBLE, Size, above, filled, flat, flat_mut, flush, keep, lanes, largest, position, sum_runs,
+    widen, with_size, within,
+};
+pub(crate) use math::{exp_in_range, exp_of_depth, ln_in_range};
+pub(crate) use running::{LARGEST, approach, follow, greater, lesser};
+pub(crate) use slices::{combine, sum_over};

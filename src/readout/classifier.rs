@@ -3,13 +3,11 @@
 use fearless_simd::Level;
 use serde::{Deserialize, Serialize};
 
-use crate::model::exp;
-use crate::numeric::dispatch::with_simd;
-use crate::topology::sum_over;
+use crate::numeric::{exp, sum_over, with_simd};
 
 /// The most classes that a [`Classifier`] or a network tells apart.
 pub const MAX_CLASSES: usize = 256;
-/// Work that touches every class is done once in so many examples.
+/// Work that touches every class is done once in this many examples.
 const PERIOD: u64 = 8;
 /// A class whose probability is this close to right is left alone.
 const CLOSE: f32 = 1e-4;
@@ -51,7 +49,7 @@ struct Class {
 }
 
 impl Classifier {
-    /// A classifier of so many features that knows no class yet.
+    /// A classifier for examples of length `features` that knows no class yet.
     pub fn new(features: usize) -> Self {
         let zeros = vec![0.0; features];
         let mut example = zeros.clone();
@@ -66,7 +64,7 @@ impl Classifier {
         Self { rate, ..self }
     }
 
-    /// Lets weights fade over about so many examples, which guards against overfitting. By default they never do.
+    /// Lets weights fade over about this number of `examples`, which guards against overfitting. By default they never do.
     #[must_use]
     pub fn memory(self, examples: u32) -> Self {
         Self { decay: (PERIOD as f32 / examples as f32).min(0.5), ..self }
@@ -122,7 +120,7 @@ impl Classifier {
         }
     }
 
-    /// Whether a classifier that was loaded is whole, and made for so many features.
+    /// Whether a classifier that was loaded is whole, and made for this number of `features`.
     pub(super) fn fits(&self, features: usize) -> bool {
         let mut rows = self.classes.iter().flat_map(|class| [&class.weights, &class.average]).chain([&self.example]);
         [&self.means, &self.variances, &self.scales].iter().all(|row| row.len() == features)

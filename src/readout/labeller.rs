@@ -8,22 +8,22 @@ use rand::{Rng, SeedableRng};
 use rand_pcg::Pcg32;
 use serde::{Deserialize, Serialize};
 
-use super::{Classifier, MAX_CLASSES};
-use crate::numeric::dispatch::with_simd;
-use crate::topology::{Graph, Pool, View};
+use super::classifier::{Classifier, MAX_CLASSES};
+use crate::graph::Graph;
+use crate::kinds::Pool;
+use crate::numeric::with_simd;
+use crate::record::Schema;
 
 /// The examples kept of each class.
 const KEPT: usize = 256;
-/// A new example takes the place of a kept one at least once in so many, so that a class can change over time.
+/// A new example takes the place of a kept one at least once in this many, so that a class can change over time.
 const TURNOVER: u32 = 32;
-/// Frames under one label are much alike, so only one in so many becomes an example.
+/// Frames under one label are much alike, so only one in this many becomes an example.
 const SPACING: u32 = 16;
 /// The kept examples that are learned again for each new one: one for every two frames since the last, within these bounds.
 const REHEARSALS: (u32, u32) = (8, 256);
 /// How much a frame's own beliefs count beside the pooled ones. They serve classes that come and go within a pool.
 const PRESENT: f32 = 0.3;
-/// How much a channel's character counts. It says as much about who or what is measured as about the class.
-const CHARACTER: f32 = 0.5;
 
 /// Predicts each frame's class from pooled beliefs, and then learns its label.
 ///
@@ -33,6 +33,8 @@ const CHARACTER: f32 = 0.5;
 pub(super) struct Labeller {
     sources: Sources,
     pool: Pool,
+    /// Scratch space for the features of one example.
+    #[serde(skip)]
     features: Vec<f32>,
     classifier: Classifier,
     names: Vec<Arc<str>>,
@@ -59,10 +61,12 @@ struct Store {
 }
 
 impl Labeller {
+    pub const RECORD: Schema = Schema { kind: "labeller", version: 1 };
+
     pub fn new(graph: &Graph) -> Self {
         let sources = Sources::of(graph);
         Self {
-            features: vec![0.0; sources.features()],
+            features: Vec::new(),
             classifier: Classifier::new(sources.features()).rate(0.25).memory(20_000),
             pool: sources.pool(),
             sources,
@@ -75,7 +79,7 @@ impl Labeller {
 
     /// Whether a labeller that was loaded is whole, and reads nodes that `graph` has. Nodes added since go unread.
     pub fn fits(&self, graph: &Graph) -> bool {
-        let (len, stores) = (self.features.len(), &self.stores);
+        let (len, stores) = (self.sources.weights.len(), &self.stores);
         let offered = Sources::of(graph);
         offered.pooled.starts_with(&self.sources.pooled)
             && offered.present.starts_with(&self.sources.present)
@@ -103,6 +107,7 @@ impl Labeller {
     /// Makes the features of a frame.
     #[inline(always)]
     fn describe<S: Simd>(&mut self, simd: S, beliefs: &[f32]) {
+        self.features.resize(self.sources.weights.len(), 0.0);
         let mut start = 0;
         for belief in self.sources.pooled.iter().map(|source| &beliefs[source.clone()]) {
             if !belief[0].is_nan() {
@@ -151,16 +156,14 @@ impl Labeller {
 impl Sources {
     fn of(graph: &Graph) -> Self {
         let (mut sources, mut end) = (Self::default(), 0);
-        for node in graph.nodes() {
-            let belief = end..end + node.model.states;
+        for (id, node) in graph.nodes().iter().enumerate() {
+            let (belief, layout) = (end..end + node.model.states, graph.layout(id));
             end = belief.end;
-            // A pooling node adds nothing to what it pools, and tempts the classifier to learn its states by heart.
-            if node.view != View::Pooled && (node.view.is_pooled() || matches!(node.view, View::Place | View::Lead)) {
+            if layout.pooled_feature > 0.0 {
                 sources.pooled.push(belief.clone());
-                let weight = if node.view == View::Character { CHARACTER } else { 1.0 };
-                sources.weights.extend(belief.clone().map(|_| weight));
+                sources.weights.extend(belief.clone().map(|_| layout.pooled_feature));
             }
-            if matches!(node.view, View::Place | View::Raw) {
+            if layout.present_feature {
                 sources.present.push(belief);
             }
         }

@@ -13,14 +13,14 @@ use super::order::{Order, Report, Seating, Setup};
 use super::packet::{Envelope, Id, RELEASE, Signal, host_subject};
 use super::routes::Routes;
 use super::{RUN, Server};
-use crate::runtime::live::{Links, Uplink};
-use crate::runtime::wire::Cut;
-use crate::runtime::{Message, Observer, SavedNode};
+use crate::runtime::wire::ColumnSubset;
+use crate::runtime::{Links, Message, Observer, Uplink};
+use crate::store::NodeRecord;
 use crate::trace::Kind;
 use crate::{Error, Result, Snapshot};
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Stage {
+enum Environment {
     /// Nobody has answered, or the worker has fallen silent.
     Vacant,
     Joined,
@@ -31,7 +31,7 @@ enum Stage {
 struct Seat {
     host: usize,
     subject: Subject,
-    stage: Stage,
+    stage: Environment,
 }
 
 pub struct Conductor {
@@ -57,10 +57,11 @@ impl Conductor {
         silence: Duration,
     ) -> Result<Self> {
         let (plan, workers, run) = (&links.shared.plan, 1..seating.names.len(), Id::random());
-        let seat = |host| Ok(Seat { host, subject: host_subject(&seating.names[host])?, stage: Stage::Vacant });
+        let seat = |host| Ok(Seat { host, subject: host_subject(&seating.names[host])?, stage: Environment::Vacant });
         let seats = workers.clone().map(seat).collect::<Result<_>>()?;
         let has_leaves = |&host: &usize| seating.nodes(host).any(|node| plan.graph.layer(node) == 0);
-        let cuts = workers.filter(has_leaves).map(|host| (host, Cut::new(plan, seating.nodes(host)))).collect();
+        let cuts =
+            workers.filter(has_leaves).map(|host| (host, ColumnSubset::new(plan, seating.nodes(host)))).collect();
         let mut bare = Snapshot { readout: <_>::default(), ..start.clone() };
         let mut saved = std::mem::take(&mut bare.nodes);
         saved.resize(plan.collector(), None);
@@ -81,17 +82,17 @@ impl Conductor {
     /// Returns once every worker's nodes are running.
     pub async fn gather(&mut self, wait: Duration) -> Result<()> {
         let mut waited = Duration::ZERO;
-        while self.any(Stage::Vacant) {
+        while self.any(Environment::Vacant) {
             if self.step().await? {
                 waited += TICK;
             }
             if waited > wait.max(2 * TICK) {
-                let vacant = self.seats.iter().filter(|seat| seat.stage == Stage::Vacant);
+                let vacant = self.seats.iter().filter(|seat| seat.stage == Environment::Vacant);
                 return Err(Error::NoWorker { hosts: vacant.map(|seat| self.exchange.name(seat.host)).collect() });
             }
         }
         (1..=self.seats.len()).for_each(|host| self.set_up(host));
-        while self.any(Stage::Joined) {
+        while self.any(Environment::Joined) {
             self.step().await?;
         }
         if let Some(routes) = self.exchange.routes.as_mut().filter(|_| !self.links.shared.plan.is_free()) {
@@ -120,12 +121,12 @@ impl Conductor {
     async fn finish(&mut self) {
         (1..=self.seats.len()).for_each(|host| self.exchange.order(host, &Order::Finish));
         let is_awaited = |this: &Self, seat: &Seat| {
-            seat.stage == Stage::Ready && this.exchange.silence(seat.host) + this.exchange.outage <= this.silence
+            seat.stage == Environment::Ready && this.exchange.silence(seat.host) + this.exchange.outage <= this.silence
         };
         while self.seats.iter().any(|seat| is_awaited(self, seat)) {
             match self.exchange.next().await {
                 Ok(Event::Order(host, order)) => drop(self.obey(host, order)),
-                Ok(Event::Broken(host, _)) => self.seats[host - 1].stage = Stage::Finished,
+                Ok(Event::Broken(host, _)) => self.seats[host - 1].stage = Environment::Finished,
                 Ok(_) => {}
                 Err(_) => break,
             }
@@ -143,7 +144,7 @@ impl Conductor {
         }
     }
 
-    fn any(&self, stage: Stage) -> bool {
+    fn any(&self, stage: Environment) -> bool {
         self.seats.iter().any(|seat| seat.stage == stage)
     }
 
@@ -171,12 +172,12 @@ impl Conductor {
             return Err(exchange.server.error(format_args!("out of reach for {} s", exchange.outage.as_secs())));
         }
         for Seat { host, subject, stage } in &mut self.seats {
-            if exchange.silence(*host) > *silence && *stage != Stage::Vacant {
+            if exchange.silence(*host) > *silence && *stage != Environment::Vacant {
                 let error = Error::Silent { host: exchange.name(*host) };
                 carries_on.then(|| exchange.server.tell(&error)).ok_or(error)?;
-                *stage = Stage::Vacant;
+                *stage = Environment::Vacant;
             }
-            if *stage == Stage::Vacant {
+            if *stage == Environment::Vacant {
                 exchange.signal(subject.clone(), Envelope { host: *host, ..exchange.me }, Signal::Invite);
             }
         }
@@ -186,11 +187,11 @@ impl Conductor {
     /// The first worker to answer for a host gets its seat, and any other is sent away.
     fn answer(&mut self, Envelope { sender, host, .. }: Envelope, pinged: u64) {
         let Some(seat) = self.seats.get_mut(host.wrapping_sub(1)) else { return };
-        if seat.stage == Stage::Vacant && self.exchange.id(host) == Some(sender) {
-            seat.stage = Stage::Ready;
+        if seat.stage == Environment::Vacant && self.exchange.id(host) == Some(sender) {
+            seat.stage = Environment::Ready;
             self.exchange.server.tell(format_args!("host {} is back", self.exchange.name(host)));
-        } else if seat.stage == Stage::Vacant {
-            seat.stage = Stage::Joined;
+        } else if seat.stage == Environment::Vacant {
+            seat.stage = Environment::Joined;
             self.exchange.meet(host, sender);
             if self.running {
                 self.set_up(host);
@@ -213,10 +214,10 @@ impl Conductor {
         let Some(Routes { saved, .. }) = &self.exchange.routes else { return };
         let is_own = |node: usize| self.seating.hosts[node] == host;
         // Of a parent elsewhere, a node needs only the advice that was in flight.
-        let part = |(node, saved): (usize, &Option<SavedNode>)| match saved.as_ref()? {
+        let part = |(node, saved): (usize, &Option<NodeRecord>)| match saved.as_ref()? {
             saved if is_own(node) => Some(saved.clone()),
             saved => (plan.graph.children(node).any(|child| is_own(child.node)))
-                .then(|| SavedNode { node: Vec::new(), ..saved.clone() }),
+                .then(|| NodeRecord { history: saved.history.clone(), ..NodeRecord::default() }),
         };
         let setup = Setup {
             config: plan.config.clone(),
@@ -226,7 +227,7 @@ impl Conductor {
             has_learners: plan.learners.is_some(),
             rejoins: self.running,
             silence: self.silence,
-            sample: plan.records.trace.as_ref().map(|capture| capture.sample.get()),
+            sample: plan.files.trace.as_ref().map(|capture| capture.sample.get()),
         };
         self.exchange.order(host, &Order::Setup(Box::new(setup)));
     }
@@ -234,9 +235,9 @@ impl Conductor {
     fn obey(&mut self, host: usize, order: Order) -> Result<()> {
         match order {
             Order::Ready => {
-                self.seats[host - 1].stage = Stage::Ready;
+                self.seats[host - 1].stage = Environment::Ready;
                 if self.running {
-                    self.links.shared.tally.restarts.add(self.seating.nodes(host).count());
+                    self.links.shared.counters.restarts.add(self.seating.nodes(host).count());
                     self.exchange.server.tell(format_args!("host {} has rejoined", self.exchange.name(host)));
                 }
             }
@@ -251,7 +252,7 @@ impl Conductor {
                 return Err(self.exchange.blame(other, problem));
             }
             Order::Failed(problem) => return Err(self.exchange.blame(host, problem)),
-            Order::Finished => self.seats[host - 1].stage = Stage::Finished,
+            Order::Finished => self.seats[host - 1].stage = Environment::Finished,
             Order::Message | Order::Setup(_) | Order::Meet(..) | Order::Finish => {}
         }
         Ok(())
@@ -259,12 +260,12 @@ impl Conductor {
 
     /// Adds a worker's report, and the run's own, to the counters.
     fn count(&mut self, report: Report) {
-        let tally = &self.links.shared.tally;
+        let counters = &self.links.shared.counters;
         for report in [report, std::mem::take(&mut self.exchange.report)] {
-            tally.late_frames.add(report.late_frames as usize);
-            tally.restarts.add(report.restarts as usize);
-            tally.lost_packets.add(report.lost_packets as usize);
-            tally.rejected_packets.add(report.rejected_packets as usize);
+            counters.late_frames.add(report.late_frames as usize);
+            counters.restarts.add(report.restarts as usize);
+            counters.lost_packets.add(report.lost_packets as usize);
+            counters.rejected_packets.add(report.rejected_packets as usize);
         }
     }
 }

@@ -6,11 +6,9 @@ use tokio::sync::oneshot;
 use super::conductor::Conductor;
 use super::order::Seating;
 use super::{RUN, Server};
-use crate::runtime::live::{self, Site};
-use crate::runtime::node::Actor;
-use crate::runtime::{Observer, Stage};
+use crate::graph::Graph;
+use crate::runtime::{Actor, Environment, LocalTasks, Observer, launch};
 use crate::sim::Scenario;
-use crate::topology::Graph;
 use crate::{Control, Error, Input, Network, Output, Result};
 
 pub const SILENCE: Duration = Duration::from_secs(5);
@@ -53,16 +51,16 @@ impl Deployment {
     pub async fn spawn(self, network: Network) -> Result<(Input, Output, Control)> {
         let network = network.configure(|config| self.scenario.configure(config));
         let (plan, start) = network.prepare()?;
-        if plan.is_free() && plan.records.recording.is_some() {
+        if plan.is_free() && plan.files.recording.is_some() {
             return Err(Error::Config("on several machines, only the exact schedule can be recorded".into()));
         }
         let seating = seat(&self.scenario, &plan.graph)?;
         let is_here = |address: usize| seating.hosts[address] == RUN;
-        let (site, uplink) = Site::new(&plan, is_here, |id| Actor::new(&plan, id, &start))?;
+        let (site, uplink) = LocalTasks::new(&plan, is_here, |id| Actor::new(&plan, id, &start))?;
         let uplink = uplink.ok_or_else(|| Error::Config("the scenario places no node on a worker".into()))?;
 
         let hosts = seating.hosts.iter().chain([&RUN]).map(|&host| seating.names[host].clone()).collect();
-        let observer = Observer::start(&plan, &start, Stage { simulated: false, hosts })?;
+        let observer = Observer::start(&plan, &start, Environment { simulated: false, hosts })?;
         let links = (Arc::clone(&site.links), uplink);
         let mut conductor = Conductor::new(self.server, links, observer.clone(), seating, &start, self.silence).await?;
         if let Err(error) = conductor.gather(self.wait).await {
@@ -72,11 +70,11 @@ impl Deployment {
         }
         let (stop, stopped) = oneshot::channel();
         let conductor = tokio::spawn(conductor.conduct(stopped));
-        let farewell = async {
+        let cleanup = async {
             drop(stop);
             let _ = conductor.await;
         };
-        let (handles, _) = live::launch(site, observer, start, network.keeping, farewell)?;
+        let (handles, _) = launch(site, observer, start, network.checkpoints, cleanup)?;
         if plan.is_free() {
             tokio::spawn(keep_fresh(handles.2.clone(), self.scenario.checkpoint().unwrap_or(SNAPSHOT_PERIOD)));
         }

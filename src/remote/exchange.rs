@@ -17,9 +17,9 @@ use super::order::{Order, Report};
 use super::packet::{Envelope, Id, MAX_OVERHEAD, Rejection, Signal, pack, unpack};
 use super::routes::Routes;
 use crate::Error;
+use crate::graph::NodeId;
 use crate::runtime::Message;
 use crate::runtime::wire::Malformed;
-use crate::topology::NodeId;
 
 /// The time between heartbeats. Silence is counted in these, so a process that was held up itself blames nobody.
 pub const TICK: Duration = Duration::from_millis(200);

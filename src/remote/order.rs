@@ -3,8 +3,8 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::packet::Id;
-use crate::runtime::{Learners, Nanos, Plan, as_text};
-use crate::topology::Channels;
+use crate::runtime::{Learners, Nanos, Plan};
+use crate::stream::Channels;
 use crate::trace::Event;
 use crate::{Config, Error, Result, Snapshot};
 
@@ -71,7 +71,7 @@ impl Seating {
 /// All that a worker needs to take part.
 #[derive(Serialize, Deserialize)]
 pub struct Setup {
-    #[serde(with = "as_text")]
+    #[serde(with = "crate::config::as_text")]
     pub config: Config,
     pub input: Channels,
     /// With the state of this worker's nodes alone.
@@ -90,7 +90,7 @@ impl Setup {
     pub fn plan(&self, learners: Option<Learners>) -> Result<Plan> {
         let Self { start, seating: Seating { names, hosts }, .. } = self;
         let is_seated = hosts.len() == start.graph.nodes().len() + 1 && hosts.iter().all(|&host| host < names.len());
-        if !is_seated || !start.is_consistent() {
+        if !is_seated {
             return Err(Error::Config("the run sent parts that do not describe a network".into()));
         } else if self.has_learners && learners.is_none() {
             return Err(Error::Config("the run has learners of its own, and this worker was given none".into()));

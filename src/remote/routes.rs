@@ -5,10 +5,11 @@ use tokio::sync::mpsc;
 use super::RUN;
 use super::link::Lane;
 use super::order::Seating;
-use crate::runtime::live::{Links, Uplink};
-use crate::runtime::wire::{self, Cut, Malformed, Received};
-use crate::runtime::{Batch, Message, SavedNode};
-use crate::topology::NodeId;
+use crate::graph::NodeId;
+use crate::runtime::wire;
+use crate::runtime::wire::{ColumnSubset, Malformed, Received};
+use crate::runtime::{Batch, Links, Message, Uplink};
+use crate::store::NodeRecord;
 
 /// Turns what this process's tasks send into bytes for the right host, and other hosts' bytes into messages for them.
 pub struct Routes {
@@ -17,11 +18,11 @@ pub struct Routes {
     pub seating: Seating,
     pub here: usize,
     /// At a worker, its columns and the queue for its leaves.
-    pub fed: Option<(Cut, mpsc::Sender<Arc<Batch>>)>,
+    pub fed: Option<(ColumnSubset, mpsc::Sender<Arc<Batch>>)>,
     /// At the run, the workers that it feeds, with their columns.
-    pub cuts: Vec<(usize, Cut)>,
+    pub cuts: Vec<(usize, ColumnSubset)>,
     /// Where a worker may come back, the last state that each node saved. Empty elsewhere.
-    pub saved: Vec<Option<SavedNode>>,
+    pub saved: Vec<Option<NodeRecord>>,
 }
 
 impl Routes {
@@ -48,10 +49,10 @@ impl Routes {
     /// Delivers the message at the front of `bytes`, which came from `host`.
     pub fn receive(&mut self, host: usize, bytes: &mut &[u8]) -> Result<(), Malformed> {
         let (shared, fed) = (&self.links.shared, self.fed.as_ref().filter(|_| host == RUN));
-        match wire::decode(&shared.plan, fed.map_or(&Cut::default(), |(cut, _)| cut), bytes)? {
+        match wire::decode(&shared.plan, fed.map_or(&ColumnSubset::default(), |(cut, _)| cut), bytes)? {
             Received::Feed(batch) => {
                 if let Err(refused) = fed.ok_or(Malformed)?.1.try_send(batch) {
-                    shared.tally.late_frames.add(refused.into_inner().len);
+                    shared.counters.late_frames.add(refused.into_inner().len);
                 }
             }
             Received::To(to, message) if self.seating.hosts[to] == self.here => {

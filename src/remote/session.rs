@@ -14,10 +14,8 @@ use super::order::{Order, Report, Seating, Setup};
 use super::packet::{Envelope, Signal};
 use super::routes::Routes;
 use super::{RUN, Server};
-use crate::runtime::live::{Site, Uplink};
-use crate::runtime::node::Actor;
-use crate::runtime::wire::Cut;
-use crate::runtime::{Learners, Observer};
+use crate::runtime::wire::ColumnSubset;
+use crate::runtime::{Actor, Learners, LocalTasks, Observer, Uplink};
 use crate::{Counters, Error, trace};
 
 /// The clock is set from the best of so many round trips before the nodes start, and from one in so many ticks after.
@@ -186,7 +184,7 @@ impl Session {
     }
 
     fn report(&mut self) {
-        let now = self.exchange.routes.as_ref().map_or(self.reported, |routes| routes.links.shared.tally.read());
+        let now = self.exchange.routes.as_ref().map_or(self.reported, |routes| routes.links.shared.counters.read());
         let before = std::mem::replace(&mut self.reported, now);
         let (late_frames, restarts) = (now.late_frames - before.late_frames, now.restarts - before.restarts);
         let report = Report { late_frames, restarts, ..std::mem::take(&mut self.exchange.report) };
@@ -197,10 +195,10 @@ impl Session {
 }
 
 struct Parts {
-    site: Site,
+    site: LocalTasks,
     uplink: Uplink,
     seating: Seating,
-    cut: Cut,
+    cut: ColumnSubset,
     observer: Observer,
 }
 
@@ -208,10 +206,11 @@ struct Parts {
 fn build(setup: Setup, here: usize, learners: Option<Learners>, ship: Ship) -> crate::Result<Parts> {
     let mut plan = setup.plan(learners)?;
     let Setup { start, seating, rejoins, sample, .. } = setup;
-    let cut = Cut::new(&plan, seating.nodes(here));
+    let cut = ColumnSubset::new(&plan, seating.nodes(here));
     cut.narrow(&mut plan);
     let (plan, actor) = (Arc::new(plan), if rejoins { Actor::rejoin } else { Actor::new });
-    let (site, uplink) = Site::new(&plan, |address| seating.hosts[address] == here, |id| actor(&plan, id, &start))?;
+    let (site, uplink) =
+        LocalTasks::new(&plan, |address| seating.hosts[address] == here, |id| actor(&plan, id, &start))?;
     let observer = Observer::remote(&plan, sample, move |events| drop(ship.blocking_send(events)))?;
     Ok(Parts { site, uplink: uplink.ok_or(Error::Stopped)?, seating, cut, observer })
 }

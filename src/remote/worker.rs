@@ -10,9 +10,9 @@ use tokio::task::JoinSet;
 use super::packet::{Envelope, Id, Rejection, Signal, host_subject, pack, unpack};
 use super::{RUN, Server, session};
 use crate::Result;
+use crate::graph::NodeSpec;
 use crate::model::{Node, Shape};
 use crate::runtime::Learners;
-use crate::topology::NodeSpec;
 
 /// The most runs that a worker takes part in at one time.
 const MAX_RUNS: usize = 256;

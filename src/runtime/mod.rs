@@ -1,56 +1,32 @@
-//! The network in motion.
+//! Runs a network.
 //!
-//! A [`Source`] numbers frames and turns commands into changes of [`Mode`]. Each node runs [`node::run`] around its
-//! [`Unit`], and [`collector::run`] turns what the roots send into results. Both await nothing but a [`Port`], so the
-//! same code runs on tokio (`live`), in the simulator and on remote workers. [`Sequential`] steps the same units in a
-//! plain loop. An [`Observer`] watches the ports for traces and recordings, and [`Replay`] runs a recording again.
+//! `protocol` has the source, the node task and the collector. They await nothing but a port, so the same code runs on
+//! tokio (`live`), in the simulator and on remote workers. [`Sequential`] steps the same units in a plain loop. `observe`
+//! watches the ports for traces and recordings, and [`Replay`] runs a recording again.
 
-mod advice;
-mod checkpoint;
-pub(crate) mod collector;
-mod config;
-mod drafts;
-mod error;
-mod gather;
-mod grow;
-pub(crate) mod live;
-mod message;
+mod live;
 mod network;
-pub(crate) mod node;
 mod observe;
 mod outcome;
-mod pictures;
 mod plan;
-mod port;
-mod recording;
-mod reenact;
+mod protocol;
 mod replay;
 mod sequential;
-mod sharing;
-mod snapshot;
-mod source;
-mod summit;
-mod unit;
-mod watch;
 #[cfg_attr(not(feature = "nats"), allow(dead_code, unused_imports, reason = "the simulator needs only sizes"))]
 pub(crate) mod wire;
 
-pub use checkpoint::CheckpointError;
-pub use config::{Config, Overflow, Preset, Schedule};
-pub use error::Error;
-pub(crate) use error::Result;
 pub use live::{Control, Counters, Input, Output, blocking};
 pub use network::Network;
 pub use outcome::{Cause, Outcome};
-pub use replay::Replay;
+pub use replay::{Difference, Replay};
 pub use sequential::Sequential;
-pub use snapshot::Snapshot;
 
-pub(crate) use message::{Batch, Message, Mode};
-pub(crate) use observe::{Observer, Stage, Timed};
-pub(crate) use plan::Plan;
-pub(crate) use port::{Nanos, Note, Port};
-pub(crate) use source::{Command, Source};
-pub(crate) use unit::Unit;
 #[cfg(feature = "nats")]
-pub(crate) use {config::as_text, plan::Learners, snapshot::SavedNode};
+pub(crate) use live::{Links, LocalTasks, Uplink, launch};
+pub(crate) use observe::{Environment, Observer, Timed};
+#[cfg(feature = "nats")]
+pub(crate) use plan::Learners;
+pub(crate) use plan::{Nanos, Plan};
+pub(crate) use protocol::{
+    Actor, Batch, Collector, Command, Delivery, Message, Note, Port, Source, run_collector, run_node,
+};

@@ -2,14 +2,18 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::grow::{fit_grid, grow};
-use super::live::{self, Keeping};
-use super::observe::Records;
-use super::plan::Learners;
-use super::{Config, Control, Error, Input, Output, Overflow, Plan, Result, Schedule, Sequential, Snapshot, blocking};
+use super::live::blocking;
+use super::live::{CheckpointPolicy, Control, Input, Output, spawn_tasks};
+use super::plan::{Learners, OutputFiles, Plan};
+use super::sequential::Sequential;
+use crate::config::{Config, Overflow, Schedule};
+use crate::error::{Error, Result};
+use crate::graph::{CustomNode, NodeSpec};
+use crate::kinds::AlarmSettings;
 use crate::model::{Node, Shape};
-use crate::readout::{AlarmSettings, Readout};
-use crate::topology::{Channels, CustomNode, NodeSpec};
+use crate::readout::Readout;
+use crate::store::Snapshot;
+use crate::stream::Channels;
 use crate::trace::Capture;
 
 /// Describes a network, and starts it.
@@ -33,8 +37,8 @@ pub struct Network {
     /// Whether the file that is kept, if it exists, takes the place of `origin` and `shares`.
     resumes: bool,
     shares: bool,
-    pub(crate) keeping: Option<Keeping>,
-    records: Records,
+    pub(crate) checkpoints: Option<CheckpointPolicy>,
+    files: OutputFiles,
     learners: Option<Learners>,
 }
 
@@ -58,8 +62,8 @@ impl Network {
 
     /// A network over either kind of input.
     pub fn new(input: Channels) -> Self {
-        let (config, records) = (Config::default(), Records::default());
-        Self { input, config, origin: None, resumes: false, shares: false, keeping: None, records, learners: None }
+        let (config, files) = (Config::default(), OutputFiles::default());
+        Self { input, config, origin: None, resumes: false, shares: false, checkpoints: None, files, learners: None }
     }
 
     /// Replaces every setting, so it comes before the methods that change one.
@@ -150,7 +154,7 @@ impl Network {
 
     /// Writes a checkpoint at the end and, if `every` is given, on a timer.
     pub fn save(self, path: impl Into<PathBuf>, every: Option<Duration>) -> Self {
-        Self { keeping: Some(Keeping { path: path.into(), every }), ..self }
+        Self { checkpoints: Some(CheckpointPolicy { path: path.into(), every }), ..self }
     }
 
     /// Resumes from `path` if it exists, whatever else is loaded or restored, and saves there on a timer and at the end.
@@ -160,38 +164,38 @@ impl Network {
 
     /// Writes a [trace](crate::trace) of the messages and updates of a live or simulated run. It changes no result.
     pub fn trace(mut self, capture: impl Into<Capture>) -> Self {
-        self.records.trace = Some(capture.into());
+        self.files.trace = Some(capture.into());
         self
     }
 
-    /// Writes a recording of a live or simulated run, from which a [`Replay`](super::Replay) gives the same results.
+    /// Writes a recording of a live or simulated run, from which a [`Replay`](crate::Replay) gives the same results.
     pub fn record(mut self, path: impl Into<PathBuf>) -> Self {
-        self.records.recording = Some(path.into());
+        self.files.recording = Some(path.into());
         self
     }
 
-    /// Keeps any text in the recording, for [`Replay::remark`](super::Replay::remark).
+    /// Keeps any text in the recording, for [`Replay::remark`](crate::Replay::remark).
     pub fn remark(mut self, text: impl Into<String>) -> Self {
-        self.records.remark = text.into();
+        self.files.remark = text.into();
         self
     }
 
     /// The same network without its trace and recording.
     pub(crate) fn unobserved(self) -> Self {
-        Self { records: Records::default(), ..self }
+        Self { files: OutputFiles::default(), ..self }
     }
 
     /// Starts one task per node on the present tokio runtime.
     pub fn spawn(self) -> Result<(Input, Output, Control)> {
         let runtime = tokio::runtime::Handle::try_current().map_err(|_| Error::NoRuntime)?;
         let (plan, start) = self.prepare()?;
-        live::spawn(&runtime, plan, start, self.keeping).map(|(handles, _)| handles)
+        spawn_tasks(&runtime, plan, start, self.checkpoints).map(|(handles, _)| handles)
     }
 
     /// Starts the tasks on a thread of their own, for programs without async.
     pub fn spawn_blocking(self) -> Result<(blocking::Input, blocking::Output, blocking::Control)> {
         let (plan, start) = self.prepare()?;
-        blocking::spawn(plan, start, self.keeping)
+        blocking::spawn(plan, start, self.checkpoints)
     }
 
     /// The same nodes in a plain loop, which writes no checkpoint, trace or recording by itself.
@@ -212,21 +216,21 @@ impl Network {
         self.config.validate()?;
         self.input.validate()?;
         let (mut config, saved) = (self.config.clone(), self.saved()?);
-        let input = fit_grid(&mut config, saved.as_ref().map(Snapshot::config), &self.input)?;
+        let input = config.fit_grid(saved.as_ref().map(Snapshot::config), &self.input)?;
         let mut start = match saved {
             Some(mut saved) => {
                 config.inherit(&saved.config)?;
-                saved.graph = Arc::new(grow(&config, Some(&saved.graph), &input)?);
+                saved.graph = Arc::new(config.blueprint().graph(Some(&saved.graph), &input)?);
                 saved
             }
             None => {
-                let graph = Arc::new(grow(&config, None, &input)?);
+                let graph = Arc::new(config.blueprint().graph(None, &input)?);
                 Snapshot {
                     config: Config::default(),
                     graph,
                     stream: <_>::default(),
                     readout: Readout::default(),
-                    donors: <_>::default(),
+                    shared_layers: <_>::default(),
                     nodes: Vec::new(),
                 }
             }
@@ -239,12 +243,12 @@ impl Network {
         }
         (config.classify, start.config) = (config.classify || start.readout.classifies(), config.of_model());
         let mut plan = Plan::resume(config, input, &start, self.learners.clone())?;
-        plan.records = self.records.clone();
+        plan.files = self.files.clone();
         Ok((Arc::new(plan), Arc::new(start)))
     }
 
     fn resumed(&self) -> Option<&PathBuf> {
-        let path = &self.keeping.as_ref().filter(|_| self.resumes)?.path;
+        let path = &self.checkpoints.as_ref().filter(|_| self.resumes)?.path;
         path.try_exists().unwrap_or(true).then_some(path)
     }
 

@@ -2,12 +2,16 @@ use std::fmt;
 use std::sync::Arc;
 
 use ndarray::ArrayView1;
+use serde::ser::{Serialize, SerializeStruct, Serializer};
 
-use super::Plan;
-use super::message::Detail;
+use super::plan::Plan;
+use crate::error::Result;
+use crate::graph::{Graph, NodeId};
+use crate::kinds::{Detail, RawCause, TopCauses};
 use crate::model::State;
-use crate::readout::{Suspect, Suspects};
-use crate::topology::{Frames, Graph, NodeId, Time};
+use crate::record::to_postcard;
+use crate::store::ResultRecord;
+use crate::stream::{Frames, Time};
 
 /// What the network made of one frame. Two outcomes are equal if all their numbers have the same bits.
 #[derive(Clone)]
@@ -32,18 +36,18 @@ pub struct Outcome {
     pub label: Option<Arc<str>>,
     /// The probability of that class.
     pub confidence: Option<f32>,
-    pub(super) suspects: Suspects,
-    pub(super) stale: Option<Arc<[usize]>>,
-    pub(super) frame: Option<(Arc<Frames>, usize)>,
-    pub(super) detail: Detail,
-    pub(super) plan: Arc<Plan>,
+    pub(crate) top_causes: TopCauses,
+    pub(crate) stale: Option<Arc<[usize]>>,
+    pub(crate) frame: Option<(Arc<Frames>, usize)>,
+    pub(crate) detail: Detail,
+    pub(crate) plan: Arc<Plan>,
 }
 
-/// A channel behind a score.
-#[derive(Clone, Copy, Debug, PartialEq)]
+/// A channel or node that adds to a score.
+#[derive(Clone, Copy, Debug, PartialEq, serde::Serialize)]
 #[non_exhaustive]
 pub struct Cause<'a> {
-    /// The channel's name or, in an image, the name of the leaf that covers the region.
+    /// The channel's name. Where no one channel is to blame, as in an image, it is the name of the node.
     pub channel: &'a str,
     /// The node that was surprised.
     pub node: &'a str,
@@ -70,10 +74,10 @@ impl Outcome {
     }
 
     fn ranked_causes(&self) -> impl Iterator<Item = Cause<'_>> {
-        self.suspects.named().iter().map(|suspect| {
-            let node = self.plan.name(suspect.node as usize);
-            let channel = self.plan.channel_name(suspect.channel as usize).unwrap_or(node);
-            let Suspect { contribution, observed, expected, unfamiliar, .. } = *suspect;
+        self.top_causes.ranked().iter().map(|cause| {
+            let node = self.plan.name(cause.node as usize);
+            let channel = self.plan.channel_name(cause.channel as usize).unwrap_or(node);
+            let RawCause { contribution, observed, expected, unfamiliar, .. } = *cause;
             Cause { channel, node, contribution, observed, expected, unfamiliar }
         })
     }
@@ -105,7 +109,7 @@ impl Outcome {
         self.detail.beliefs.get(start..start + states).map(ArrayView1::from)
     }
 
-    /// One value of the frame, if [`Config::details`](super::Config::details) is on. NaN where it was missing.
+    /// One value of the frame, if [`Config::details`](crate::Config::details) is on. NaN where it was missing.
     pub fn value(&self, column: usize) -> f64 {
         self.frame.as_ref().map_or(f64::NAN, |(frames, row)| frames.value(*row, column))
     }
@@ -121,14 +125,79 @@ impl Outcome {
     }
 }
 
+impl Outcome {
+    /// What a recording keeps of it.
+    pub(crate) fn to_record(&self) -> ResultRecord {
+        let Self { row, surprise, score, alarm, warm, complete, state, confidence, .. } = *self;
+        let (label, causes) = (self.label.clone(), self.top_causes.ranked().iter().map(Into::into).collect());
+        let Detail { beliefs, surprises, forecasts } = self.detail.clone();
+        ResultRecord {
+            row,
+            surprise,
+            score,
+            alarm,
+            warm,
+            complete,
+            state,
+            label,
+            confidence,
+            causes,
+            beliefs,
+            surprises,
+            forecasts,
+        }
+    }
+
+    /// The result of the same frame with the answers of `record`.
+    pub(crate) fn with_record(self, record: ResultRecord) -> Self {
+        let ResultRecord {
+            row,
+            surprise,
+            score,
+            alarm,
+            warm,
+            complete,
+            state,
+            label,
+            confidence,
+            causes,
+            beliefs,
+            surprises,
+            forecasts,
+        } = record;
+        let top_causes = TopCauses(std::array::from_fn(|rank| causes.get(rank).map(Into::into).unwrap_or_default()));
+        let detail = Detail { beliefs, surprises, forecasts };
+        Self { row, surprise, score, alarm, warm, complete, state, label, confidence, top_causes, detail, ..self }
+    }
+}
+
 impl PartialEq for Outcome {
     fn eq(&self, other: &Self) -> bool {
-        let plain = |outcome: &Self| {
-            let Self { row, time, alarm, warm, complete, state, .. } = *outcome;
-            let numbers = postcard::to_stdvec(&(outcome.surprise, outcome.score, outcome.confidence, outcome.suspects));
-            (row, time, alarm, warm, complete, state, numbers, postcard::to_stdvec(&outcome.detail))
-        };
-        plain(self) == plain(other) && self.label == other.label && self.stale == other.stale
+        (self.time, &self.stale) == (other.time, &other.stale)
+            && to_postcard(&self.to_record()) == to_postcard(&other.to_record())
+    }
+}
+
+/// Writes the public fields, `causes`, `stale`, `forecast`, `beliefs` and `surprises`. A time is in nanoseconds.
+impl Serialize for Outcome {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut fields = serializer.serialize_struct("Outcome", 15)?;
+        fields.serialize_field("row", &self.row)?;
+        fields.serialize_field("time", &self.time)?;
+        fields.serialize_field("surprise", &self.surprise)?;
+        fields.serialize_field("score", &self.score)?;
+        fields.serialize_field("alarm", &self.alarm)?;
+        fields.serialize_field("warm", &self.warm)?;
+        fields.serialize_field("complete", &self.complete)?;
+        fields.serialize_field("state", &self.state)?;
+        fields.serialize_field("label", &self.label)?;
+        fields.serialize_field("confidence", &self.confidence)?;
+        fields.serialize_field("causes", &self.causes())?;
+        fields.serialize_field("stale", &self.stale().collect::<Vec<_>>())?;
+        fields.serialize_field("forecast", &self.detail.forecasts)?;
+        fields.serialize_field("beliefs", &self.detail.beliefs)?;
+        fields.serialize_field("surprises", &self.detail.surprises)?;
+        fields.end()
     }
 }
 

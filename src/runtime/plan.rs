@@ -1,17 +1,32 @@
 use std::collections::HashMap;
 use std::ops::Range;
+use std::path::PathBuf;
 use std::sync::Arc;
 
-use super::message::Widths;
-use super::observe::Records;
-use super::sharing::Donors;
-use super::{Config, Error, Nanos, Result, Schedule, Snapshot};
+use crate::trace::Capture;
+
+use crate::config::{Config, Schedule};
+use crate::error::{Error, Result};
+use crate::graph::{Edge, Graph, Grid, NodeId, NodeSpec};
+use crate::kinds::{AlarmSettings, Widths};
 use crate::model::{Node, Shape, Shared};
-use crate::readout::AlarmSettings;
-use crate::topology::{Channels, Edge, FrameError, Frames, Graph, Grid, NodeId, NodeSpec, Time, key};
+use crate::readout::Readout;
+use crate::store::{NodeRecord, SharedLayers, Snapshot};
+use crate::stream::{Channels, FrameError, Frames, StreamState, Time, name_key};
 
 /// Replaces the learners of a node.
 pub(crate) type Learners = Arc<dyn Fn(&NodeSpec, &Shape, Node) -> Node + Send + Sync>;
+
+/// Nanoseconds on a run's clock.
+pub(crate) type Nanos = u64;
+
+/// The files that a run is asked to leave behind.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct OutputFiles {
+    pub trace: Option<Capture>,
+    pub recording: Option<PathBuf>,
+    pub remark: String,
+}
 
 /// The column of a channel that the input does not have.
 const ABSENT: u32 = u32::MAX;
@@ -39,18 +54,20 @@ pub(crate) struct Plan {
     pub learners: Option<Learners>,
     /// The states of each layer that shares them, and where they come from.
     pub shared: Vec<Shared>,
-    pub donors: Donors,
-    pub records: Records,
+    pub shared_layers: SharedLayers,
+    pub files: OutputFiles,
     column_by_key: HashMap<String, usize>,
     /// The detail of all nodes before each id.
     offsets: Vec<Widths>,
+    /// For each node, whether it or one above it reads times.
+    timed: Vec<bool>,
 }
 
 impl Plan {
     /// `config.classify` must be set if the readout has seen labels.
-    pub fn new(config: Config, graph: Arc<Graph>, input: Channels, learners: Option<Learners>) -> Self {
+    fn new(config: Config, graph: Arc<Graph>, input: Channels, learners: Option<Learners>) -> Self {
         let column_by_key = input.index();
-        let column = |name: &String| column_by_key.get(&key(name)).map_or(ABSENT, |&column| column as u32);
+        let column = |name: &String| column_by_key.get(&name_key(name)).map_or(ABSENT, |&column| column as u32);
         let columns = match graph.channels() {
             Channels::Named(names) => names.iter().map(column).collect(),
             pixels => (0..pixels.count() as u32).collect(),
@@ -60,10 +77,15 @@ impl Plan {
             offsets.push(Widths {
                 beliefs: offsets[id].beliefs + if config.beliefs || config.classify { node.model.states } else { 0 },
                 surprises: offsets[id].surprises + usize::from(config.beliefs || config.details),
-                forecasts: offsets[id].forecasts + if config.forecast { node.forecasts().len() } else { 0 },
+                forecasts: offsets[id].forecasts + if config.forecast { graph.forecasts(id).len() } else { 0 },
             });
         }
+        let mut timed = vec![false; graph.nodes().len()];
+        for id in (0..timed.len()).rev() {
+            timed[id] = graph.layout(id).reads_time || graph.parents(id).iter().any(|parent| timed[parent.node]);
+        }
         Self {
+            timed,
             leaves: (0..graph.nodes().len()).filter(|&node| graph.layer(node) == 0).collect(),
             alarm: config.alarm.unwrap_or_default(),
             lag: config.lag(),
@@ -74,8 +96,8 @@ impl Plan {
             columns,
             learners,
             shared: Vec::new(),
-            donors: Donors::default(),
-            records: Records::default(),
+            shared_layers: SharedLayers::default(),
+            files: OutputFiles::default(),
             column_by_key,
             offsets,
         }
@@ -85,8 +107,19 @@ impl Plan {
     pub fn resume(config: Config, input: Channels, start: &Snapshot, learners: Option<Learners>) -> Result<Self> {
         input.validate()?;
         config.freeze_layers.iter().try_for_each(|&layer| start.graph.check_layer(layer))?;
-        let (shared, donors) = (start.donors.states(&start.graph)?, start.donors.clone());
-        Ok(Self { shared, donors, ..Self::new(config, Arc::clone(&start.graph), input, learners) })
+        let (shared, shared_layers) = (start.shared_states()?, start.shared_layers.clone());
+        Ok(Self { shared, shared_layers, ..Self::new(config, Arc::clone(&start.graph), input, learners) })
+    }
+
+    /// The state of a run of this plan, from its parts.
+    pub fn snapshot(&self, stream: StreamState, readout: Readout, nodes: Vec<Option<NodeRecord>>) -> Snapshot {
+        let (graph, shared_layers) = (Arc::clone(&self.graph), Arc::clone(&self.shared_layers));
+        Snapshot { config: self.config.of_model(), graph, stream, readout, shared_layers, nodes }
+    }
+
+    /// Whether the times of frames travel to the task at `address`, for itself or for a node above it.
+    pub fn needs_time(&self, address: NodeId) -> bool {
+        self.timed.get(address) == Some(&true)
     }
 
     pub fn collector(&self) -> NodeId {
@@ -162,15 +195,17 @@ impl Plan {
     }
 
     pub fn column(&self, name: &str) -> Result<usize, FrameError> {
-        let column = self.column_by_key.get(name).or_else(|| self.column_by_key.get(&key(name)));
+        let column = self.column_by_key.get(name).or_else(|| self.column_by_key.get(&name_key(name)));
         column.copied().ok_or_else(|| FrameError::UnknownChannel(name.into()))
     }
 
-    /// The graph's channel of that name.
-    pub fn channel(&self, name: &str) -> Result<usize, FrameError> {
-        let wanted = key(name);
-        let channel = self.graph.channels().names().iter().position(|name| key(name) == wanted);
-        channel.ok_or_else(|| FrameError::UnknownChannel(name.into()))
+    /// The graph's channels of these names.
+    pub fn channels(&self, names: &[&str]) -> Result<Vec<usize>, FrameError> {
+        let known = self.graph.channels().index();
+        names
+            .iter()
+            .map(|&name| known.get(&name_key(name)).copied().ok_or_else(|| FrameError::UnknownChannel(name.into())))
+            .collect()
     }
 
     /// The name of one of the graph's channels, as this run's input spells it.
@@ -189,6 +224,6 @@ impl Plan {
         }
         frames.check(self.input.count())?;
         let shrinking = self.config.grid.as_ref().filter(|grid| grid.shrink > Some(1));
-        Ok(shrinking.map_or(Arc::clone(&frames), |grid| Arc::new(frames.shrunk(grid))))
+        Ok(shrinking.map_or(Arc::clone(&frames), |grid| Arc::new(frames.shrunk(grid.sizes()))))
     }
 }

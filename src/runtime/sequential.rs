@@ -1,10 +1,13 @@
 use std::sync::Arc;
 
-use super::message::Entries;
-use super::summit::Summit;
-use super::{Batch, Command, Mode, Outcome, Plan, Result, Snapshot, Source, Unit};
+use super::outcome::Outcome;
+use super::plan::Plan;
+use super::protocol::{Batch, Command, Entries, Mode, ResultBuilder, Source, Unit};
+use crate::error::Result;
+use crate::graph::Graph;
 use crate::model::State;
-use crate::topology::{Frames, Graph};
+use crate::store::Snapshot;
+use crate::stream::{Assembler, FrameError, Frames, Reading, Time};
 
 /// A network's nodes in a plain loop on the caller's thread, with no tasks and no channels.
 ///
@@ -13,11 +16,13 @@ pub struct Sequential {
     plan: Arc<Plan>,
     source: Source,
     units: Vec<Unit>,
-    summit: Summit,
+    builder: ResultBuilder,
     mode: Mode,
     /// Each node's output for the present frame.
     outputs: Vec<Batch>,
     advice: Vec<Option<State>>,
+    /// For a network with a period.
+    assembler: Option<Assembler>,
 }
 
 impl Sequential {
@@ -26,10 +31,11 @@ impl Sequential {
         Ok(Self {
             source: Source::new(&plan, start),
             units: nodes.clone().map(|id| Unit::new(&plan, id, start.node(id))).collect::<Result<_>>()?,
-            summit: Summit::new(&plan, start),
+            builder: ResultBuilder::new(&plan, start),
             mode: Mode::default(),
             outputs: nodes.map(|_| Batch::default()).collect(),
             advice: Vec::new(),
+            assembler: Assembler::new(&plan.config.readings, plan.input.count(), start.time()),
             plan,
         })
     }
@@ -41,6 +47,24 @@ impl Sequential {
         self.source.feed(&frames, 0..frames.len(), 0, |batch| batches.push(batch));
         batches.iter().try_for_each(|batch| self.compute(batch, &mut results))?;
         Ok(results)
+    }
+
+    /// Takes one reading, for a network with a [`period`](crate::Network::period), and returns the results of the periods
+    /// that it closes. Only the times of readings close a period, never the clock.
+    pub fn record(&mut self, channel: &str, time: impl Into<Time>, value: f64) -> Result<Vec<Outcome>> {
+        let assembler = self.assembler.as_mut().ok_or(FrameError::NoPeriod)?;
+        assembler.record(Reading { column: self.plan.column(channel)?, time: time.into(), value });
+        self.process_closed()
+    }
+
+    /// Closes the periods that are still open, as at the end of the readings, and returns their results.
+    pub fn flush(&mut self) -> Result<Vec<Outcome>> {
+        self.assembler.iter_mut().for_each(Assembler::finish);
+        self.process_closed()
+    }
+
+    fn process_closed(&mut self) -> Result<Vec<Outcome>> {
+        self.assembler.as_mut().and_then(Assembler::take_frames).map_or(Ok(Vec::new()), |frames| self.process(frames))
     }
 
     /// Computes one of a source's batches.
@@ -69,10 +93,22 @@ impl Sequential {
         self.command(&Command::Accept);
     }
 
+    /// Ignores channels, as during maintenance: they count as missing, but not as stale.
+    pub fn pause(&mut self, channels: &[&str]) -> Result<()> {
+        self.command(&Command::Pause(self.plan.channels(channels)?));
+        Ok(())
+    }
+
+    /// Reads paused channels again.
+    pub fn resume(&mut self, channels: &[&str]) -> Result<()> {
+        self.command(&Command::Resume(self.plan.channels(channels)?));
+        Ok(())
+    }
+
     /// The state after the last frame.
     pub fn snapshot(&self) -> Snapshot {
         let nodes = self.units.iter().map(|unit| Some(unit.save())).collect();
-        Snapshot::new(&self.plan, self.source.stream().clone(), self.summit.readout.clone(), nodes)
+        self.plan.snapshot(self.source.stream().clone(), self.builder.readout.clone(), nodes)
     }
 
     /// The network's channels and nodes.
@@ -88,7 +124,7 @@ impl Sequential {
     fn apply(&mut self, mode: Mode) {
         if mode != self.mode {
             self.units.iter_mut().for_each(|unit| unit.apply(&self.plan, self.mode, mode));
-            self.summit.apply(self.mode, mode);
+            self.builder.apply(self.mode, mode);
             self.mode = mode;
         }
     }
@@ -106,6 +142,6 @@ impl Sequential {
             self.units[id].step(&self.plan, 1, &inputs, &self.advice, &mut rest[0]);
         }
         let root = |port: usize| (&self.outputs[graph.roots()[port]], 0);
-        self.summit.step(row, |port| Some(port.checked_sub(1).map_or((fed, index), root)))
+        self.builder.step(row, |port| Some(port.checked_sub(1).map_or((fed, index), root)))
     }
 }

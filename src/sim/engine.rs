@@ -11,10 +11,9 @@ use super::sensors::{Progress, Sensors};
 use super::site::Site;
 use super::world::{NEVER, World};
 use super::{Scenario, ScenarioError};
-use crate::runtime::collector::{self, Collector, Delivery};
-use crate::runtime::node::{self, Actor};
-use crate::runtime::{Nanos, Observer, Plan, Stage};
-use crate::topology::{Frames, NodeId};
+use crate::graph::NodeId;
+use crate::runtime::{Actor, Collector, Delivery, Environment, Nanos, Observer, Plan, run_collector, run_node};
+use crate::stream::Frames;
 use crate::trace::Kind;
 use crate::{Error, Outcome, Snapshot};
 
@@ -78,9 +77,9 @@ pub(super) fn run(
     Ok(Ending { world: world.into_inner(), results, measured: sensors.times, delivered, finished })
 }
 
-fn stage(World { site, plan, .. }: &World) -> Stage {
+fn stage(World { site, plan, .. }: &World) -> Environment {
     let host = |address: NodeId| site.placement.hosts()[site.host(plan, address.min(plan.collector()))].clone();
-    Stage { simulated: true, hosts: (0..=plan.source()).map(host).collect() }
+    Environment { simulated: true, hosts: (0..=plan.source()).map(host).collect() }
 }
 
 /// Runs the stream to its end, or fails as a live network would. One that gets stuck has [`Error::Stopped`].
@@ -100,14 +99,14 @@ fn drive(
     let spawn = |id: NodeId, actor: Box<Actor>| -> Option<Pin<Box<dyn Future<Output = ()>>>> {
         Some(match observer.is_on() {
             true => Box::pin(observer.node(id, actor, port(id))),
-            false => Box::pin(node::run(actor, port(id))),
+            false => Box::pin(run_node(actor, port(id))),
         })
     };
     let tasks = (0..plan.collector()).map(|id| Ok(spawn(id, Actor::new(plan, id, start)?)));
     let mut tasks: Vec<_> = tasks.collect::<Result<_, Error>>()?;
     let deliver = |delivery| deliveries.borrow_mut().take(delivery, world.borrow().now);
     let output = observer.port(plan.collector(), port(plan.collector()));
-    let mut top = pin!(collector::run(Collector::new(plan, start), output, deliver));
+    let mut top = pin!(run_collector(Collector::new(plan, start), output, deliver));
 
     let mut outages = Outages::new(&world.borrow().site, plan);
     let mut context = Context::from_waker(Waker::noop());

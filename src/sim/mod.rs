@@ -17,22 +17,19 @@ mod letters;
 mod link;
 mod measure;
 mod outages;
-mod placement;
 mod port;
 mod quality;
 mod report;
 mod scenario;
-mod selector;
 mod sensors;
 mod simulation;
 mod site;
 mod tally;
 mod world;
 
+pub use crate::graph::PlacementError;
 pub use error::ScenarioError;
 pub use quality::Quality;
 pub use report::{AdviceAge, Behind, Bottleneck, HostReport, Limit, LinkReport, Percentiles, Report, Stall};
 pub use scenario::Scenario;
 pub use simulation::{Run, Simulation};
-
-use placement::Placement;

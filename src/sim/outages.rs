@@ -1,7 +1,7 @@
 use super::site::Site;
 use super::world::NEVER;
+use crate::graph::NodeId;
 use crate::runtime::{Nanos, Plan};
-use crate::topology::NodeId;
 
 /// The times at which a node's host may go down or come back, latest first.
 pub(super) struct Outages(Vec<(Nanos, NodeId)>);

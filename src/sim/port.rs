@@ -5,8 +5,8 @@ use std::task::Poll;
 use super::host::Clock;
 use super::site::{Routes, route};
 use super::world::{NEVER, World};
+use crate::graph::NodeId;
 use crate::runtime::{Message, Nanos, Note, Port, Timed};
-use crate::topology::NodeId;
 
 /// A task's hold on the simulated world. The world knows what each task waits for, so no waker is used.
 pub(super) struct SimPort<'a> {

@@ -3,8 +3,9 @@ use std::sync::Arc;
 use super::scenario::{Rate, Span};
 use super::world::{NEVER, World};
 use super::{Scenario, ScenarioError};
-use crate::runtime::{Batch, Command, Nanos, Observer, Plan, Snapshot, Source};
-use crate::topology::Frames;
+use crate::runtime::{Batch, Command, Nanos, Observer, Plan, Source};
+use crate::store::Snapshot;
+use crate::stream::Frames;
 
 /// Plays the input into the source, each frame at its time or as soon after as the network has room.
 pub(super) struct Sensors<'a> {

@@ -8,10 +8,10 @@ use super::delay::Delay;
 use super::host::Host;
 use super::link::{Cuts, Link};
 use super::scenario::{HostSpec, LinkSpec};
-use super::{Placement, Scenario, ScenarioError, selector};
+use super::{Scenario, ScenarioError};
+use crate::graph::{NodeId, Placement, PlacementError, matching_names};
 use crate::runtime::Plan;
-use crate::runtime::wire::Cut;
-use crate::topology::NodeId;
+use crate::runtime::wire::ColumnSubset;
 
 /// The hosts, and the links that this graph's messages need between them.
 pub(super) struct Site {
@@ -22,7 +22,7 @@ pub(super) struct Site {
     pub ends: Vec<(usize, usize)>,
     pub routes: Vec<Routes>,
     pub parcels: Vec<Parcel>,
-    pub audiences: Vec<Audience>,
+    pub audiences: Vec<Sinks>,
 }
 
 /// The tasks on other hosts that one node sends to and the link to each, in order of address.
@@ -31,11 +31,11 @@ pub(super) type Routes = SmallVec<[(u32, u32); 5]>;
 /// The part of each frame that goes from the sensors of one host to the leaves of another.
 pub(super) struct Parcel {
     pub link: usize,
-    pub cut: Cut,
+    pub cut: ColumnSubset,
 }
 
 /// Leaves on one host that have a frame once the same parcels are all there.
-pub(super) struct Audience {
+pub(super) struct Sinks {
     pub parcels: Vec<usize>,
     pub leaves: Vec<NodeId>,
 }
@@ -125,9 +125,9 @@ impl Site {
             needs.dedup();
             audiences.entry(needs).or_default().push(leaf);
         }
-        let parcel = |(link, channels)| Parcel { link, cut: Cut::of_channels(plan, channels) };
+        let parcel = |(link, channels)| Parcel { link, cut: ColumnSubset::of_channels(plan, channels) };
         self.parcels = parcels.1.into_iter().zip(channels).map(parcel).collect();
-        self.audiences = audiences.into_iter().map(|(parcels, leaves)| Audience { parcels, leaves }).collect();
+        self.audiences = audiences.into_iter().map(|(parcels, leaves)| Sinks { parcels, leaves }).collect();
     }
 
     /// The last entry of the scenario that names a pair of hosts describes their link.
@@ -180,7 +180,7 @@ impl Site {
     fn named(&self, place: &str, word: &str) -> Result<Vec<usize>, ScenarioError> {
         let names = || self.placement.hosts().iter().map(String::as_str);
         let groups = (0..self.hosts.len()).map(|host| self.placement.group(host));
-        let found = selector::matching(word, groups).or_else(|| selector::matching(word, names()));
-        found.map(|(_, hosts)| hosts).ok_or_else(|| ScenarioError::unknown(place, "host", word, names()))
+        let found = matching_names(word, groups).or_else(|| matching_names(word, names()));
+        found.map(|(_, hosts)| hosts).ok_or_else(|| PlacementError::unknown(place, "host", word, names()).into())
     }
 }

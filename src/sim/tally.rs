@@ -1,5 +1,5 @@
+use crate::graph::NodeId;
 use crate::runtime::{Nanos, Note};
-use crate::topology::NodeId;
 use crate::trace::advice_ages;
 
 /// What the tasks have done so far.
@@ -33,12 +33,13 @@ impl Tally {
     #[inline(always)]
     pub fn note(&mut self, note: Note<'_>, free: bool) {
         match note {
-            Note::Computing { count, inputs, advisers } => {
+            Note::Computing { count, inputs, advice_queues } => {
                 let (count, frame) = (count as u64, inputs.frame());
                 if free && (0..inputs.ports()).any(|port| inputs.entry(port, 0).is_none()) {
                     self.missed += count;
                 }
-                for (given, _) in advisers.into_iter().flat_map(|advisers| advisers.upcoming()).flatten() {
+                for (given, _) in advice_queues.into_iter().flat_map(|advice_queues| advice_queues.upcoming()).flatten()
+                {
                     let (ages, _) = advice_ages(frame.saturating_sub(given), count, free);
                     self.advised += count;
                     self.advice_age += (ages.start + ages.end - 1) * count / 2;

@@ -6,10 +6,11 @@ use std::sync::Arc;
 
 use super::agenda::{Agenda, Event};
 use super::letters::{Inbox, Letters, NO_SLOT, Slot};
-use super::site::{Audience, Site};
+use super::site::{Sinks, Site};
 use super::tally::{Mishap, Tally};
-use crate::runtime::{Batch, Message, Nanos, Plan, wire};
-use crate::topology::NodeId;
+use crate::graph::NodeId;
+use crate::runtime::wire;
+use crate::runtime::{Batch, Message, Nanos, Plan};
 
 pub(super) const NEVER: Nanos = Nanos::MAX;
 
@@ -110,7 +111,7 @@ impl World {
         self.arrivals.clear();
         self.arrivals.extend(parcels.iter().map(|p| links[p.link].transmit(now, wire::feed_size(&p.cut, &batch))));
         let audiences = std::mem::take(&mut self.site.audiences);
-        for Audience { parcels, leaves } in &audiences {
+        for Sinks { parcels, leaves } in &audiences {
             let lost = parcels.iter().find(|&&parcel| self.arrivals[parcel].is_none());
             let lost = lost.map(|&parcel| self.site.parcels[parcel].link);
             let arrival = parcels.iter().filter_map(|&parcel| self.arrivals[parcel]).max();

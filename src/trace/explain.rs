@@ -2,7 +2,8 @@ use serde::Serialize;
 
 use super::matching::Matcher;
 use super::path::Journey;
-use super::{Cargo, Ending, Event, Fate, FileError, Header, Integrity, Kind, Passage, Problem, Step, TaskId, Trace};
+use super::{Cargo, Ending, Event, Fate, Header, Integrity, Kind, Passage, Step, TaskId, Trace};
+use crate::error::{FileError, Problem};
 
 /// Why one frame's result came when it did, and why it has its score.
 #[derive(Clone, Debug, Serialize)]

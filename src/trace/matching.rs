@@ -2,7 +2,8 @@
 
 use std::collections::{BTreeMap, VecDeque};
 
-use super::{Cargo, Event, FileError, Header, Integrity, Kind, TaskId, Trace};
+use super::{Cargo, Event, Header, Integrity, Kind, TaskId, Trace};
+use crate::error::FileError;
 
 /// The most sends or receives of one link that may wait for their other half.
 const MAX_PENDING: usize = 1 << 17;

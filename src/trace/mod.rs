@@ -16,11 +16,8 @@
 
 mod capture;
 mod diagnostics;
-mod error;
 mod event;
 mod explain;
-pub(crate) mod file;
-pub(crate) mod framing;
 mod header;
 mod matching;
 mod path;
@@ -35,7 +32,6 @@ mod statistics;
 mod stored;
 
 pub use capture::Capture;
-pub use error::{FileError, Problem};
 pub use event::{Cargo, Event, Kind, TaskId};
 pub use explain::{Culprit, Explanation, Incident, Mishap, Verdict};
 pub use header::{Header, Task};

@@ -9,7 +9,8 @@ use serde::Serialize;
 
 use super::matching::Matcher;
 use super::protobuf::Message;
-use super::{Event, Fate, FileError, Header, Integrity, Kind, Passage, Problem, TaskId, Trace};
+use super::{Event, Fate, Header, Integrity, Kind, Passage, TaskId, Trace};
+use crate::error::{FileError, Problem};
 
 /// Field numbers and enumerations, from `perfetto_trace.proto`.
 mod proto {

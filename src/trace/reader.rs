@@ -2,10 +2,11 @@ use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 
-use super::file::ChunkReader;
 use super::sinks::FORMAT;
 use super::stored::Base;
-use super::{Event, FileError, Header, Kind, Problem};
+use super::{Event, Header, Kind};
+use crate::error::{FileError, Problem};
+use crate::store::ChunkReader;
 
 /// A trace file, open for one pass. Memory does not grow with its length.
 pub struct Trace {

@@ -3,11 +3,10 @@
 use std::collections::VecDeque;
 use std::io;
 
-use super::file::ChunkWriter;
-use super::framing::Format;
 use super::spool::Sink;
 use super::stored::Base;
 use super::{Capture, Event, Header, Kind};
+use crate::store::{ChunkWriter, Format};
 
 pub(super) const FORMAT: Format = Format { name: "trace", magic: b"DESTINTR", version: 1 };
 

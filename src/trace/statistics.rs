@@ -5,7 +5,8 @@ use serde::Serialize;
 
 use super::matching::Matcher;
 use super::spread::Histogram;
-use super::{Cargo, Event, Fate, FileError, Header, Integrity, Kind, Passage, Spread, TaskId, Trace, advice_ages};
+use super::{Cargo, Event, Fate, Header, Integrity, Kind, Passage, Spread, TaskId, Trace, advice_ages};
+use crate::error::FileError;
 
 /// How many alarms and slow frames are named.
 const NAMED: usize = 10;

@@ -8,6 +8,12 @@ fn step(rows: usize) -> Stream {
     Stream::noise(1, rows, 2).with(2000..rows, 0, |value| value + 8.0)
 }
 
+fn settings(change: impl FnOnce(&mut AlarmSettings)) -> AlarmSettings {
+    let mut settings = AlarmSettings::default();
+    change(&mut settings);
+    settings
+}
+
 #[test]
 fn there_are_no_alarms_until_warm_up_is_over() {
     let results = Stream::noise(2, 600, 1).with(0..100, 0, |_| f64::NAN).with_value(200, 0, 50.0).run();
@@ -20,7 +26,7 @@ fn there_are_no_alarms_until_warm_up_is_over() {
 fn sensitivity_sets_how_much_is_enough() {
     let spikes = [(1500, 4.5), (2500, -8.0), (3500, 40.0)];
     let stream = spikes.iter().fold(Stream::noise(3, 3600, 1), |stream, &(row, size)| stream.with_value(row, 0, size));
-    let found = |sensitivity| alarms(&stream.run_with(AlarmSettings { sensitivity, ..AlarmSettings::default() }));
+    let found = |sensitivity| alarms(&stream.run_with(settings(|alarm| alarm.sensitivity = sensitivity)));
     assert_eq!(found(0.02), [3500]);
     assert!(found(1.0).ends_with(&[2500, 3500]));
     assert!(found(3.0).len() > found(1.0).len());
@@ -30,14 +36,14 @@ fn sensitivity_sets_how_much_is_enough() {
 fn a_minimum_duration_passes_over_what_is_brief() {
     let stream = step(2300).with_value(1000, 1, 30.0).with(1500..1505, 1, |value| value - 10.0);
     assert_eq!(alarms(&stream.run()), [1000, 1500, 2000]);
-    let raised = alarms(&stream.run_with(AlarmSettings { min_duration: 20, ..AlarmSettings::default() }));
+    let raised = alarms(&stream.run_with(settings(|alarm| alarm.min_duration = 20)));
     assert_eq!(raised, [2019]);
 }
 
 #[test]
 fn a_lasting_change_is_normal_after_the_time_that_was_set() {
     for frames in [200, 3000] {
-        let settings = AlarmSettings { normal_after: Some(frames as u32), ..AlarmSettings::default() };
+        let settings = settings(|alarm| alarm.normal_after = Some(frames as u32));
         let results = step(2400 + frames).run_with(settings);
         assert!(mean_score(&results[1900 + frames..2000 + frames]) > 4.0, "{frames}");
         assert!(mean_score(&results[2100 + frames..]) < 1.5, "{frames}");

@@ -3,7 +3,7 @@
 use destin::model::{Node, Predictor, Settings, State};
 use rand::Rng;
 
-use crate::support::{mean, normal, seeded, shape, step, using};
+use crate::support::{changed, mean, normal, seeded, shape, step, using};
 
 const FRAMES: usize = 8000;
 
@@ -56,7 +56,7 @@ fn random_advice_costs_next_to_nothing_even_while_counts_are_thin() {
 #[test]
 fn frequent_contexts_keep_their_slots_among_many_rare_ones() {
     let mut random = seeded(8);
-    let settings = Settings { contexts: Some(64), ..Settings::default() };
+    let settings = changed(Settings::default(), |it| it.contexts = Some(64));
     let alone = surprises(&settings, 4, &[], |_| vec![]);
     let advised = surprises(&settings, 4, &[1000], |direction| {
         vec![Some(if random.random_bool(0.8) { direction } else { random.random_range(2..1000) })]

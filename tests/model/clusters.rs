@@ -3,7 +3,7 @@
 use destin::model::{Node, Settings, State};
 use rand::Rng;
 
-use crate::support::{normal, seeded, shape, step};
+use crate::support::{changed, normal, seeded, shape, step};
 
 /// Streams as many clusters as there are states, in runs of about five frames. Returns how many of the clusters have
 /// a state of their own halfway through, and the same one at the end.
@@ -41,7 +41,7 @@ fn few_dimensions_have_a_variance_each_and_many_share_one() {
     // Half the dimensions have a variance of 1/4 and half have 4, so their mean is 2.125.
     for (dimensions, expected) in [(2, [0.25, 4.0]), (8, [0.25, 4.0]), (10, [2.125; 2]), (40, [2.125; 2])] {
         for missing in [0.0, 0.3] {
-            let (random, settings) = (&mut seeded(1), Settings { novelty: 1e3, ..Settings::default() });
+            let (random, settings) = (&mut seeded(1), changed(Settings::default(), |it| it.novelty = 1e3));
             let mut node = Node::new(&settings, &shape(1, dimensions, &[]));
             for _ in 0..10_000 {
                 let value = |at: usize| {
@@ -59,7 +59,7 @@ fn few_dimensions_have_a_variance_each_and_many_share_one() {
 
 /// A node that knows two levels well.
 fn two_levels(states: usize) -> Node {
-    let (random, settings) = (&mut seeded(1), Settings { split: false, novelty: 5.0, ..Settings::default() });
+    let (random, settings) = (&mut seeded(1), changed(Settings::default(), |it| (it.split, it.novelty) = (false, 5.0)));
     let mut node = Node::new(&settings, &shape(states, 1, &[]));
     for level in [-1.0, 1.0].repeat(1000) {
         step(&mut node, &[level + 0.1 * normal(random)], &[]);
@@ -93,7 +93,7 @@ fn a_new_level_is_learned_at_full_weight_and_stays_strange_when_gated() {
 
 #[test]
 fn replacing_forgets_the_level_that_has_waited_longest() {
-    let mut node = Node::new(&Settings { replace: true, ..Settings::default() }, &shape(3, 1, &[]));
+    let mut node = Node::new(&changed(Settings::default(), |it| it.replace = true), &shape(3, 1, &[]));
     for level in [0.0, 1.0, 2.0, 0.0, 3.0] {
         step(&mut node, &[level], &[]);
     }

@@ -2,7 +2,7 @@
 
 use destin::model::{Node, Settings, State, exp, ln};
 
-use crate::support::{Known, PREDICTORS, assert_close, levels, patchy_stream, shape, step, using};
+use crate::support::{Known, PREDICTORS, assert_close, at_level, levels, patchy_stream, shape, step, using};
 
 /// Sizes on both sides of every width at which the kernels change.
 const SIZES: [(usize, usize); 12] =
@@ -46,7 +46,7 @@ fn a_tie_goes_to_the_lowest_state() {
 fn the_kernels_match_the_equations_in_f64() {
     for (level, (states, dimensions)) in levels().into_iter().flat_map(|level| SIZES.map(|size| (level, size))) {
         let shape = shape(states, dimensions, &[]);
-        let mut node = Node::at_level(&Settings::default(), &shape, level);
+        let mut node = at_level(&Settings::default(), &shape, level);
         let stream = patchy_stream(&shape, 700);
         for (observation, _) in &stream[..600] {
             step(&mut node, observation, &[]);
@@ -99,7 +99,7 @@ fn every_level_gives_the_same_bits() {
         let shape = shape(states, dimensions, &[3, 40]);
         let stream = patchy_stream(&shape, 400);
         let run = |level| {
-            let mut node = Node::at_level(&using(predictor), &shape, level);
+            let mut node = at_level(&using(predictor), &shape, level);
             let surprises: Vec<u32> =
                 stream.iter().map(|(seen, advice)| step(&mut node, seen, advice).surprise.to_bits()).collect();
             (surprises, node.save())

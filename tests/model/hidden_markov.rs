@@ -1,7 +1,6 @@
 //! Without advice, a node is the filter of a hidden Markov model.
 
 use destin::model::{Node, Settings};
-use fearless_simd::Level;
 use rand::Rng;
 
 use crate::support::{Known, assert_close, levels, mean, normal, seeded, shape, step};
@@ -47,7 +46,7 @@ fn with_none_it_recovers_them() {
     for seed in 0..20 {
         let values = sample(&model, 10_000, seed);
         let mut node = Node::new(&Settings::default(), &shape(3, 1, &[]));
-        let mut oracle = model.node(&[], Level::new());
+        let mut oracle = model.node(&[], 0);
         let excess = |&value: &f32| step(&mut node, &[value], &[]).surprise - oracle.observe(&[value], &[]).surprise;
         let excess = mean(&values.iter().map(excess).collect::<Vec<_>>()[5000..]);
         assert!(excess < 0.02, "seed {seed}: {excess} nats a frame above the true model");

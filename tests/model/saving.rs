@@ -3,7 +3,7 @@
 use destin::model::{Node, Predictor, Settings, Step};
 use rand::Rng;
 
-use crate::support::{Frame, PREDICTORS, patchy_stream, seeded, shape, step, using};
+use crate::support::{Frame, PREDICTORS, changed, patchy_stream, seeded, shape, step, using};
 
 fn run(node: &mut Node, frames: &[Frame]) -> Vec<Step> {
     frames.iter().map(|(observation, advice)| step(node, observation, advice)).collect()
@@ -91,7 +91,7 @@ fn damaged_bytes_are_refused_or_harmless() {
 
 #[test]
 fn settings_survive_toml_and_postcard() {
-    for settings in [Settings::default(), Settings { contexts: Some(9), ..using(Predictor::Recurrent) }] {
+    for settings in [Settings::default(), changed(using(Predictor::Recurrent), |it| it.contexts = Some(9))] {
         assert_eq!(toml::from_str::<Settings>(&toml::to_string(&settings).unwrap()).unwrap(), settings);
         assert_eq!(postcard::from_bytes::<Settings>(&postcard::to_stdvec(&settings).unwrap()).unwrap(), settings);
     }

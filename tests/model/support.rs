@@ -1,7 +1,6 @@
 //! Streams, and a model with known parameters that plugs in through the public traits.
 
 use destin::model::{Advice, Clustering, ModelError, Node, Predictor, Settings, Shape, State, Step, Transitions};
-use fearless_simd::Level;
 use rand::{Rng, SeedableRng};
 use rand_pcg::Pcg32;
 
@@ -19,8 +18,14 @@ pub fn shape(states: usize, dimensions: usize, advice: &[usize]) -> Shape {
     Shape { states, dimensions, advice: advice.to_vec(), seed: 7 }
 }
 
+/// `value` after a `change`, for types that have no literal outside their crate.
+pub fn changed<T>(mut value: T, change: impl FnOnce(&mut T)) -> T {
+    change(&mut value);
+    value
+}
+
 pub fn using(transitions: Predictor) -> Settings {
-    Settings { transitions, ..Settings::default() }
+    changed(Settings::default(), |it| it.transitions = transitions)
 }
 
 pub fn step(node: &mut Node, observation: &[f32], advice: &[Option<State>]) -> Step {
@@ -33,14 +38,13 @@ pub fn mean(values: &[f32]) -> f32 {
     values.iter().sum::<f32>() / values.len() as f32
 }
 
-/// Every instruction set that this CPU has.
-pub fn levels() -> Vec<Level> {
-    let best = Level::new();
-    #[cfg(target_arch = "x86_64")]
-    let lesser = [best.as_avx2().map(Level::Avx2)];
-    #[cfg(not(target_arch = "x86_64"))]
-    let lesser: [Option<Level>; 0] = [];
-    [best, Level::baseline()].into_iter().chain(lesser.into_iter().flatten()).collect()
+/// The number of each instruction set that this CPU has, from 0 for the best.
+pub fn levels() -> Vec<usize> {
+    (0..Node::for_each_cpu(&Settings::default(), &shape(1, 1, &[])).len()).collect()
+}
+
+pub fn at_level(settings: &Settings, shape: &Shape, level: usize) -> Node {
+    Node::for_each_cpu(settings, shape).swap_remove(level)
 }
 
 pub type Frame = (Vec<f32>, Vec<Option<State>>);
@@ -70,8 +74,8 @@ pub struct Known {
 }
 
 impl Known {
-    pub fn node(&self, advice: &[usize], level: Level) -> Node {
-        Node::at_level(&Settings::default(), &shape(self.means.len(), 1, advice), level)
+    pub fn node(&self, advice: &[usize], level: usize) -> Node {
+        at_level(&Settings::default(), &shape(self.means.len(), 1, advice), level)
             .with_clustering(Box::new(self.clone()))
             .with_transitions(Box::new(self.clone()))
     }

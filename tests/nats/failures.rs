@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use destin::model::{Advice, ModelError, Node, Settings, State, Transitions};
+use destin::model::{Advice, ModelError, Node, State, Transitions};
 use destin::remote::Worker;
 use destin::topology::{CustomNode, NodeSpec};
 use destin::{Error, Frames, Network};
@@ -46,7 +46,11 @@ fn learners_must_be_given_to_workers_too() {
     let rig = Rig::new("");
     let _workers = rig.workers(["plain"]);
     let network = Network::sensors(names(2));
-    let narrow = |spec: &NodeSpec, shape: &_, _| Node::new(&Settings { memory: 3.0, ..spec.model.clone() }, shape);
+    let narrow = |spec: &NodeSpec, shape: &_, _| {
+        let mut settings = spec.model.clone();
+        settings.memory = 3.0;
+        Node::new(&settings, shape)
+    };
     let (custom, input) = (network.clone().learners(narrow), frames(&waves(1, 2, 200)));
     run(1, async {
         let refused = rig.deployment("hosts.plain.nodes = ['all']").await.spawn(custom.clone()).await.err().unwrap();

@@ -1,8 +1,7 @@
 use std::fs;
-use std::path::Path;
 use std::time::Duration;
 
-use destin::{CheckpointError, Error, Frames, Network, Snapshot, Time};
+use destin::{Error, FileError, Frames, Network, Problem, Snapshot, Time};
 use rand::Rng;
 
 use crate::support::{actors, assert_same, frames, mutate, names, plain, random_network, rng, run, waves};
@@ -82,12 +81,12 @@ fn a_bad_file_gets_its_error_and_stays_as_it_was() {
         (Vec::new(), "truncated"),
         (good[..good.len() - 1].to_vec(), "truncated"),
         (changed(good.len() / 2), "checksum"),
-        (changed(8), "format 3"),
+        ([&good[..8], &[3], &good[9..]].concat(), "format 3"),
         (b"time,a\n1,2\n".to_vec(), "not a destin checkpoint"),
     ] {
         fs::write(&path, &bytes).unwrap();
         let error = actors(Network::sensors(["a"]).checkpoint(&path, HOUR), [1.0].into()).unwrap_err();
-        assert!(matches!(error, Error::Checkpoint { .. }) && error.to_string().contains(message), "{error}");
+        assert!(matches!(error, Error::File(_)) && error.to_string().contains(message), "{error}");
         assert_eq!(fs::read(&path).unwrap(), bytes);
     }
 }
@@ -97,7 +96,7 @@ fn a_path_that_cannot_be_written_fails_at_the_start() {
     let folder = tempfile::tempdir().unwrap();
     for path in [folder.path().join("absent/model"), folder.path().into()] {
         let error = run(1, async { Network::sensors(["a"]).save(path, None).spawn().err() });
-        assert!(matches!(error, Some(Error::Checkpoint { cause: CheckpointError::Io(_), .. })), "{error:?}");
+        assert!(matches!(error, Some(Error::File(FileError { problem: Problem::Io(_), .. }))), "{error:?}");
     }
 }
 
@@ -176,17 +175,11 @@ fn a_model_is_the_start_only_until_there_is_a_checkpoint() {
     assert!(!Snapshot::load(folder.path().join("model")).unwrap().is_frozen(), "a setting is not a command");
 }
 
-/// Every later release must open this file. `DESTIN_WRITE_FIXTURES=1` writes it anew, which is only right for a format that
-/// has not been released.
 #[test]
 fn format_1_opens_and_carries_on() {
-    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/format-1.destin");
     let cycle = |row: usize| vec![(row % 20) as f64 + (row * 7 % 5) as f64 / 10.0, (row / 200 % 2) as f64];
     let mut rows: Vec<Vec<f64>> = (0..1400).map(cycle).collect();
-    if std::env::var_os("DESTIN_WRITE_FIXTURES").is_some() {
-        actors(Network::sensors(["flow", "valve"]).classify().save(&path, None), labelled(&rows, 0, 1200)).unwrap();
-    }
-    let snapshot = Snapshot::load(&path).unwrap();
+    let snapshot = Snapshot::read(&crate::formats::fixture("labelled.destin")[..]).unwrap();
     assert_eq!((snapshot.rows(), snapshot.graph().channels().names()), (1200, &["flow".into(), "valve".into()][..]));
     assert_eq!(snapshot.classes(), ["idle".into(), "busy".into()]);
 

@@ -77,7 +77,7 @@ fn the_default_grid_is_a_quad_tree() {
 fn the_classic_preset_has_raw_input_and_lag_1() {
     let nodes = Network::sensors(names(3)).config("preset = 'classic'".parse().unwrap()).sequential().unwrap();
     assert_eq!(nodes.snapshot().config().lag, Some(1));
-    assert!(nodes.graph().nodes().iter().all(|node| matches!(node.view, View::Raw | View::Beliefs)));
+    assert!(nodes.graph().nodes().iter().all(|node| [View::RAW, View::BELIEFS].contains(&node.view)));
 }
 
 #[test]

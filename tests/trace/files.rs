@@ -3,7 +3,8 @@
 use std::fs;
 
 use destin::Error;
-use destin::trace::{Activity, Ending, Problem, Trace};
+use destin::Problem;
+use destin::trace::{Activity, Ending, Trace};
 
 use crate::support::{Scratch, fixture, input, simulate, spread_out, tree};
 
@@ -71,10 +72,7 @@ fn a_file_that_cannot_be_made_stops_the_start() {
 
 #[test]
 fn format_1_opens() {
-    let path = fixture("format-1.trace", |path| {
-        let scenario = spread_out("schedule = 'free'\ndeadline = '5ms'").with("links.1.latency", "8ms").unwrap();
-        simulate(tree().trace(path), &scenario, input(3, 4));
-    });
+    let path = fixture("format-1.trace");
     let statistics = Trace::open(&path).unwrap().statistics().unwrap();
     assert!(statistics.integrity.is_whole());
     assert_eq!((statistics.frames, statistics.incomplete, statistics.latency_ns.max), (4, 4, 6_200_000));

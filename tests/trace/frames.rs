@@ -1,7 +1,8 @@
 //! The critical path and the explanation of single frames.
 
 use destin::Network;
-use destin::trace::{Activity, Explanation, Mishap, Problem};
+use destin::Problem;
+use destin::trace::{Activity, Explanation, Mishap};
 
 use crate::runtime::{random_network, rng};
 use crate::support::{MS, Scratch, input, live, random_case, simulate, spiked, spread_out, tree};

@@ -7,15 +7,18 @@ use std::time::Duration;
 
 use destin::model::{Advice, ModelError, Node, Shape, State, Transitions};
 use destin::topology::{CustomNode, NodeSpec};
-use destin::trace::{Kind, Problem};
-use destin::{Error, Frames, Network, Outcome, Replay};
+use destin::trace::Kind;
+use destin::{Error, Frames, Network, Outcome, Problem, Replay};
 use rand::Rng;
 
 use crate::runtime::{assert_same, names, random_network, read_all, rng, run};
 use crate::support::{Scratch, fixture, input, live, random_case, simulate, spread_out, tree};
 
 fn replayed(file: &Scratch) -> Vec<Outcome> {
-    Replay::open(file.path()).unwrap().map(Result::unwrap).collect()
+    let mut replay = Replay::open(file.path()).unwrap().recomputed();
+    let results = replay.by_ref().map(Result::unwrap).collect();
+    assert_eq!(replay.difference(), None);
+    results
 }
 
 fn problem<T>(result: destin::Result<T>) -> Problem {
@@ -167,7 +170,7 @@ fn panics_and_learners_of_ones_own() {
     for seed in 0..30 {
         let (file, (network, scenario, input)) = (Scratch::new(), random_case(&mut rng(seed), true));
         let run = simulate(network.learners(fickle(0.5, 37)).record(file.path()), &scenario, input);
-        let again = Replay::with_learners(file.path(), fickle(0.5, u64::MAX)).unwrap();
+        let again = Replay::with_learners(file.path(), fickle(0.5, u64::MAX)).unwrap().recomputed();
         assert_same(&again.map(Result::unwrap).collect::<Vec<_>>(), &run.results, format_args!("seed {seed}"));
         assert!(matches!(problem(Replay::open(file.path())), Problem::Learners));
         restarts += run.report.restarts;
@@ -176,14 +179,19 @@ fn panics_and_learners_of_ones_own() {
 }
 
 #[test]
-fn other_arithmetic_is_found_out_before_a_wrong_result() {
+fn under_other_arithmetic_the_recorded_results_are_given_and_the_differences_counted() {
     for settings in ["", "schedule = 'free'\ndeadline = '5ms'"] {
         let file = Scratch::new();
         let network = tree().beliefs().learners(fickle(0.5, u64::MAX));
         let original = simulate(network.record(file.path()), &spread_out(settings), input(3, 200)).results;
-        let mut again: Vec<_> = Replay::with_learners(file.path(), fickle(0.9, u64::MAX)).unwrap().collect();
-        assert!(matches!(problem(again.pop().unwrap()), Problem::Diverged { .. }));
-        assert!(again.into_iter().zip(original).all(|(again, original)| again.unwrap() == original));
+        let open = || Replay::with_learners(file.path(), fickle(0.9, u64::MAX)).unwrap();
+        let mut replay = open();
+        assert_same(&replay.by_ref().map(Result::unwrap).collect::<Vec<_>>(), &original, settings);
+
+        let others =
+            open().recomputed().map(Result::unwrap).zip(&original).filter(|(again, original)| again != *original);
+        let (rows, difference) = (others.map(|(again, _)| again.row).collect::<Vec<_>>(), replay.difference().unwrap());
+        assert_eq!((difference.first_row, difference.rows), (rows[0], rows.len() as u64));
     }
 }
 
@@ -215,10 +223,7 @@ fn the_recording_of_a_run_that_failed_or_goes_on_is_refused() {
 
 #[test]
 fn format_1_opens() {
-    let path = fixture("format-1.recording", |path| {
-        let faults = "schedule = 'free'\ndeadline = '5ms'\nfaults = [{ at = '55ms', for = '20ms', crash = 'ab' }]";
-        simulate(tree().record(path), &spread_out(faults), input(3, 12));
-    });
+    let path = fixture("format-1.recording");
     let results: Vec<Outcome> = Replay::open(path).unwrap().map(Result::unwrap).collect();
     let incomplete: Vec<_> = results.iter().filter(|result| !result.complete).map(|result| result.row).collect();
     assert_eq!((results.len(), incomplete), (12, vec![6, 7]));

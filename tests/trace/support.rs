@@ -46,13 +46,9 @@ impl Scratch {
     }
 }
 
-/// A file of an earlier release. With `DESTIN_WRITE_FIXTURES` set, `write` makes it anew.
-pub fn fixture(name: &str, write: impl FnOnce(PathBuf)) -> PathBuf {
-    let path = PathBuf::from(env!("CARGO_MANIFEST_DIR")).join("tests/trace/fixtures").join(name);
-    if std::env::var_os("DESTIN_WRITE_FIXTURES").is_some() {
-        write(path.clone());
-    }
-    path
+/// A file of an earlier release.
+pub fn fixture(name: &str) -> PathBuf {
+    PathBuf::from(env!("CARGO_MANIFEST_DIR")).join("tests/trace/fixtures").join(name)
 }
 
 /// Leaves `a`, `b` and `c`; `ab` above the first two; `top` above `ab` and `c`.

@@ -44,7 +44,8 @@ impl Load {
 
     /// The same images into a few nodes that hardly compute, so that moving them is most of the work.
     pub fn light(frames: usize) -> Self {
-        let grid = Grid { patch: vec![16], states: vec![1], ..Grid::default() };
+        let mut grid = Grid::default();
+        (grid.patch, grid.states) = (vec![16], vec![1]);
         let load = Self::new(frames, None);
         Self { network: load.network.configure(|config| config.grid = Some(grid)), quarters: 2, ..load }
     }

@@ -73,7 +73,7 @@ impl Recipe {
     pub fn build(&self, input: &Input) -> Network {
         let (channels, mut config) = (&input.channels, self.config.clone());
         if input.has_raw_pixels && (self.model.is_none() || config.grid.is_some()) {
-            config.grid.get_or_insert_default().view.get_or_insert(View::Raw);
+            config.grid.get_or_insert_default().view.get_or_insert(View::RAW);
         }
         let network = Network::new(channels.clone()).config(config);
         let Some(model) = &self.model else { return network };

@@ -2,6 +2,8 @@
 
 use std::path::PathBuf;
 
+use destin::Difference;
+
 use crate::console::{count, say};
 use crate::failure::{Failure, Result};
 use crate::output::OutputArgs;
@@ -14,12 +16,15 @@ Example:
   destin run pump.csv --record pump.recording > results.csv
   destin replay pump.recording | cmp - results.csv";
 
-/// Compute the results of a recorded run again, bit for bit
+/// Give the results of a recorded run again, and check that this release computes the same
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLE)]
 pub struct Replay {
     /// A file written by --record
     recording: PathBuf,
+    /// Write what this release computes, in place of the recorded results
+    #[arg(long)]
+    recomputed: bool,
     #[command(flatten)]
     output: OutputArgs,
 }
@@ -30,6 +35,9 @@ impl Replay {
         self.output.check()?;
         let drafts = paths::check(&read, &[("the output", Some(self.output.path()))])?;
         let mut replay = destin::Replay::open(&self.recording).map_err(Failure::usage)?;
+        if self.recomputed {
+            replay = replay.recomputed();
+        }
         let mut config = replay.config().clone();
         // A program's recording has no remark of ours.
         let all = Columns { time: true, stale: config.readings.period.is_some(), beliefs: config.beliefs };
@@ -42,7 +50,20 @@ impl Replay {
             rows += 1;
         }
         drafts.finish(writer.finish().map_err(Into::into))?;
-        say(format_args!("{} replayed, all the same as recorded", count(rows, "row")));
+        let Some(Difference { first_row, rows: differing, .. }) = replay.difference() else {
+            say(format_args!("{} replayed, all the same as recorded", count(rows, "row")));
+            return Ok(());
+        };
+        let written = match (replay.gives_recorded(), self.recomputed) {
+            (true, _) => "the recorded results were written, and --recomputed writes the others",
+            (false, true) => "this release's results were written",
+            (false, false) => "the recording holds only checksums, so this release's results were written",
+        };
+        say(format_args!(
+            "warning: {} replayed, and this release computes different results than were recorded for {differing} of them, \
+             from row {first_row} on; {written}",
+            count(rows, "row")
+        ));
         Ok(())
     }
 }

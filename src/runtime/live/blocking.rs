@@ -13,14 +13,19 @@ use std::time::{Duration, Instant};
 
 use crossbeam_channel::RecvTimeoutError;
 
-use super::{Counters, Keeping};
-use crate::runtime::{Error, Outcome, Plan, Result, Snapshot};
-use crate::topology::{Frames, Time};
+use super::checkpoints::CheckpointPolicy;
+use super::counters::Counters;
+use super::launch::spawn_tasks;
+use crate::error::{Error, Result};
+use crate::runtime::outcome::Outcome;
+use crate::runtime::plan::Plan;
+use crate::store::Snapshot;
+use crate::stream::{Frames, Time};
 
 pub(crate) fn spawn(
     plan: Arc<Plan>,
     start: Arc<Snapshot>,
-    keeping: Option<Keeping>,
+    checkpoints: Option<CheckpointPolicy>,
 ) -> Result<(Input, Output, Control)> {
     let failed = |error| Error::Thread(Arc::new(error));
     let (started, handles) = crossbeam_channel::bounded(1);
@@ -30,7 +35,7 @@ pub(crate) fn spawn(
             .enable_time()
             .build()
             .map_err(failed)
-            .and_then(|runtime| Ok((super::spawn(runtime.handle(), plan, start, keeping)?, runtime)));
+            .and_then(|runtime| Ok((spawn_tasks(runtime.handle(), plan, start, checkpoints)?, runtime)));
         match launched {
             Ok(((handles, supervisor), runtime)) => {
                 let _ = started.send(Ok(handles));

@@ -2,25 +2,31 @@ use std::sync::Arc;
 
 use tokio::sync::{mpsc, oneshot, watch};
 
-use super::Counters;
+use super::counters::Counters;
 use super::feeder::Request;
-use super::shared::Shared;
-use crate::runtime::{Command, Mode, Result, Snapshot};
-use crate::topology::Graph;
+use super::shared::SharedState;
+use crate::error::Result;
+use crate::graph::Graph;
+use crate::runtime::protocol::{Command, Mode};
+use crate::store::Snapshot;
 
-/// Steers a running network from anywhere. It does not keep the network alive.
+/// Controls a running network from anywhere. It does not keep the network alive.
 ///
 /// A command takes effect in every node between the same two frames: after those sent before the call, and before those
 /// sent after it returns.
 #[derive(Clone)]
 pub struct Control {
-    pub(super) shared: Arc<Shared>,
+    pub(super) shared: Arc<SharedState>,
     requests: mpsc::WeakSender<Request>,
     finished: watch::Receiver<()>,
 }
 
 impl Control {
-    pub(super) fn new(shared: Arc<Shared>, requests: mpsc::WeakSender<Request>, finished: watch::Receiver<()>) -> Self {
+    pub(super) fn new(
+        shared: Arc<SharedState>,
+        requests: mpsc::WeakSender<Request>,
+        finished: watch::Receiver<()>,
+    ) -> Self {
         Self { shared, requests, finished }
     }
 
@@ -52,12 +58,12 @@ impl Control {
 
     /// Ignores channels, as during maintenance: they count as missing, but not as stale.
     pub async fn pause(&self, channels: &[&str]) -> Result<()> {
-        self.command(Command::Pause(self.channels(channels)?)).await
+        self.command(Command::Pause(self.shared.plan.channels(channels)?)).await
     }
 
-    /// Heeds paused channels again.
+    /// Reads paused channels again.
     pub async fn resume(&self, channels: &[&str]) -> Result<()> {
-        self.command(Command::Resume(self.channels(channels)?)).await
+        self.command(Command::Resume(self.shared.plan.channels(channels)?)).await
     }
 
     /// The state after the frames sent so far. Readings whose period is still open are not frames yet.
@@ -78,7 +84,7 @@ impl Control {
 
     /// What the network has done so far.
     pub fn counters(&self) -> Counters {
-        self.shared.tally.read()
+        self.shared.counters.read()
     }
 
     /// The network's channels and nodes.
@@ -89,10 +95,6 @@ impl Control {
     /// Whether results will have a label once there is a class to predict.
     pub fn classifies(&self) -> bool {
         self.shared.plan.config.classify
-    }
-
-    fn channels(&self, names: &[&str]) -> Result<Vec<usize>> {
-        names.iter().map(|name| Ok(self.shared.plan.channel(name)?)).collect()
     }
 
     async fn command(&self, command: Command) -> Result<()> {

@@ -53,7 +53,7 @@ impl Count {
 
 /// The live side of [`Counters`].
 #[derive(Default)]
-pub(crate) struct Tally {
+pub(crate) struct AtomicCounters {
     pub frames: Count,
     pub dropped_frames: Count,
     pub results: Count,
@@ -69,10 +69,10 @@ pub(crate) struct Tally {
     pub lost_packets: Count,
     pub rejected_packets: Count,
     /// Commands that changed the network's state.
-    pub orders: Count,
+    pub commands: Count,
 }
 
-impl Tally {
+impl AtomicCounters {
     pub fn read(&self) -> Counters {
         Counters {
             frames: self.frames.get(),

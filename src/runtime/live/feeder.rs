@@ -4,11 +4,13 @@ use std::sync::Arc;
 use tokio::sync::{SemaphorePermit, mpsc, oneshot};
 use tokio::time::timeout_at;
 
-use super::intake::Intake;
 use super::links::Links;
-use super::shared::Shared;
-use crate::runtime::{Batch, Command, Observer, Snapshot, Source};
-use crate::topology::{Frames, Reading};
+use super::readings::ReadingQueue;
+use super::shared::SharedState;
+use crate::runtime::observe::Observer;
+use crate::runtime::protocol::{Batch, Command, Source};
+use crate::store::Snapshot;
+use crate::stream::{Frames, Reading};
 
 /// Waits for a snapshot.
 pub(super) type Waiter = oneshot::Sender<Arc<Snapshot>>;
@@ -20,15 +22,15 @@ pub(super) enum Request {
     Reading(Reading),
     Command(Command),
     Snapshot(Waiter),
-    /// Only makes the feeder look up.
+    /// Only wakes the feeder.
     Wake,
 }
 
 /// The task that drives the source.
 pub(super) struct Feeder {
-    shared: Arc<Shared>,
+    shared: Arc<SharedState>,
     source: Source,
-    intake: Option<Intake>,
+    readings: Option<ReadingQueue>,
     links: Arc<Links>,
     observer: Observer,
     waiters: mpsc::Sender<Waiter>,
@@ -46,8 +48,8 @@ impl Feeder {
         saves: bool,
     ) -> Self {
         let shared = Arc::clone(&links.shared);
-        let intake = Intake::new(&shared, source.stream().pace.last());
-        Self { shared, source, intake, links, observer, waiters, saves, batches: Vec::new() }
+        let readings = ReadingQueue::new(&shared, source.stream().time_step.last());
+        Self { shared, source, readings, links, observer, waiters, saves, batches: Vec::new() }
     }
 
     /// Serves requests until every input is dropped or the network is closed, and then those already queued.
@@ -66,10 +68,10 @@ impl Feeder {
                     self.feed(&frames, rows).await;
                 }
                 Some(Request::Reading(reading)) => {
-                    self.intake.iter_mut().for_each(|intake| ahead = record(intake, reading, &mut queue));
+                    self.readings.iter_mut().for_each(|readings| ahead = record(readings, reading, &mut queue));
                 }
                 Some(Request::Command(command)) => {
-                    self.shared.tally.orders.add(1);
+                    self.shared.counters.commands.add(1);
                     self.command(&command).await;
                 }
                 Some(Request::Snapshot(waiter)) => {
@@ -80,33 +82,33 @@ impl Feeder {
             }
             self.feed_readings().await;
         }
-        self.intake.iter_mut().for_each(Intake::finish);
+        self.readings.iter_mut().for_each(ReadingQueue::finish);
         while self.feed_readings().await && self.shared.room.acquire().await.is_ok() {}
         self.command(&Command::End { snapshot: self.saves }).await;
     }
 
     /// The next request. Room for a backlog, and the end of a period in silence, count as [`Request::Wake`].
     async fn receive(&mut self, queue: &mut mpsc::Receiver<Request>) -> Option<Request> {
-        let Some(intake) = self.intake.as_mut().filter(|_| queue.is_empty()) else { return queue.recv().await };
-        if intake.has_backlog() {
+        let Some(readings) = self.readings.as_mut().filter(|_| queue.is_empty()) else { return queue.recv().await };
+        if readings.has_backlog() {
             return tokio::select! {
                 request = queue.recv() => request,
                 room = self.shared.room.acquire() => room.ok().map(|_| Request::Wake),
             };
         }
-        let Some(deadline) = intake.deadline() else { return queue.recv().await };
+        let Some(deadline) = readings.deadline() else { return queue.recv().await };
         timeout_at(deadline, queue.recv()).await.unwrap_or_else(|_| {
-            intake.follow_clock();
+            readings.follow_clock();
             Some(Request::Wake)
         })
     }
 
     /// Feeds the frames that readings have made, and returns whether some are left for want of room.
     async fn feed_readings(&mut self) -> bool {
-        while let Some((frames, rows)) = self.intake.as_mut().and_then(Intake::admitted) {
+        while let Some((frames, rows)) = self.readings.as_mut().and_then(ReadingQueue::admitted) {
             self.feed(&frames, rows).await;
         }
-        self.intake.as_ref().is_some_and(Intake::has_backlog)
+        self.readings.as_ref().is_some_and(ReadingQueue::has_backlog)
     }
 
     async fn feed(&mut self, frames: &Arc<Frames>, rows: Range<usize>) {
@@ -131,12 +133,12 @@ impl Feeder {
     }
 }
 
-/// Records a reading and those that wait behind it, so that their frames travel together. Returns a request of another kind.
-fn record(intake: &mut Intake, first: Reading, queue: &mut mpsc::Receiver<Request>) -> Option<Request> {
-    intake.record(first);
+/// OutputFiles a reading and those that wait behind it, so that their frames travel together. Returns a request of another kind.
+fn record(readings: &mut ReadingQueue, first: Reading, queue: &mut mpsc::Receiver<Request>) -> Option<Request> {
+    readings.record(first);
     for _ in 0..queue.len() {
         match queue.try_recv().ok()? {
-            Request::Reading(reading) => intake.record(reading),
+            Request::Reading(reading) => readings.record(reading),
             other => return Some(other),
         }
     }

@@ -3,19 +3,19 @@ use std::sync::Arc;
 use tokio::sync::mpsc;
 
 use super::feeder::Request;
-use super::shared::Shared;
-use crate::runtime::Result;
-use crate::topology::{FrameError, Frames, Reading, Time};
+use super::shared::SharedState;
+use crate::error::Result;
+use crate::stream::{FrameError, Frames, Reading, Time};
 
 /// Feeds a network. The stream ends when the last clone is dropped.
 #[derive(Clone)]
 pub struct Input {
-    pub(super) shared: Arc<Shared>,
+    pub(super) shared: Arc<SharedState>,
     requests: mpsc::Sender<Request>,
 }
 
 impl Input {
-    pub(super) fn new(shared: Arc<Shared>, requests: mpsc::Sender<Request>) -> Self {
+    pub(super) fn new(shared: Arc<SharedState>, requests: mpsc::Sender<Request>) -> Self {
         Self { shared, requests }
     }
 
@@ -36,7 +36,7 @@ impl Input {
         Ok(())
     }
 
-    /// Records one reading, for a network with a [`period`](crate::Network::period).
+    /// OutputFiles one reading, for a network with a [`period`](crate::Network::period).
     pub async fn record(&self, channel: &str, time: impl Into<Time>, value: f64) -> Result<()> {
         self.shared.plan.config.readings.period.ok_or(FrameError::NoPeriod)?;
         let reading = Reading { column: self.shared.plan.column(channel)?, time: time.into(), value };

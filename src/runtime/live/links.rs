@@ -6,10 +6,11 @@ use tokio::sync::Semaphore;
 use tokio::sync::mpsc::{self, error::TrySendError};
 use tokio::time::Instant;
 
-use super::shared::Shared;
-use crate::runtime::source::COMMANDS_IN_FLIGHT;
-use crate::runtime::{Batch, Message, Nanos, Note, Port, Timed};
-use crate::topology::NodeId;
+use super::shared::SharedState;
+use crate::graph::NodeId;
+use crate::runtime::observe::Timed;
+use crate::runtime::plan::Nanos;
+use crate::runtime::protocol::{Batch, COMMANDS_IN_FLIGHT, Message, Note, Port};
 
 /// How many leaves of a large network are fed before their tasks get a turn.
 const WAVE: usize = 16;
@@ -25,12 +26,15 @@ pub(crate) struct Links {
     origin: Instant,
     /// How far the run's clock is ahead of this process's.
     offset: AtomicI64,
-    pub shared: Arc<Shared>,
+    pub shared: Arc<SharedState>,
 }
 
 impl Links {
     /// Returns a port for each address that `is_here`, in order, and an uplink if any is not.
-    pub fn new(shared: Arc<Shared>, is_here: impl Fn(NodeId) -> bool) -> (Arc<Self>, Vec<LivePort>, Option<Uplink>) {
+    pub fn new(
+        shared: Arc<SharedState>,
+        is_here: impl Fn(NodeId) -> bool,
+    ) -> (Arc<Self>, Vec<LivePort>, Option<Uplink>) {
         let (mut inboxes, mut receivers, mut elsewhere) = (Vec::new(), Vec::new(), 0_usize);
         for address in 0..=shared.plan.collector() {
             let size = inbox_size(&shared, address);
@@ -55,7 +59,7 @@ impl Links {
     pub fn send(&self, to: NodeId, message: Message) {
         let Some(inbox) = &self.inboxes[to] else { return self.send_away(to, message) };
         if let Err(TrySendError::Full(Message::Up(_, batch))) = inbox.try_send(message) {
-            self.shared.tally.late_frames.add(batch.len);
+            self.shared.counters.late_frames.add(batch.len);
         }
     }
 
@@ -64,7 +68,7 @@ impl Links {
         if let Some(uplink) = &self.uplink
             && let Err(TrySendError::Full((_, Message::Up(_, batch)))) = uplink.try_send((to, message))
         {
-            self.shared.tally.late_frames.add(batch.len);
+            self.shared.counters.late_frames.add(batch.len);
         }
     }
 
@@ -124,13 +128,13 @@ impl Links {
 }
 
 /// The most messages that the exact schedule can leave waiting at `address`. Memory is taken only for those that do.
-fn inbox_size(shared: &Shared, address: NodeId) -> usize {
+fn inbox_size(shared: &SharedState, address: NodeId) -> usize {
     let plan = &shared.plan;
     let others = if address == plan.collector() { address } else { plan.graph.parents(address).len() };
     (plan.below(address).count() + others) * link_size(shared)
 }
 
-fn link_size(shared: &Shared) -> usize {
+fn link_size(shared: &SharedState) -> usize {
     3 * shared.capacity + shared.plan.lag + 2 * COMMANDS_IN_FLIGHT
 }
 
@@ -174,13 +178,13 @@ impl Port for LivePort {
 
     #[inline]
     fn note(&mut self, note: Note<'_>) {
-        let Shared { tally, plan, .. } = &*self.links.shared;
+        let SharedState { counters, plan, .. } = &*self.links.shared;
         match note {
             Note::Computing { .. } | Note::Restored { .. } | Note::Applied { .. } | Note::Concluded { .. } => {}
-            Note::Late { count, .. } => tally.late_frames.add(count),
-            Note::Shed { .. } => tally.late_frames.add(1),
+            Note::Late { count, .. } => counters.late_frames.add(count),
+            Note::Shed { .. } => counters.late_frames.add(1),
             Note::Restarted { frame, message } => {
-                tally.restarts.add(1);
+                counters.restarts.add(1);
                 let (node, layer, error) = (plan.name(self.address), plan.graph.layer(self.address), message);
                 tracing::error!(target: "destin::fault", kind = "panic", node, layer, frame, error, "node restarted");
             }

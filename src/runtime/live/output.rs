@@ -6,32 +6,33 @@ use std::task::{Context, Poll, ready};
 use crossbeam_channel::Receiver;
 use tokio::sync::mpsc;
 
-use super::Input;
 use super::feeder::Request;
-use super::shared::Shared;
-use crate::runtime::{Outcome, Result};
-use crate::topology::Frames;
+use super::input::Input;
+use super::shared::SharedState;
+use crate::error::Result;
+use crate::runtime::outcome::Outcome;
+use crate::stream::Frames;
 
 /// A network's results, one for each frame and in order. It is also a `Stream`.
 ///
 /// Dropping it ends the network as [`Control::shutdown`](crate::Control::shutdown) does.
 pub struct Output {
-    pub(super) shared: Arc<Shared>,
+    pub(super) shared: Arc<SharedState>,
     pub(super) results: Receiver<Vec<Outcome>>,
     pub(super) block: std::vec::IntoIter<Outcome>,
-    bell: mpsc::Receiver<()>,
+    wake: mpsc::Receiver<()>,
     requests: mpsc::WeakSender<Request>,
     ended: bool,
 }
 
 impl Output {
     pub(super) fn new(
-        shared: Arc<Shared>,
+        shared: Arc<SharedState>,
         results: Receiver<Vec<Outcome>>,
-        bell: mpsc::Receiver<()>,
+        wake: mpsc::Receiver<()>,
         requests: mpsc::WeakSender<Request>,
     ) -> Self {
-        Self { shared, results, block: Vec::new().into_iter(), bell, requests, ended: false }
+        Self { shared, results, block: Vec::new().into_iter(), wake, requests, ended: false }
     }
 
     /// The next result, or `None` once every input is dropped and the network is drained and saved.
@@ -64,13 +65,13 @@ impl Output {
                 received = self.recv_many(&mut results) => if received? == 0 { break },
             }
         }
-        while self.is_owed_results() && self.recv_many(&mut results).await? > 0 {}
+        while self.has_pending_results() && self.recv_many(&mut results).await? > 0 {}
         Ok(results)
     }
 
-    fn is_owed_results(&self) -> bool {
-        let tally = &self.shared.tally;
-        self.block.len() > 0 || tally.frames.get() > tally.delivered.get() + tally.dropped_results.get()
+    fn has_pending_results(&self) -> bool {
+        let counters = &self.shared.counters;
+        self.block.len() > 0 || counters.frames.get() > counters.delivered.get() + counters.dropped_results.get()
     }
 
     fn drain(&mut self, results: &mut Vec<Outcome>) {
@@ -89,7 +90,7 @@ impl Output {
         while self.block.len() == 0 {
             if let Ok(block) = self.results.try_recv() {
                 self.take(block);
-            } else if ready!(self.bell.poll_recv(context)).is_none() && self.results.is_empty() {
+            } else if ready!(self.wake.poll_recv(context)).is_none() && self.results.is_empty() {
                 return Poll::Ready(self.end());
             }
         }
@@ -97,7 +98,7 @@ impl Output {
     }
 
     pub(super) fn take(&mut self, block: Vec<Outcome>) {
-        self.shared.tally.delivered.add(block.len());
+        self.shared.counters.delivered.add(block.len());
         if self.shared.waits_for_reader() {
             self.shared.room.add_permits(block.len());
         }

@@ -3,12 +3,14 @@ use std::sync::{Arc, OnceLock};
 
 use tokio::sync::{Semaphore, SemaphorePermit, TryAcquireError, watch};
 
-use super::counters::Tally;
-use crate::runtime::source::COMMANDS_IN_FLIGHT;
-use crate::runtime::{Error, Overflow, Plan, Result};
+use super::counters::AtomicCounters;
+use crate::config::Overflow;
+use crate::error::{Error, Result};
+use crate::runtime::plan::Plan;
+use crate::runtime::protocol::COMMANDS_IN_FLIGHT;
 
 /// What the handles of one network have in common. No node reads or writes any of it but for counting.
-pub(crate) struct Shared {
+pub(crate) struct SharedState {
     pub plan: Arc<Plan>,
     pub capacity: usize,
     /// A permit for each frame that may still enter. Together with `commands`, it bounds every link.
@@ -16,12 +18,12 @@ pub(crate) struct Shared {
     pub commands: Semaphore,
     /// Whether frames made from readings are waiting for room.
     pub behind: watch::Sender<bool>,
-    pub tally: Tally,
+    pub counters: AtomicCounters,
     closing: AtomicBool,
     ending: OnceLock<Result<()>>,
 }
 
-impl Shared {
+impl SharedState {
     pub fn new(plan: Arc<Plan>) -> Self {
         let capacity = plan.capacity();
         Self {
@@ -30,7 +32,7 @@ impl Shared {
             room: Semaphore::new(capacity),
             commands: Semaphore::new(COMMANDS_IN_FLIGHT),
             behind: watch::Sender::new(false),
-            tally: Tally::default(),
+            counters: AtomicCounters::default(),
             closing: AtomicBool::new(false),
             ending: OnceLock::new(),
         }
@@ -64,14 +66,14 @@ impl Shared {
     pub fn occupy(&self, room: SemaphorePermit<'_>) -> usize {
         let frames = room.num_permits();
         room.forget();
-        self.tally.frames.add(frames);
+        self.counters.frames.add(frames);
         frames
     }
 
     /// Counts `frames` that found no room as dropped, if that is the policy.
     pub fn drops_newest(&self, frames: usize) -> bool {
         let drops = self.plan.config.overflow == Overflow::DropNewest;
-        self.tally.dropped_frames.add(if drops { frames } else { 0 });
+        self.counters.dropped_frames.add(if drops { frames } else { 0 });
         drops
     }
 

@@ -1,5 +1,5 @@
-use crate::runtime::Plan;
-use crate::topology::NodeId;
+use crate::graph::NodeId;
+use crate::runtime::plan::Plan;
 use crate::trace::TaskId;
 
 /// For each task, the sender on each of its ports and then its parents.

@@ -1,22 +1,8 @@
 use super::probe::Probe;
-use crate::runtime::{Message, Nanos, Note, Port};
-use crate::topology::NodeId;
-
-/// What a trace needs to know of a port, and its task must not.
-pub(crate) trait Timed: Port {
-    /// The time of the run, whatever the schedule and however wrong the host's own clock is meant to be.
-    fn time(&self) -> Nanos;
-
-    /// When the message last received reached the inbox, where that is later than it was sent.
-    fn arrival(&self) -> Option<Nanos> {
-        None
-    }
-
-    /// How long the last [`Port::work`] waited for a core.
-    fn core_wait(&self) -> Nanos {
-        0
-    }
-}
+use super::timed::Timed;
+use crate::graph::NodeId;
+use crate::runtime::plan::Nanos;
+use crate::runtime::protocol::{Message, Note, Port};
 
 /// A port whose traffic a probe may watch.
 pub(crate) struct Observed<P> {
@@ -43,7 +29,7 @@ impl<P: Timed> Observed<P> {
 
 impl<P: Timed> Port for Observed<P> {
     async fn receive(&mut self, until: Option<Nanos>) -> Option<Message> {
-        self.watch(Probe::rest);
+        self.watch(Probe::idle);
         let message = self.port.receive(until).await;
         self.received(&message);
         message

@@ -1,30 +1,32 @@
 use std::cell::Cell;
 use std::sync::Arc;
 
-use super::{Audience, Timed, cargo_of};
-use crate::runtime::advice::Advisers;
-use crate::runtime::gather::Gather;
-use crate::runtime::recording::Decision;
-use crate::runtime::{Message, Nanos, Note, Outcome};
-use crate::topology::NodeId;
+use super::recording::step_entry;
+use super::sinks::{Sinks, cargo_of};
+use super::timed::Timed;
+use crate::graph::NodeId;
+use crate::runtime::outcome::Outcome;
+use crate::runtime::plan::Nanos;
+use crate::runtime::protocol::{AdviceQueues, InputQueues, Message, Note};
+use crate::store::{LogEntry, ResultRecord};
 use crate::trace::{Cargo, Event, Kind, TaskId};
 
-/// A task that never rests hands over its events once it holds so many.
+/// A task that never waits flushes its events once it holds this many.
 const MOST_HELD: usize = 256;
 
 thread_local! {
-    /// The notes that the last task to rest has emptied. They are in the cache, which a task's own would not be.
-    static SPARE: Cell<Option<Box<Notes>>> = const { Cell::new(None) };
+    /// The buffers that the last idle task has emptied. They are in the cache, which a task's own would not be.
+    static SPARE: Cell<Option<Box<Buffers>>> = const { Cell::new(None) };
 }
 
-/// Turns what one task does into events and decisions.
+/// Turns what one task does into trace events and recording entries.
 ///
 /// Reading the clock costs as much as all the rest of an event, so the messages that a task takes in at one go share a
 /// time with the start of its update, and those that it sends share one with the end.
 pub(super) struct Probe {
-    audience: Arc<Audience>,
+    sinks: Arc<Sinks>,
     task: TaskId,
-    /// Where its senders and its parents start among the audience's peers.
+    /// Where its senders and its parents start among the `Peers`.
     senders: u32,
     parents: u32,
     time: Nanos,
@@ -32,18 +34,18 @@ pub(super) struct Probe {
     fresh: bool,
     /// The frame after the last one computed.
     frame: u64,
-    notes: Option<Box<Notes>>,
+    buffers: Option<Box<Buffers>>,
 }
 
-/// What a task holds only between waking and resting.
+/// What a task holds only between waking and waiting.
 #[derive(Default)]
-struct Notes {
+struct Buffers {
     events: Vec<Event>,
-    /// So many of the last events wait for the next reading of the clock.
-    undated: usize,
+    /// This many of the last events wait for the next reading of the clock.
+    untimed: usize,
     update: Option<Update>,
     /// They are handed over before the messages that they cause, so a recording lists causes before effects.
-    decisions: Vec<Decision>,
+    entries: Vec<LogEntry>,
 }
 
 /// The batch being computed.
@@ -54,10 +56,10 @@ struct Update {
 }
 
 impl Probe {
-    pub fn new(audience: &Arc<Audience>, address: NodeId, time: Nanos) -> Self {
-        let ((senders, parents), task) = (audience.peers.starts(address), address as TaskId);
-        let audience = Arc::clone(audience);
-        let mut probe = Self { audience, task, senders, parents, time, fresh: false, frame: 0, notes: None };
+    pub fn new(sinks: &Arc<Sinks>, address: NodeId, time: Nanos) -> Self {
+        let ((senders, parents), task) = (sinks.peers.starts(address), address as TaskId);
+        let sinks = Arc::clone(sinks);
+        let mut probe = Self { sinks, task, senders, parents, time, fresh: false, frame: 0, buffers: None };
         probe.log(0, 0, Kind::Start);
         probe
     }
@@ -79,7 +81,7 @@ impl Probe {
 
     #[inline(never)]
     pub fn sending(&mut self, to: NodeId, message: &Message, port: &impl Timed) {
-        self.date(port);
+        self.read_clock(port);
         match contents(message) {
             Some((cargo, frame, count)) => self.log(frame, count, Kind::Send { to: to as TaskId, cargo }),
             None => self.log(self.frame, 0, Kind::Crash),
@@ -95,14 +97,14 @@ impl Probe {
 
     /// The task is about to wait.
     #[inline(never)]
-    pub fn rest(&mut self, port: &impl Timed) {
-        if self.notes.as_ref().is_some_and(|notes| notes.undated > 0) {
-            self.date(port);
+    pub fn idle(&mut self, port: &impl Timed) {
+        if self.buffers.as_ref().is_some_and(|buffers| buffers.untimed > 0) {
+            self.read_clock(port);
         }
         self.fresh = false;
-        self.hand_over();
-        if let Some(notes) = self.notes.take_if(|notes| notes.update.is_none() && notes.decisions.is_empty()) {
-            SPARE.set(Some(notes));
+        self.flush();
+        if let Some(buffers) = self.buffers.take_if(|buffers| buffers.update.is_none() && buffers.entries.is_empty()) {
+            SPARE.set(Some(buffers));
         }
     }
 
@@ -110,28 +112,28 @@ impl Probe {
     pub fn note(&mut self, note: Note<'_>, port: &impl Timed) {
         let task = self.task;
         match note {
-            Note::Computing { count, inputs, advisers } => self.computing(count, inputs, advisers, port),
+            Note::Computing { count, inputs, advice_queues } => self.computing(count, inputs, advice_queues, port),
             Note::Concluded { results } => self.concluded(results, port),
             Note::Late { port: input, first, count } => {
                 self.log(first, count, Kind::Late { from: self.sender(input) });
             }
             Note::Shed { frame } => self.log(frame, 1, Kind::Shed),
             Note::Restarted { frame, .. } => {
-                let Notes { decisions, update, .. } = self.notes();
-                decisions.retain(|decision| !decision.computes_from(frame));
+                let Buffers { entries, update, .. } = self.buffers();
+                entries.retain(|entry| !matches!(entry, LogEntry::Step(step) if step.frame >= frame));
                 update.iter_mut().for_each(|update| update.count = frame.saturating_sub(update.frame) as u32);
                 self.log(frame, 1, Kind::Restart);
             }
-            Note::Restored { unit, mode } if self.decides() => {
-                self.notes().decisions.push(Decision::Restore { task, mode, saved: Box::new(unit.save()) })
+            Note::Restored { unit, mode } if self.logs_steps() => {
+                self.buffers().entries.push(LogEntry::Restore { task, mode: mode.into(), saved: Box::new(unit.save()) })
             }
             Note::Restored { .. } => {}
             Note::Applied { from, to } => {
-                if self.decides() {
-                    self.notes().decisions.push(Decision::Apply { task, from, to });
+                if self.logs_steps() {
+                    self.buffers().entries.push(LogEntry::Apply { task, from: from.into(), to: to.into() });
                 }
                 if to.ended {
-                    self.date(port);
+                    self.read_clock(port);
                     self.log(self.frame, 0, Kind::Stop);
                 }
             }
@@ -139,79 +141,92 @@ impl Probe {
     }
 
     /// Under the exact schedule, the input decides everything.
-    fn decides(&self) -> bool {
-        self.audience.recording.is_some() && self.audience.plan.is_free()
+    fn logs_steps(&self) -> bool {
+        self.sinks.recording.is_some() && self.sinks.plan.is_free()
     }
 
-    fn computing(&mut self, count: usize, inputs: &Gather, advisers: Option<&Advisers>, port: &impl Timed) {
+    fn computing(
+        &mut self,
+        count: usize,
+        inputs: &InputQueues,
+        advice_queues: Option<&AdviceQueues>,
+        port: &impl Timed,
+    ) {
         let frame = inputs.frame();
-        if self.notes().update.is_none() {
-            self.date(port);
+        if self.buffers().update.is_none() {
+            self.read_clock(port);
         }
         let began = self.time;
-        self.notes().update.get_or_insert(Update { began, frame, count: 0 }).count += count as u32;
+        self.buffers().update.get_or_insert(Update { began, frame, count: 0 }).count += count as u32;
         self.frame = frame + count as u64;
-        for (parent, advice) in (0..).zip(advisers.into_iter().flat_map(Advisers::upcoming)) {
+        for (parent, advice) in (0..).zip(advice_queues.into_iter().flat_map(AdviceQueues::upcoming)) {
             if let Some((given, _)) = advice {
                 let age = frame.saturating_sub(given);
                 self.push(self.time, frame, count, Kind::Advised { parent: self.parent(parent), age });
             }
         }
-        if self.audience.plan.is_free() {
-            self.computing_freely(count, inputs, advisers, port);
+        if self.sinks.plan.is_free() {
+            self.computing_free(count, inputs, advice_queues, port);
         }
     }
 
-    fn computing_freely(&mut self, count: usize, inputs: &Gather, advisers: Option<&Advisers>, port: &impl Timed) {
+    fn computing_free(
+        &mut self,
+        count: usize,
+        inputs: &InputQueues,
+        advice_queues: Option<&AdviceQueues>,
+        port: &impl Timed,
+    ) {
         let address = self.task as NodeId;
         for input in (0..inputs.ports()).filter(|&input| inputs.entry(input, 0).is_none()) {
-            let plan = &self.audience.plan;
-            let height = if advisers.is_some() { plan.graph.layer(address) } else { plan.graph.layers() };
+            let plan = &self.sinks.plan;
+            let height = if advice_queues.is_some() { plan.graph.layer(address) } else { plan.graph.layers() };
             let deadline = inputs.stamp(0).saturating_add(plan.patience(height).unwrap_or(0));
             let missed =
                 Kind::Missed { child: self.sender(input as u32), overdue: port.now().saturating_sub(deadline) };
             self.push(self.time, inputs.frame(), count, missed);
         }
-        if self.decides() {
+        if self.logs_steps() {
             for ahead in 0..count {
-                let step = Decision::step(&self.audience.plan, address, inputs, ahead, advisers);
-                self.notes().decisions.push(step);
+                let step = step_entry(&self.sinks.plan, address, inputs, ahead, advice_queues);
+                self.buffers().entries.push(step);
             }
         }
     }
 
     fn concluded(&mut self, results: &[Outcome], port: &impl Timed) {
-        if self.audience.recording.is_some() {
-            self.notes().decisions.push(Decision::check(results));
+        if self.sinks.recording.is_some() {
+            let records: Vec<_> = results.iter().map(Outcome::to_record).collect();
+            self.buffers().entries.push(LogEntry::Results(ResultRecord::BATCH.write(&records)));
         }
         self.fresh = false;
         self.end_update(0, port);
         for result in results {
             let Outcome { row, surprise, score, alarm, complete, .. } = *result;
             self.log(row, 1, Kind::Result { surprise, score, alarm, complete });
-            for suspect in result.suspects.named() {
-                let (node, channel, contribution) = (suspect.node, suspect.channel, suspect.contribution);
-                let (observed, expected) = (suspect.observed, suspect.expected);
-                let timing = !suspect.unfamiliar;
+            for cause in result.top_causes.ranked() {
+                let (node, channel, contribution) = (cause.node, cause.channel, cause.contribution);
+                let (observed, expected) = (cause.observed, cause.expected);
+                let timing = !cause.unfamiliar;
                 self.log(row, 1, Kind::Cause { node, channel, contribution, observed, expected, timing });
             }
-            if self.notes().events.len() >= MOST_HELD {
-                self.hand_over();
+            if self.buffers().events.len() >= MOST_HELD {
+                self.flush();
             }
         }
     }
 
     fn end_update(&mut self, waited: Nanos, port: &impl Timed) {
-        self.date(port);
-        if let Some(Update { began, frame, count }) = self.notes().update.take() {
+        self.read_clock(port);
+        if let Some(Update { began, frame, count }) = self.buffers().update.take() {
             let took = self.time.saturating_sub(began.saturating_add(waited));
             self.push(began, frame, count as usize, Kind::Update { waited, took });
         }
-        if let Some(notes) = &mut self.notes {
-            self.audience.decide(&mut notes.decisions);
+        if let Some(buffers) = &mut self.buffers {
+            self.sinks.log(&mut buffers.entries);
         }
-        if self.notes().events.len() >= MOST_HELD {
-            self.hand_over();
+        if self.buffers().events.len() >= MOST_HELD {
+            self.flush();
         }
     }
 
@@ -219,50 +234,50 @@ impl Probe {
     #[inline(always)]
     fn log(&mut self, frame: u64, count: usize, kind: Kind) {
         self.push(self.time, frame, count, kind);
-        self.notes().undated += usize::from(!self.fresh);
+        self.buffers().untimed += usize::from(!self.fresh);
     }
 
     #[inline(always)]
     fn push(&mut self, time: Nanos, frame: u64, count: usize, kind: Kind) {
         let event = Event { time, task: self.task, frame, count: count as u32, kind };
-        self.notes().events.push(event);
+        self.buffers().events.push(event);
     }
 
     #[inline(always)]
-    fn notes(&mut self) -> &mut Notes {
-        self.notes.get_or_insert_with(|| SPARE.take().unwrap_or_default())
+    fn buffers(&mut self) -> &mut Buffers {
+        self.buffers.get_or_insert_with(|| SPARE.take().unwrap_or_default())
     }
 
     fn sender(&self, port: u32) -> TaskId {
-        self.audience.peers.get(self.senders + port)
+        self.sinks.peers.get(self.senders + port)
     }
 
     fn parent(&self, nth: u32) -> TaskId {
-        self.audience.peers.get(self.parents + nth)
+        self.sinks.peers.get(self.parents + nth)
     }
 
     /// Reads the clock, unless that has just been done.
     #[inline]
-    fn date(&mut self, port: &impl Timed) {
+    fn read_clock(&mut self, port: &impl Timed) {
         if !self.fresh {
             let time = port.time();
             (self.time, self.fresh) = (time, true);
-            let Notes { events, undated, .. } = self.notes();
-            events.iter_mut().rev().take(std::mem::take(undated)).for_each(|event| event.time = time);
+            let Buffers { events, untimed, .. } = self.buffers();
+            events.iter_mut().rev().take(std::mem::take(untimed)).for_each(|event| event.time = time);
         }
     }
 
-    fn hand_over(&mut self) {
-        if let Some(notes) = self.notes.as_mut().filter(|notes| !notes.events.is_empty()) {
-            self.audience.tell(notes.events.iter().copied());
-            notes.events.clear();
+    fn flush(&mut self) {
+        if let Some(buffers) = self.buffers.as_mut().filter(|buffers| !buffers.events.is_empty()) {
+            self.sinks.emit(buffers.events.iter().copied());
+            buffers.events.clear();
         }
     }
 }
 
 impl Drop for Probe {
     fn drop(&mut self) {
-        self.hand_over();
+        self.flush();
     }
 }
 

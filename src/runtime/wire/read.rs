@@ -2,12 +2,15 @@ use std::sync::Arc;
 
 use serde::de::DeserializeOwned;
 
-use super::{Cut, DENSE, Head, Kind, Layout, REPEATED, SPARSE, index_size};
+use super::columns::ColumnSubset;
+use super::layout::{DENSE, EdgeLayout, Head, REPEATED, SPARSE, Tag, index_size};
+use crate::error::{Error, Result};
+use crate::graph::NodeId;
+use crate::kinds::{BatchCauses, Mark, NodeOutput, Summary};
 use crate::model::State;
-use crate::readout::{Docket, Summary};
-use crate::runtime::message::{Advice, Feed, Mark, Saved};
-use crate::runtime::{Batch, Error, Message, Plan};
-use crate::topology::{Frames, NodeId, Values};
+use crate::runtime::plan::Plan;
+use crate::runtime::protocol::{AdviceBatch, Batch, Feed, Message, Saved};
+use crate::stream::{Frames, Time, Values};
 
 /// Rows and epochs stay below this, so that no task's arithmetic on them overflows.
 const MAX_COUNT: u64 = 1 << 62;
@@ -25,7 +28,7 @@ pub(crate) enum Received {
 }
 
 /// Takes one message from the front of `bytes`. Every index and length in it is checked against the plan.
-pub(crate) fn decode(plan: &Plan, cut: &Cut, bytes: &mut &[u8]) -> Result<Received, Malformed> {
+pub(crate) fn decode(plan: &Plan, cut: &ColumnSubset, bytes: &mut &[u8]) -> Result<Received, Malformed> {
     let mut reader = Reader(bytes);
     let received = reader.message(plan, cut).ok_or(Malformed)?;
     *bytes = reader.0;
@@ -35,37 +38,38 @@ pub(crate) fn decode(plan: &Plan, cut: &Cut, bytes: &mut &[u8]) -> Result<Receiv
 struct Reader<'a>(&'a [u8]);
 
 impl<'a> Reader<'a> {
-    fn message(&mut self, plan: &Plan, cut: &Cut) -> Option<Received> {
+    fn message(&mut self, plan: &Plan, cut: &ColumnSubset) -> Option<Received> {
         let fit = |node: NodeId, states: &[State]| {
             plan.graph.nodes().get(node).is_some_and(|spec| states.iter().all(|&s| usize::from(s) < spec.model.states))
         };
         let failed = |row, error| Received::To(plan.collector(), Message::Failed(Box::new((row, error))));
         Some(match self.value()? {
-            Kind::Floats(head) => {
+            Tag::Floats(head) => {
                 let values = Values::Floats(self.numbers(head.len.checked_mul(cut.width)?, f64::from_le_bytes)?);
-                self.feed(plan, &head, Frames::of(cut.width, values))?
+                self.feed(plan, cut, &head, values)?
             }
-            Kind::Bytes(head) => {
+            Tag::Bytes(head) => {
                 let values = Values::Bytes(self.bytes(head.len.checked_mul(cut.width)?)?.to_vec());
-                self.feed(plan, &head, Frames::of(cut.width, values))?
+                self.feed(plan, cut, &head, values)?
             }
-            Kind::Up { to, port, head } => {
+            Tag::Up { to, port, head } => {
                 let mut batch = self.batch(&head, plan.batch)?;
-                self.beliefs(&Layout::of(plan, to, port)?, &mut batch)?;
+                self.output(&EdgeLayout::of(plan, to, port)?, &mut batch)?;
                 Received::To(to, Message::Up(port, Arc::new(batch)))
             }
-            Kind::Down { to, port } => {
+            Tag::Down { to, port } => {
                 let parent = (to < plan.collector()).then(|| plan.graph.parents(to).get(port as usize))??;
-                let advice = self.value::<Advice>().filter(|a| a.first < MAX_COUNT && fit(parent.node, &a.states))?;
+                let advice =
+                    self.value::<AdviceBatch>().filter(|a| a.first < MAX_COUNT && fit(parent.node, &a.states))?;
                 Received::To(to, Message::Down(port, Arc::new(advice)))
             }
-            Kind::Saved => {
+            Tag::Saved => {
                 let saved = self.value::<Saved>().filter(|saved| fit(saved.node, &saved.part.history))?;
                 Received::To(plan.collector(), Message::Saved(Box::new(saved)))
             }
-            Kind::Panicked { node, row, message } => failed(row, Error::Panicked { node, row, message }),
-            Kind::Lost { from, to, row } => failed(0, Error::Lost { from, to, row }),
-            Kind::Stopped => failed(0, Error::Stopped),
+            Tag::Panicked { node, row, message } => failed(row, Error::Panicked { node, row, message }),
+            Tag::Lost { from, to, row } => failed(0, Error::Lost { from, to, row }),
+            Tag::Stopped => failed(0, Error::Stopped),
         })
     }
 
@@ -79,57 +83,70 @@ impl<'a> Reader<'a> {
         Some(Batch { first, len, mode, opened, stamps: stamps.collect::<Option<_>>()?, ..Batch::default() })
     }
 
-    fn feed(&mut self, plan: &Plan, head: &Head, frames: Frames) -> Option<Received> {
+    fn feed(&mut self, plan: &Plan, cut: &ColumnSubset, head: &Head, values: Values) -> Option<Received> {
+        let batch = self.batch(head, plan.capacity())?;
+        let frames = Frames::of(cut.width, values).times(self.times(if cut.timed { batch.len } else { 0 })?);
         let feed = Feed { frames: Arc::new(frames), offset: 0, stale: None, saved: None };
-        Some(Received::Feed(Arc::new(Batch { feed: Some(feed), ..self.batch(head, plan.capacity())? })))
+        Some(Received::Feed(Arc::new(Batch { feed: Some(feed), ..batch })))
     }
 
-    fn beliefs(&mut self, &Layout { states, observed, carried }: &Layout, batch: &mut Batch) -> Option<()> {
-        let Batch { len, marks, beliefs, summaries, docket, detail, .. } = batch;
+    fn times(&mut self, count: usize) -> Option<Vec<Option<Time>>> {
+        (0..count).map(|_| self.value()).collect()
+    }
+
+    fn output(&mut self, layout: &EdgeLayout, batch: &mut Batch) -> Option<()> {
+        let &EdgeLayout { states, width, is_belief, timed, observed, carried } = layout;
+        let Batch { len, output: NodeOutput { marks, messages, times, summaries, causes, detail }, .. } = batch;
+        *times = self.times(if timed { *len } else { 0 })?;
         marks.reserve(*len);
-        beliefs.reserve(if observed { *len * states } else { 0 });
-        for start in (0..*len).map(|frame| frame * states) {
-            let mark = self.value::<usize>().filter(|mark| mark >> 2 < states)?;
-            marks.push(Mark { state: (mark >> 2) as State, observed: mark & 2 != 0, complete: mark & 1 != 0 });
-            if !observed {
+        for _ in 0..*len {
+            let (bits, start) = (self.value::<usize>().filter(|bits| bits >> 2 < states)?, messages.len());
+            let mark = Mark {
+                state: (bits >> 2) as State,
+                observed: bits & 2 != 0,
+                complete: bits & 1 != 0,
+                start: start as u32,
+            };
+            marks.push(mark);
+            if !(observed && mark.observed) {
                 continue;
             }
             match self.value()? {
-                REPEATED => beliefs.extend_from_within(start.checked_sub(states)?..),
-                DENSE => beliefs.extend(self.chunks(states)?.map(f32::from_le_bytes)),
+                REPEATED => messages.extend_from_within(start.checked_sub(width)?..),
+                DENSE => messages.extend(self.chunks(width)?.map(f32::from_le_bytes)),
                 code => {
-                    beliefs.resize(start + states, 0.0);
+                    messages.resize(start + width, 0.0);
                     for _ in SPARSE..code {
-                        let state = self
-                            .bytes(index_size(states))?
+                        let index = self
+                            .bytes(index_size(width))?
                             .iter()
-                            .rfold(0, |state, &byte| state << 8 | usize::from(byte));
-                        *beliefs[start..].get_mut(state)? = self.value()?;
+                            .rfold(0, |index, &byte| index << 8 | usize::from(byte));
+                        *messages[start..].get_mut(index)? = self.value()?;
                     }
                 }
             }
         }
         // With room for rounding. Anything else would spoil what the parent has learned.
-        beliefs.iter().fold(true, |valid, probability| valid & (0.0..1.01).contains(probability)).then_some(())?;
+        (!is_belief || messages.iter().fold(true, |valid, mass| valid & (0.0..1.01).contains(mass))).then_some(())?;
         if let Some(widths) = carried {
             detail.beliefs = self.numbers(*len * widths.beliefs, f32::from_le_bytes)?;
             detail.surprises = self.numbers(*len * widths.surprises, f32::from_le_bytes)?;
             detail.forecasts = self.numbers(*len * widths.forecasts, f64::from_le_bytes)?;
-            *summaries = (0..*len).map(|frame| self.summary(docket, frame)).collect::<Option<_>>()?;
+            *summaries = (0..*len).map(|frame| self.summary(causes, frame)).collect::<Option<_>>()?;
         }
         Some(())
     }
 
-    fn summary(&mut self, docket: &mut Docket, frame: usize) -> Option<Summary> {
+    fn summary(&mut self, causes: &mut BatchCauses, frame: usize) -> Option<Summary> {
         let flags: u8 = self.value()?;
-        let [abnormal, onset, faulty, has_surprise, has_strain, has_novelty, has_spot, has_suspects] =
+        let [abnormal, onset, faulty, has_surprise, has_score, has_novelty, has_patch, has_causes] =
             std::array::from_fn(|bit| flags >> bit & 1 == 1);
-        let (surprise, (strain, judged)) = (self.value_if(has_surprise)?, self.value_if(has_strain)?);
-        let (novelty, spot) = (self.value_if(has_novelty)?, self.value_if(has_spot)?);
-        for rank in 0..self.value_if::<usize>(has_suspects)? {
-            *docket.at(frame).0.get_mut(rank)? = self.value()?;
+        let (surprise, (score_sum, scored)) = (self.value_if(has_surprise)?, self.value_if(has_score)?);
+        let (novelty, worst_patch) = (self.value_if(has_novelty)?, self.value_if(has_patch)?);
+        for rank in 0..self.value_if::<usize>(has_causes)? {
+            *causes.at(frame).0.get_mut(rank)? = self.value()?;
         }
-        Some(Summary { surprise, strain, judged, novelty, abnormal, onset, faulty, spot })
+        Some(Summary { surprise, score_sum, scored, novelty, abnormal, onset, faulty, worst_patch })
     }
 
     fn value_if<T: DeserializeOwned + Default>(&mut self, present: bool) -> Option<T> {

@@ -1,10 +1,14 @@
 use postcard::ser_flavors::Flavor;
 use serde::Serialize;
 
-use super::{Cut, DENSE, Head, Kind, Layout, REPEATED, SPARSE, index_size};
-use crate::readout::{Spot, Summary, Suspect};
-use crate::runtime::{Batch, Error, Message, Plan};
-use crate::topology::{NodeId, Values};
+use super::columns::ColumnSubset;
+use super::layout::{DENSE, EdgeLayout, Head, REPEATED, SPARSE, Tag, index_size};
+use crate::error::Error;
+use crate::graph::NodeId;
+use crate::kinds::{RawCause, Summary, WorstPatch};
+use crate::runtime::plan::Plan;
+use crate::runtime::protocol::{Batch, Message};
+use crate::stream::Values;
 
 /// Appends a message from a node. The source's batches go through [`encode_feed`].
 pub(crate) fn encode(plan: &Plan, to: NodeId, message: &Message, bytes: &mut Vec<u8>) {
@@ -19,12 +23,12 @@ pub(crate) fn size(plan: &Plan, to: NodeId, message: &Message) -> usize {
 }
 
 /// Appends a batch from the source, for all the leaves of one host.
-pub(crate) fn encode_feed(cut: &Cut, batch: &Batch, bytes: &mut Vec<u8>) {
+pub(crate) fn encode_feed(cut: &ColumnSubset, batch: &Batch, bytes: &mut Vec<u8>) {
     write_feed(cut, batch, bytes);
 }
 
 /// The number of bytes that [`encode_feed`] appends.
-pub(crate) fn feed_size(cut: &Cut, batch: &Batch) -> usize {
+pub(crate) fn feed_size(cut: &ColumnSubset, batch: &Batch) -> usize {
     let mut size = 0;
     write_feed(cut, batch, &mut size);
     size
@@ -33,17 +37,17 @@ pub(crate) fn feed_size(cut: &Cut, batch: &Batch) -> usize {
 fn write(plan: &Plan, to: NodeId, message: &Message, out: &mut impl Sink) {
     match message {
         &Message::Up(port, ref batch) => {
-            if let Some(layout) = Layout::of(plan, to, port) {
-                out.value(&Kind::Up { to, port, head: head(batch) });
-                write_beliefs(&layout, batch, out);
+            if let Some(layout) = EdgeLayout::of(plan, to, port) {
+                out.value(&Tag::Up { to, port, head: head(batch) });
+                write_output(&layout, batch, out);
             }
         }
-        &Message::Down(port, ref advice) => out.value(&(Kind::Down { to, port }, advice)),
-        Message::Saved(saved) => out.value(&(Kind::Saved, saved)),
+        &Message::Down(port, ref advice) => out.value(&(Tag::Down { to, port }, advice)),
+        Message::Saved(saved) => out.value(&(Tag::Saved, saved)),
         Message::Failed(failure) => out.value(&match failure.1.clone() {
-            Error::Panicked { node, row, message } => Kind::Panicked { node, row, message },
-            Error::Lost { from, to, row } => Kind::Lost { from, to, row },
-            _ => Kind::Stopped,
+            Error::Panicked { node, row, message } => Tag::Panicked { node, row, message },
+            Error::Lost { from, to, row } => Tag::Lost { from, to, row },
+            _ => Tag::Stopped,
         }),
     }
 }
@@ -61,65 +65,74 @@ fn write_stamps(batch: &Batch, out: &mut impl Sink) {
     }
 }
 
-fn write_feed(cut: &Cut, batch: &Batch, out: &mut impl Sink) {
+fn write_feed(cut: &ColumnSubset, batch: &Batch, out: &mut impl Sink) {
     let Some(feed) = &batch.feed else { return };
     let rows = (feed.offset..feed.offset + batch.len).map(|row| row * feed.frames.width);
     let runs = rows.flat_map(|row| cut.runs.iter().map(move |run| row + run.start..row + run.end));
     match &feed.frames.values {
         Values::Floats(values) => {
-            out.value(&Kind::Floats(head(batch)));
+            out.value(&Tag::Floats(head(batch)));
             runs.for_each(|run| out.numbers(&values[run], f64::to_le_bytes));
         }
         Values::Bytes(values) => {
-            out.value(&Kind::Bytes(head(batch)));
+            out.value(&Tag::Bytes(head(batch)));
             runs.for_each(|run| out.bytes(&values[run]));
         }
     }
     write_stamps(batch, out);
+    if cut.timed {
+        write_times(batch, out);
+    }
+}
+
+fn write_times(batch: &Batch, out: &mut impl Sink) {
+    (0..batch.len).for_each(|index| out.value(&batch.time(index)));
 }
 
 /// After a panic, a batch's buffers can hold part of a frame beyond its length.
-fn write_beliefs(&Layout { states, observed, carried }: &Layout, batch: &Batch, out: &mut impl Sink) {
+fn write_output(&EdgeLayout { width, timed, observed, carried, .. }: &EdgeLayout, batch: &Batch, out: &mut impl Sink) {
     write_stamps(batch, out);
+    if timed {
+        write_times(batch, out);
+    }
     let mut before: &[u32] = &[];
-    let beliefs = bytemuck::cast_slice::<f32, u32>(&batch.beliefs).chunks(states);
-    for (mark, belief) in batch.marks[..batch.len].iter().zip(beliefs) {
+    for (frame, mark) in batch.output.marks[..batch.len].iter().enumerate() {
         out.value(&(u32::from(mark.state) << 2 | u32::from(mark.observed) << 1 | u32::from(mark.complete)));
-        if !observed {
-            continue;
-        }
-        let held = belief.iter().filter(|&&bits| bits != 0).count();
-        if std::mem::replace(&mut before, belief) == belief {
+        let Some(message) = observed.then(|| batch.output.message(frame, width)).flatten() else { continue };
+        let message: &[u32] = bytemuck::cast_slice(message);
+        let held = message.iter().filter(|&&bits| bits != 0).count();
+        if std::mem::replace(&mut before, message) == message {
             out.value(&REPEATED);
-        } else if held * (index_size(states) + 4) < states * 4 {
+        } else if held * (index_size(width) + 4) < width * 4 {
             out.value(&(SPARSE + held));
-            out.sparse(belief, held);
+            out.sparse(message, held);
         } else {
             out.value(&DENSE);
-            out.numbers(belief, u32::to_le_bytes);
+            out.numbers(message, u32::to_le_bytes);
         }
     }
     if let Some(widths) = carried {
-        out.numbers(&batch.detail.beliefs[..batch.len * widths.beliefs], f32::to_le_bytes);
-        out.numbers(&batch.detail.surprises[..batch.len * widths.surprises], f32::to_le_bytes);
-        out.numbers(&batch.detail.forecasts[..batch.len * widths.forecasts], f64::to_le_bytes);
-        (0..batch.len).for_each(|frame| write_summary(&batch.summaries[frame], batch.docket.get(frame), out));
+        out.numbers(&batch.output.detail.beliefs[..batch.len * widths.beliefs], f32::to_le_bytes);
+        out.numbers(&batch.output.detail.surprises[..batch.len * widths.surprises], f32::to_le_bytes);
+        out.numbers(&batch.output.detail.forecasts[..batch.len * widths.forecasts], f64::to_le_bytes);
+        (0..batch.len)
+            .for_each(|frame| write_summary(&batch.output.summaries[frame], batch.output.causes.get(frame), out));
     }
 }
 
 /// A byte of flags, the last of which say what follows. Most summaries are empty in most parts.
-fn write_summary(summary: &Summary, suspects: &[Suspect], out: &mut impl Sink) {
-    let &Summary { surprise, strain, judged, novelty, abnormal, onset, faulty, spot } = summary;
-    let [has_surprise, has_strain, has_novelty] = [surprise, strain, novelty].map(|number| number.to_bits() != 0);
-    let [has_strain, has_spot, has_suspects] =
-        [has_strain || judged > 0, spot != Spot::default(), !suspects.is_empty()];
-    let flags = [abnormal, onset, faulty, has_surprise, has_strain, has_novelty, has_spot, has_suspects];
+fn write_summary(summary: &Summary, causes: &[RawCause], out: &mut impl Sink) {
+    let &Summary { surprise, score_sum, scored, novelty, abnormal, onset, faulty, worst_patch } = summary;
+    let [has_surprise, has_score, has_novelty] = [surprise, score_sum, novelty].map(|number| number.to_bits() != 0);
+    let [has_score, has_patch, has_causes] =
+        [has_score || scored > 0, worst_patch != WorstPatch::default(), !causes.is_empty()];
+    let flags = [abnormal, onset, faulty, has_surprise, has_score, has_novelty, has_patch, has_causes];
     out.bytes(&[flags.iter().rfold(0, |byte, &flag| byte << 1 | u8::from(flag))]);
     out.value_if(has_surprise, &surprise);
-    out.value_if(has_strain, &(strain, judged));
+    out.value_if(has_score, &(score_sum, scored));
     out.value_if(has_novelty, &novelty);
-    out.value_if(has_spot, &spot);
-    out.value_if(has_suspects, &suspects);
+    out.value_if(has_patch, &worst_patch);
+    out.value_if(has_causes, &causes);
 }
 
 /// A buffer, or a count of what would be in it.
@@ -130,17 +143,17 @@ trait Sink: Sized {
         numbers.iter().for_each(|&number| self.bytes(&to_bytes(number)));
     }
 
-    /// The `held` entries of a belief that are not zero, each after its index.
-    fn sparse(&mut self, belief: &[u32], _held: usize) {
-        for (state, bits) in belief.iter().enumerate().filter(|&(_, &bits)| bits != 0) {
-            self.bytes(&state.to_le_bytes()[..index_size(belief.len())]);
+    /// The `held` entries of a message that are not zero, each after its index.
+    fn sparse(&mut self, message: &[u32], _held: usize) {
+        for (state, bits) in message.iter().enumerate().filter(|&(_, &bits)| bits != 0) {
+            self.bytes(&state.to_le_bytes()[..index_size(message.len())]);
             self.bytes(&bits.to_le_bytes());
         }
     }
 
     fn value(&mut self, value: &impl Serialize) {
         // Only a type that postcard cannot write at all would fail, and its reader would then reject the message.
-        let _ = postcard::serialize_with_flavor(value, Poured(self));
+        let _ = postcard::serialize_with_flavor(value, SinkFlavor(self));
     }
 
     fn value_if(&mut self, wanted: bool, value: &impl Serialize) {
@@ -168,15 +181,15 @@ impl Sink for usize {
     }
 
     #[inline]
-    fn sparse(&mut self, belief: &[u32], held: usize) {
-        *self += held * (index_size(belief.len()) + 4);
+    fn sparse(&mut self, message: &[u32], held: usize) {
+        *self += held * (index_size(message.len()) + 4);
     }
 }
 
 /// Lets postcard write into a sink.
-struct Poured<'a, S>(&'a mut S);
+struct SinkFlavor<'a, S>(&'a mut S);
 
-impl<S: Sink> Flavor for Poured<'_, S> {
+impl<S: Sink> Flavor for SinkFlavor<'_, S> {
     type Output = ();
 
     #[inline]

@@ -10,11 +10,11 @@ use std::time::Duration;
 use serde::Deserialize;
 use toml::{Table, Value};
 
-pub(crate) use parts::{Distribution, Each, FaultSpec, HostSpec, LinkSpec};
+pub(crate) use parts::{Distribution, FaultSpec, HostSpec, LinkSpec};
 pub(crate) use units::{Rate, Span};
 
-use super::{Placement, ScenarioError};
-use crate::topology::Graph;
+use super::ScenarioError;
+use crate::graph::{Graph, Placement, PlacementError};
 use crate::{Config, Schedule};
 
 /// Where a network's nodes run, what joins those hosts, and what goes wrong when.
@@ -100,8 +100,8 @@ impl Scenario {
     }
 
     /// Finds the host of each node and sensor of `graph`.
-    pub(crate) fn place(&self, graph: &Graph) -> Result<Placement, ScenarioError> {
-        Placement::new(&self.spec.hosts, graph)
+    pub(crate) fn place(&self, graph: &Graph) -> Result<Placement, PlacementError> {
+        Placement::new(self.spec.hosts.iter().map(|(name, host)| (name.as_str(), host.group())).collect(), graph)
     }
 
     /// Whether a host has `output = true`.

@@ -6,6 +6,7 @@ use std::ops::Range;
 use serde::Deserialize;
 
 use super::units::{Bandwidth, Drift, Offset, Span};
+use crate::graph::{Each, HostGroup};
 use crate::runtime::Nanos;
 
 /// `[hosts.NAME]`: one host, or a group of like ones.
@@ -26,15 +27,12 @@ pub(crate) struct HostSpec {
     pub drift: Drift,
 }
 
-/// What a group has one host for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub(crate) enum Each {
-    Channel,
-    Node,
-}
-
 impl HostSpec {
+    pub fn group(&self) -> HostGroup<'_> {
+        let Self { ref nodes, ref sensors, output, each, count, .. } = *self;
+        HostGroup { nodes, sensors, output, each, count }
+    }
+
     pub fn problem(&self) -> Option<&'static str> {
         if self.each.is_some() && self.count.is_some() {
             Some("give either each or count, not both")

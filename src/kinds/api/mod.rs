@@ -1,0 +1,18 @@
+//! The trait of a kind, and the types that its methods take.
+
+mod alarm;
+mod frame;
+mod kind;
+mod layout;
+mod output;
+mod report;
+mod summary;
+
+pub use alarm::AlarmSettings;
+pub use frame::Frame;
+pub use kind::Kind;
+pub use layout::{Child, Inputs, Layout, Scoring};
+pub use report::{Blame, Evidence, Report};
+
+pub(crate) use output::{Detail, Mark, NodeOutput, OutputAt, Widths};
+pub(crate) use summary::{BatchCauses, RawCause, Summary, TopCauses, WorstPatch};

@@ -1,0 +1,183 @@
+//! The loop that every frame of every node goes through.
+
+use fearless_simd::{Level, Simd};
+
+use super::state::{NodeState, Scorer};
+use crate::kinds::api::{AlarmSettings, Evidence, Frame, Kind, NodeOutput, OutputAt, Report, Widths};
+use crate::kinds::parts::Forecaster;
+use crate::model::{State, Step};
+use crate::numeric::{LANES, flat, flat_mut, out_of_line, with_simd};
+use crate::record::{Record, RecordError, Schema};
+use crate::stream::{Frames, Time};
+
+/// Consecutive frames for a node to compute.
+pub(crate) struct Job<'a> {
+    pub node: u32,
+    /// The graph's index of each of a leaf's channels.
+    pub channels: &'a [usize],
+    /// The first frame's row in the stream.
+    pub row: u64,
+    pub count: usize,
+    /// For a leaf, the source's frames and the first row in them, unless they were lost.
+    pub frames: Option<(&'a Frames, usize)>,
+    /// For a parent, what each port holds for the first frame.
+    pub ports: &'a [Option<OutputAt<'a>>],
+    /// By frame, and then by parent.
+    pub advice: &'a [Option<State>],
+    /// How many of the first frames go without advice.
+    pub unadvised: usize,
+    pub learning: bool,
+    /// Whether a scorer can keep the node from learning a frame.
+    pub gated: bool,
+    /// How many of its most probable states a belief is cut down to.
+    pub top: Option<usize>,
+    pub alarm: &'a AlarmSettings,
+}
+
+/// A [`Kind`] behind a pointer.
+pub(crate) trait AnyKind: Send {
+    /// Computes and learns the frames of `job`. `out` has their marks and summaries already, after the first `len`. A frame
+    /// counts in `len` only once it is learned, so one on which a learner panics is not sent.
+    fn run(&mut self, state: &mut NodeState, job: &Job<'_>, out: &mut NodeOutput, len: &mut usize);
+    fn reset_kind(&mut self);
+    fn accept_present(&mut self);
+    fn record(&self) -> Record;
+    fn restore(&mut self, record: &Record) -> Result<(), RecordError>;
+}
+
+impl<K: Kind> AnyKind for K {
+    fn run(&mut self, state: &mut NodeState, job: &Job<'_>, out: &mut NodeOutput, len: &mut usize) {
+        out.messages.reserve(job.count * state.message.unwrap_or(state.node.belief().len()) + LANES);
+        with_simd!(Level::new(), simd => {
+            for ahead in 0..job.count {
+                step(simd, self, state, job, ahead, out, *len);
+                *len += 1;
+            }
+        });
+    }
+
+    fn reset_kind(&mut self) {
+        self.reset();
+    }
+
+    fn accept_present(&mut self) {
+        self.accept();
+    }
+
+    fn record(&self) -> Record {
+        Schema { kind: K::NAME, version: K::VERSION }.write(&self.save())
+    }
+
+    fn restore(&mut self, record: &Record) -> Result<(), RecordError> {
+        let saved = Schema { kind: K::NAME, version: K::VERSION }.read_any(record, K::upgrade)?;
+        if self.load(saved) { Ok(()) } else { Err(RecordError::Damaged(K::NAME)) }
+    }
+}
+
+/// Computes and learns the frame that is `ahead` of the job's first, as frame number `frame` of `out`.
+#[inline(always)]
+fn step<S: Simd, K: Kind>(
+    simd: S,
+    kind: &mut K,
+    state: &mut NodeState,
+    job: &Job<'_>,
+    ahead: usize,
+    out: &mut NodeOutput,
+    frame: usize,
+) {
+    let weight = observe(simd, kind, state, job, ahead, out.times.get(frame).copied().flatten());
+    let NodeState { node, wiring, scorer, forecasters, message, no_advice, values, .. } = state;
+    let (observation, parents, learning) =
+        (&flat(&state.observation)[..state.dimensions], no_advice.len(), job.learning);
+    let advice = if ahead < job.unadvised { no_advice } else { &job.advice[ahead * parents..][..parents] };
+    let step = match weight {
+        Some(_) if K::INLINE_UPDATE => node.observe_with(simd, observation, advice),
+        Some(_) => node.observe_outlined(simd, observation, advice),
+        None => Step { state: node.state(), ..Step::default() },
+    };
+
+    let mut admitted = true;
+    if !matches!(scorer, Scorer::None) {
+        let evidence = Evidence { step, node, observation, values, learning, alarm: job.alarm };
+        let (summary, causes) = (&mut out.summaries[frame], &mut out.causes);
+        summary.surprise += step.surprise;
+        let report = &mut Report { node: job.node, channels: job.channels, summary, causes, frame };
+        admitted = match scorer {
+            Scorer::Kind => kind.report(simd, &evidence, report),
+            Scorer::Surprise(scorer) if step.observed => {
+                scorer.report(&evidence, report, || kind.value(0, |dimension| node.expected(dimension)))
+            }
+            Scorer::Patch(scorer) if step.observed => scorer.report(&evidence, report),
+            Scorer::None | Scorer::Surprise(_) | Scorer::Patch(_) => true,
+        };
+    }
+
+    for &(port, widths) in &wiring.detailed {
+        out.detail.carry(job.ports[port].map(|(below, index)| (below, index + ahead)), widths);
+    }
+    if wiring.detail != Widths::default() {
+        out_of_line!(simd, {
+            out.detail.beliefs.extend_from_slice(&node.belief()[..wiring.detail.beliefs]);
+            out.detail.surprises.extend_from_slice(&[step.surprise][..wiring.detail.surprises]);
+            forecasters.resize_with(forecasters.len().max(wiring.detail.forecasts), Forecaster::default);
+            for (channel, forecaster) in forecasters[..wiring.detail.forecasts].iter_mut().enumerate() {
+                let predicted = kind.value(channel, |dimension| node.predict(advice, dimension));
+                let value = if values[channel].is_finite() { kind.clamp_outlier(values[channel]) } else { f64::NAN };
+                out.detail.forecasts.push(forecaster.next(value, predicted, learning));
+            }
+        });
+    }
+
+    let (mark, start) = (&mut out.marks[frame], out.messages.len());
+    (mark.state, mark.observed, mark.start) = (step.state, step.observed, start as u32);
+    if step.observed {
+        if let Some(len) = *message {
+            out.messages.resize(start + len, 0.0);
+            kind.message(node, &mut out.messages[start..]);
+        } else {
+            node.append_belief(&mut out.messages);
+            job.top.into_iter().for_each(|top| keep_top(&mut out.messages[start..], top));
+        }
+    }
+
+    if learning {
+        match weight.filter(|_| admitted || !job.gated) {
+            Some(weight) if K::INLINE_UPDATE => node.learn_with(simd, observation, weight),
+            Some(weight) => node.learn_outlined(simd, observation, weight),
+            None => {}
+        }
+        kind.learn(simd, values, node);
+    }
+}
+
+/// Gathers a leaf's values, and has `kind` write the observation.
+#[inline(always)]
+fn observe<S: Simd>(
+    simd: S,
+    kind: &mut impl Kind,
+    state: &mut NodeState,
+    job: &Job<'_>,
+    ahead: usize,
+    time: Option<Time>,
+) -> Option<f32> {
+    let observation = &mut flat_mut(&mut state.observation)[..state.dimensions];
+    match job.frames {
+        Some((frames, row)) if kind.observe_bytes(simd, frames, row + ahead, observation) => return Some(1.0),
+        Some((frames, row)) => frames.gather(row + ahead, &state.wiring.columns, &mut state.values),
+        None => state.values.fill(f64::NAN),
+    }
+    let (row, values, children) = (job.row + ahead as u64, &*state.values, &*state.wiring.children);
+    kind.observe(simd, &Frame { row, time, values, children, ports: job.ports, ahead }, observation)
+}
+
+/// Zeroes all but the `top` largest entries, of which the lowest index wins a tie.
+fn keep_top(belief: &mut [f32], top: usize) {
+    // A chosen entry is marked by its sign, which needs no buffer.
+    for _ in 0..top.min(belief.len()) {
+        let largest = (1..belief.len()).fold(0, |best, state| if belief[state] > belief[best] { state } else { best });
+        belief[largest] = -belief[largest].abs();
+    }
+    for entry in belief {
+        *entry = if *entry < 0.0 { -*entry } else { 0.0 };
+    }
+}

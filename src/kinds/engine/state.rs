@@ -1,0 +1,114 @@
+//! The state that nodes of every kind have.
+
+use crate::kinds::api::{Layout, Scoring, Widths};
+use crate::kinds::parts::Forecaster;
+use crate::kinds::scoring::{FaultTracker, PatchScorer, SurpriseScorer};
+use crate::model::{Node, State};
+use crate::numeric::{Lanes, filled};
+use crate::record::{Record, RecordError, Schema};
+
+/// How a node is connected to the batches at its ports.
+pub(crate) struct Wiring {
+    /// The column of a frame for each of a leaf's channels.
+    pub columns: Box<[u32]>,
+    /// The port and the message length of each child that is read.
+    pub children: Box<[(usize, usize)]>,
+    /// The port of each child whose link carries detail, and how much.
+    pub detailed: Box<[(usize, Widths)]>,
+    /// The detail that this node adds to each frame.
+    pub detail: Widths,
+}
+
+/// Who turns the node's surprise into its part of the score.
+pub(crate) enum Scorer {
+    None,
+    Kind,
+    Surprise(SurpriseScorer),
+    Patch(PatchScorer),
+}
+
+/// A node's model, scorer, forecasters and buffers.
+pub(crate) struct NodeState {
+    pub node: Node,
+    pub wiring: Wiring,
+    pub scorer: Scorer,
+    /// One for each channel, once forecasts have been asked for.
+    pub forecasters: Vec<Forecaster>,
+    pub dimensions: usize,
+    /// The length of the kind's own message, if it has one.
+    pub message: Option<usize>,
+    pub no_advice: Box<[Option<State>]>,
+    pub values: Box<[f64]>,
+    pub observation: Box<[Lanes]>,
+}
+
+/// What [`Node::save`] writes.
+pub(crate) const MODEL_RECORD: Schema = Schema { kind: "model", version: Node::VERSION };
+
+/// Restores a node from its [`MODEL_RECORD`].
+pub(crate) fn load_model(node: &mut Node, record: &Record) -> Result<(), String> {
+    node.load(MODEL_RECORD.contents(record).map_err(|error| error.to_string())?).map_err(|error| error.to_string())
+}
+
+impl NodeState {
+    /// `is_patch` is whether the node is a leaf of an image.
+    pub fn new(node: Node, parents: usize, layout: &Layout, wiring: Wiring, is_patch: bool) -> Self {
+        Self {
+            node,
+            scorer: match layout.scoring {
+                Scoring::None => Scorer::None,
+                _ if is_patch => Scorer::Patch(PatchScorer::default()),
+                Scoring::Surprise => Scorer::Surprise(SurpriseScorer::default()),
+                Scoring::Custom => Scorer::Kind,
+            },
+            forecasters: Vec::new(),
+            dimensions: layout.dimensions,
+            message: layout.message,
+            no_advice: vec![None; parents].into(),
+            values: vec![f64::NAN; wiring.columns.len()].into(),
+            observation: filled(layout.dimensions, f32::NAN, 0.0),
+            wiring,
+        }
+    }
+
+    /// The records of the scorer and the forecasters.
+    pub fn save_parts(&self) -> Vec<Record> {
+        let scorer = match &self.scorer {
+            Scorer::None | Scorer::Kind => None,
+            Scorer::Surprise(scorer) => Some(SurpriseScorer::RECORD.write(scorer)),
+            Scorer::Patch(scorer) => Some(PatchScorer::RECORD.write(scorer)),
+        };
+        let forecasters = (!self.forecasters.is_empty()).then(|| Forecaster::RECORD.write(&self.forecasters));
+        scorer.into_iter().chain(forecasters).collect()
+    }
+
+    pub fn load_parts(&mut self, parts: &[Record]) -> Result<(), RecordError> {
+        match &mut self.scorer {
+            Scorer::None | Scorer::Kind => {}
+            Scorer::Surprise(scorer) => *scorer = SurpriseScorer::RECORD.find(parts)?.unwrap_or_default(),
+            Scorer::Patch(scorer) => *scorer = PatchScorer::RECORD.find(parts)?.unwrap_or_default(),
+        }
+        self.forecasters = Forecaster::RECORD.find(parts)?.unwrap_or_default();
+        Ok(())
+    }
+
+    /// Forgets the recent past, at a break in the stream.
+    pub fn reset(&mut self) {
+        self.node.reset();
+        self.forecasters.iter_mut().for_each(Forecaster::reset);
+        self.tracker().into_iter().for_each(FaultTracker::reset);
+    }
+
+    /// Takes the present as normal.
+    pub fn accept(&mut self) {
+        self.tracker().into_iter().for_each(FaultTracker::accept);
+    }
+
+    fn tracker(&mut self) -> Option<&mut FaultTracker> {
+        match &mut self.scorer {
+            Scorer::None | Scorer::Kind => None,
+            Scorer::Surprise(scorer) => Some(&mut scorer.tracker),
+            Scorer::Patch(scorer) => Some(&mut scorer.tracker),
+        }
+    }
+}

@@ -1,0 +1,29 @@
+//! Kinds of node: what a node observes, its default settings, what it reports and what it saves.
+//!
+//! Every node runs the same update rule. Its [`Kind`] supplies the rest, and a [`View`] names that kind in a graph. To add
+//! one, implement the trait and call [`View::register`]; `examples/own_kind.rs` is a whole program.
+
+mod api;
+mod beliefs;
+mod character;
+mod engine;
+mod level;
+mod motion;
+mod parts;
+mod pixels;
+mod pooled;
+mod raw;
+mod relations;
+mod scoring;
+mod view;
+
+pub use crate::numeric::Cpu;
+pub use api::{AlarmSettings, Blame, Child, Evidence, Frame, Inputs, Kind, Layout, Report, Scoring};
+pub use view::View;
+
+pub(crate) use api::{
+    BatchCauses, Detail, Mark, NodeOutput, OutputAt, RawCause, Summary, TopCauses, Widths, WorstPatch,
+};
+pub(crate) use engine::{AnyKind, Job, MODEL_RECORD, NodeState, Wiring, load_model};
+pub(crate) use parts::Pool;
+pub(crate) use pixels::WHITE;

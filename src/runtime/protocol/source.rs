@@ -1,0 +1,132 @@
+use std::ops::Range;
+use std::sync::Arc;
+
+use super::message::{Batch, Feed, Mode};
+use crate::runtime::plan::{Nanos, Plan};
+use crate::store::Snapshot;
+use crate::stream::{Frames, Staleness, StreamState};
+
+/// The most commands that may be travelling alone at one time.
+pub(crate) const COMMANDS_IN_FLIGHT: usize = 16;
+
+/// A command that takes effect between two frames, everywhere in the network.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum Command {
+    /// Layers, one bit each.
+    Freeze(u32),
+    Thaw,
+    Reset,
+    Accept,
+    /// Channels of the graph.
+    Pause(Vec<usize>),
+    Resume(Vec<usize>),
+    Snapshot,
+    End {
+        snapshot: bool,
+    },
+}
+
+/// The start of every run: it numbers frames, and cuts them into batches wherever the mode changes.
+pub(crate) struct Source {
+    plan: Arc<Plan>,
+    stream: StreamState,
+    /// The mode of the last batch.
+    mode: Mode,
+    /// What the configuration freezes, which a checkpoint does not keep.
+    freeze_after: Option<u64>,
+    freeze_layers: u32,
+    stale: Option<Arc<[usize]>>,
+    values: Vec<f64>,
+}
+
+impl Source {
+    pub fn new(plan: &Arc<Plan>, start: &Snapshot) -> Self {
+        let (mut stream, channels) = (start.stream.clone(), plan.graph.channels().names().len());
+        stream.staleness.resize(channels, Staleness::default());
+        let freeze_layers = plan.config.freeze_layers.iter().fold(0, |layers, layer| layers | 1 << layer);
+        let (freeze_after, values) = (plan.config.freeze_after, vec![f64::NAN; channels]);
+        Self { plan: Arc::clone(plan), stream, mode: Mode::default(), freeze_after, freeze_layers, stale: None, values }
+    }
+
+    pub fn stream(&self) -> &StreamState {
+        &self.stream
+    }
+
+    /// Emits some `rows` of frames that come from [`Plan::accept`]. Each batch goes to all of [`Plan::fed`].
+    pub fn feed(&mut self, frames: &Arc<Frames>, rows: Range<usize>, now: Nanos, mut emit: impl FnMut(Batch)) {
+        let (mut visible, mut offset) = (Arc::clone(frames), 0);
+        if !self.stream.paused.is_empty() {
+            let columns = self.stream.paused.iter().map(|&channel| self.plan.columns[channel] as usize);
+            (visible, offset) = (Arc::new(frames.without(rows.clone(), columns)), rows.start);
+        }
+        let mut open: Option<Batch> = None;
+        for row in rows {
+            let is_break = frames.time(row).is_some_and(|time| self.stream.time_step.is_break(time));
+            let begins = row.checked_rem(frames.episode) == Some(0)
+                || self.plan.config.episode.is_some_and(|length| self.stream.rows.is_multiple_of(length as u64));
+            let resets = self.mode.resets.wrapping_add((is_break || begins).into());
+            let mode = Mode { resets, frozen: self.frozen(), ..self.mode };
+            let changed = mode != self.mode;
+            self.mode = Mode { epoch: mode.epoch + u64::from(changed), ..mode };
+            if self.watch(frames, row) || changed {
+                open.take().map(&mut emit);
+            }
+            open.get_or_insert_with(|| self.batch(Arc::clone(&visible), row - offset, now)).len += 1;
+            self.stream.rows += 1;
+        }
+        open.map(emit);
+    }
+
+    /// The batch that carries a command alone.
+    pub fn command(&mut self, command: &Command, now: Nanos) -> Batch {
+        let snapshots = self.mode.snapshots;
+        match command {
+            Command::Freeze(layers) => self.stream.frozen |= layers,
+            Command::Thaw => (self.stream.frozen, self.freeze_after, self.freeze_layers) = (0, None, 0),
+            Command::Reset => self.mode.resets = self.mode.resets.wrapping_add(1),
+            Command::Accept => self.mode.accepts = self.mode.accepts.wrapping_add(1),
+            Command::Pause(channels) => self.stream.paused.extend(channels),
+            Command::Resume(channels) => self.stream.paused.retain(|channel| !channels.contains(channel)),
+            Command::Snapshot => self.mode.snapshots += 1,
+            Command::End { snapshot } => {
+                (self.mode.snapshots, self.mode.ended) = (snapshots + u32::from(*snapshot), true)
+            }
+        }
+        (self.mode.epoch, self.mode.frozen) = (self.mode.epoch + 1, self.frozen());
+        let mut batch = self.batch(Arc::new(Frames::new(self.plan.input.count(), Vec::new())), 0, now);
+        if let Some(feed) = batch.feed.as_mut().filter(|_| self.mode.snapshots != snapshots) {
+            feed.saved = Some(Box::new(self.stream.clone()));
+        }
+        batch
+    }
+
+    fn batch(&self, frames: Arc<Frames>, offset: usize, now: Nanos) -> Batch {
+        let feed = Feed { frames, offset, stale: self.stale.clone(), saved: None };
+        Batch { first: self.stream.rows, mode: self.mode, opened: now, feed: Some(feed), ..Batch::default() }
+    }
+
+    fn frozen(&self) -> u32 {
+        if self.freeze_after.is_some_and(|row| self.stream.rows >= row) {
+            Mode::ALL_LAYERS
+        } else {
+            self.stream.frozen | self.freeze_layers
+        }
+    }
+
+    /// Follows which channels are stale, and returns whether that changed at this row.
+    fn watch(&mut self, frames: &Frames, row: usize) -> bool {
+        let StreamState { staleness, paused, .. } = &mut self.stream;
+        frames.gather(row, &self.plan.columns, &mut self.values);
+        staleness.iter_mut().zip(&self.values).for_each(|(silence, value)| silence.update(!value.is_nan()));
+        paused.iter().for_each(|&channel| staleness[channel].restart());
+        let stale = (0..staleness.len()).filter(|&channel| staleness[channel].is_stale(self.plan.config.stale_after));
+        let changed = !stale.clone().eq(self.stale.as_deref().unwrap_or_default().iter().copied());
+        if changed {
+            self.stale = Some(stale.collect::<Arc<[usize]>>()).filter(|stale| !stale.is_empty());
+            let names = self.stale.iter().flat_map(|stale| stale.iter().filter_map(|&c| self.plan.channel_name(c)));
+            let (frame, channels) = (self.stream.rows, names.collect::<Vec<_>>());
+            tracing::warn!(target: "destin::fault", kind = "stale", frame, ?channels, "stale channels changed");
+        }
+        changed
+    }
+}

@@ -1,0 +1,6 @@
+//! Runs a recording again.
+
+mod free;
+mod player;
+
+pub use player::{Difference, Replay};

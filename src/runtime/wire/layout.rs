@@ -1,0 +1,73 @@
+//! What the writer and the reader agree on.
+
+use serde::{Deserialize, Serialize};
+
+use crate::graph::NodeId;
+use crate::kinds::Widths;
+use crate::runtime::plan::{Nanos, Plan};
+use crate::runtime::protocol::Mode;
+
+/// What every message starts with.
+#[derive(Serialize, Deserialize)]
+pub(super) enum Tag {
+    Floats(Head),
+    Bytes(Head),
+    Up { to: NodeId, port: u32, head: Head },
+    Down { to: NodeId, port: u32 },
+    Saved,
+    Panicked { node: String, row: u64, message: String },
+    Lost { from: String, to: String, row: u64 },
+    Stopped,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Head {
+    pub first: u64,
+    pub len: usize,
+    pub mode: Mode,
+    pub opened: Nanos,
+    pub stamped: bool,
+}
+
+/// The message of an observed frame starts with one of these codes. Each above `SPARSE` adds one pair of index and value.
+pub(super) const REPEATED: usize = 0;
+pub(super) const DENSE: usize = 1;
+pub(super) const SPARSE: usize = 2;
+
+/// The bytes of the index in such a pair.
+pub(super) fn index_size(states: usize) -> usize {
+    if states <= 256 { 1 } else { 2 }
+}
+
+/// What a batch holds for each frame on one edge.
+pub(super) struct EdgeLayout {
+    pub states: usize,
+    /// The length of a message.
+    pub width: usize,
+    /// Whether a message is a belief.
+    pub is_belief: bool,
+    /// Whether the times of frames travel on this edge.
+    pub timed: bool,
+    /// Whether the receiver reads the messages. The collector does not, nor does a parent that only advises.
+    pub observed: bool,
+    /// The detail, if the sender's summary travels on this edge.
+    pub carried: Option<Widths>,
+}
+
+impl EdgeLayout {
+    /// `None` unless a node sends to that port.
+    pub fn of(plan: &Plan, to: NodeId, port: u32) -> Option<Self> {
+        let from = plan.below(to).nth(port as usize).filter(|_| to <= plan.collector())?;
+        let sender = plan.graph.nodes().get(from)?;
+        let observed = plan.graph.nodes().get(to).is_some_and(|parent| plan.graph.reads(parent, from));
+        let carried = to == plan.collector() || plan.graph.carries(to, from);
+        Some(Self {
+            states: sender.model.states,
+            width: plan.graph.message_len(from),
+            is_belief: plan.graph.layout(from).message.is_none(),
+            timed: plan.needs_time(to),
+            observed,
+            carried: carried.then(|| plan.widths(plan.graph.subtree(from))),
+        })
+    }
+}

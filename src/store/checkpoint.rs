@@ -1,0 +1,66 @@
+//! Snapshots on disk: an opening, and one body in postcard with its length and checksum.
+
+use std::fs::File;
+use std::io::{Read, Write};
+use std::path::Path;
+
+use super::atomic::Draft;
+use super::body::Body;
+use super::format1::migrate_body;
+use super::framing::{BodyHeader, Format};
+use super::snapshot::Snapshot;
+use crate::error::{Problem, Result};
+use crate::record::from_postcard;
+
+const FORMAT: Format = Format { name: "checkpoint", magic: b"DESTINCP", version: 2 };
+
+impl Snapshot {
+    /// Reads a checkpoint file of any released format.
+    pub fn load(path: impl AsRef<Path>) -> Result<Self> {
+        at(path.as_ref(), |path| Self::read(File::open(path)?))
+    }
+
+    /// Writes a checkpoint file. Whenever the process or the power fails, `path` holds either the old file or the new.
+    pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
+        at(path.as_ref(), |path| {
+            let bytes = self.to_bytes()?;
+            let mut draft = Draft::beside(path, "unfinished")?;
+            draft.file.write_all(&bytes)?;
+            Ok(draft.commit()?)
+        })
+    }
+
+    /// The contents of a checkpoint file.
+    pub fn to_bytes(&self) -> Result<Vec<u8>, Problem> {
+        let prefix = [FORMAT.opening(), vec![0; BodyHeader::SIZE]].concat();
+        let start = prefix.len();
+        let mut bytes = postcard::to_extend(&Body::of(self)?, prefix).map_err(Problem::contents)?;
+        let header = BodyHeader::of(&bytes[start..]);
+        bytes[start - BodyHeader::SIZE..start].copy_from_slice(&header.to_bytes());
+        Ok(bytes)
+    }
+
+    /// Reads the contents of a checkpoint file, and nothing beyond them.
+    pub fn read(reader: impl Read) -> Result<Self, Problem> {
+        let body = read_body(reader).map_err(|problem| match problem {
+            Problem::Incomplete => Problem::Truncated,
+            problem => problem,
+        });
+        body?.into_snapshot()
+    }
+}
+
+fn read_body(mut reader: impl Read) -> Result<Body, Problem> {
+    let (version, mut bytes) = (FORMAT.open(&mut reader)?, Vec::new());
+    BodyHeader::read(&mut reader)?.open(&mut reader, &mut bytes)?;
+    if version == 1 { migrate_body(&bytes) } else { from_postcard(&bytes).ok_or(Problem::Damaged) }
+}
+
+/// Fails now if a checkpoint could not be written later. It leaves alone the draft of a process that is still saving.
+pub(crate) fn check_writable(path: &Path) -> Result<()> {
+    at(path, |path| Ok(Draft::beside(path, "probe").map(drop)?))
+}
+
+fn at<T>(path: &Path, action: impl FnOnce(&Path) -> Result<T, Problem>) -> Result<T> {
+    Ok(action(path).map_err(|problem| problem.at(path))?)
+}

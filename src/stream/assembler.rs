@@ -1,0 +1,224 @@
+use std::collections::VecDeque;
+
+use super::frames::Frames;
+use super::readings::{Combine, Readings};
+use super::time::Time;
+
+/// This many usual steps without data are a break in the stream: they are not filled in, and beliefs are reset.
+pub(crate) const LONG_GAP: i64 = 100;
+/// This many readings in a row must be far from the present before one channel alone can move it.
+const MIN_OUTLIERS: usize = 8;
+const MAX_OUTLIERS: usize = 1 << 20;
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Reading {
+    pub column: usize,
+    pub time: Time,
+    pub value: f64,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+struct Cell {
+    count: u32,
+    time: i64,
+    value: f64,
+}
+
+/// Sorts readings into periods, and makes a frame of each period once its grace time is over.
+#[derive(Debug)]
+pub(crate) struct Assembler {
+    width: usize,
+    period: i64,
+    grace: i64,
+    /// Unless the grace time is set, what is added to it: a little more than readings have lately lagged behind the present.
+    slack: Option<i64>,
+    combine: Combine,
+    /// The number of the oldest open period, and the latest time known to have come.
+    present: Option<(i64, i64)>,
+    /// Whether a period has been closed since the present last jumped.
+    started: bool,
+    /// The cells of the open periods, oldest first.
+    open: VecDeque<Cell>,
+    outliers: Vec<Reading>,
+    /// For each channel, 1 if its last reading was an outlier and -1 if not, and the sum of those votes.
+    votes: (Vec<i8>, isize),
+    /// Whether outliers have been proved wrong before, so that any left at the end are not believed either.
+    has_wrong_clock: bool,
+    values: Vec<f64>,
+    times: Vec<Time>,
+    late: u64,
+}
+
+impl Assembler {
+    /// `last` is the time of the last frame before a resume.
+    pub fn new(settings: &Readings, width: usize, last: Option<Time>) -> Option<Self> {
+        let period = Time::from(settings.period?).0;
+        Some(Self {
+            width,
+            period,
+            grace: settings.grace.map_or(period, |grace| Time::from(grace).0),
+            slack: settings.grace.is_none().then_some(0),
+            combine: settings.combine,
+            present: last.map(|Time(last)| (last.div_euclid(period).saturating_add(1), last)),
+            started: last.is_some(),
+            open: VecDeque::new(),
+            outliers: Vec::new(),
+            votes: (vec![0; width], 0),
+            has_wrong_clock: false,
+            values: Vec::new(),
+            times: Vec::new(),
+            late: 0,
+        })
+    }
+
+    pub fn record(&mut self, reading: Reading) {
+        let is_outlier = self.is_far(reading.time);
+        self.vote(reading.column, if is_outlier { 1 } else { -1 });
+        if is_outlier {
+            self.outliers.push(reading);
+            if self.has_clock_jumped() {
+                self.follow_outliers();
+            }
+        } else {
+            self.has_wrong_clock |= !self.outliers.is_empty();
+            self.late += self.outliers.drain(..).len() as u64;
+            self.place(reading);
+        }
+    }
+
+    fn vote(&mut self, column: usize, vote: i8) {
+        self.votes.1 += isize::from(vote - std::mem::replace(&mut self.votes.0[column], vote));
+    }
+
+    /// The present moves to where most channels are, or to the only ones that have had readings for a long time.
+    fn has_clock_jumped(&self) -> bool {
+        let [first, .., last] = self.outliers[..] else { return false };
+        let (has_majority, are_many) = (self.votes.1 > 0, self.outliers.len() >= MIN_OUTLIERS);
+        let have_lasted = first.time.0.abs_diff(last.time.0) > self.period.saturating_mul(LONG_GAP) as u64;
+        has_majority && first.column != last.column
+            || are_many && (has_majority || have_lasted)
+            || self.outliers.len() == MAX_OUTLIERS
+    }
+
+    fn grace(&self) -> i64 {
+        self.grace.saturating_add(self.slack.unwrap_or(0))
+    }
+
+    fn is_far(&self, Time(time): Time) -> bool {
+        let reach = self.period.saturating_mul(LONG_GAP).unsigned_abs();
+        self.present.is_some_and(|(_, now)| time.abs_diff(now) > reach + if time < now { self.grace as u64 } else { 0 })
+    }
+
+    fn follow_outliers(&mut self) {
+        self.votes = (vec![0; self.width], 0);
+        for reading in std::mem::take(&mut self.outliers) {
+            if self.is_far(reading.time) {
+                self.close_all();
+                (self.present, self.started) = (None, false);
+            }
+            self.vote(reading.column, -1);
+            self.place(reading);
+        }
+    }
+
+    fn place(&mut self, Reading { column, time: Time(time), value }: Reading) {
+        let period = time.div_euclid(self.period);
+        self.present.get_or_insert((period, time));
+        self.advance_to(time);
+        let Some((oldest, now)) = &mut self.present else { return };
+        let lag = now.saturating_sub(time);
+        if let Some(slack) = self.slack.as_mut().filter(|_| lag > self.grace) {
+            *slack = lag.saturating_add(lag / 4).max(*slack);
+        }
+        // At the start, an earlier period has simply not been opened yet.
+        while period < *oldest && !self.started && (lag <= self.grace || self.slack.is_some()) {
+            *oldest -= 1;
+            (0..self.width).for_each(|_| self.open.push_front(Cell::default()));
+        }
+        let Ok(slot) = usize::try_from(period - *oldest) else {
+            self.late += 1;
+            return;
+        };
+        self.open.resize(self.open.len().max((slot + 1) * self.width), Cell::default());
+        if value.is_finite() {
+            self.open[slot * self.width + column].add(time, value, self.combine);
+        }
+    }
+
+    /// The present, and the time at which the oldest open period closes.
+    pub fn due(&self) -> Option<(i64, i64)> {
+        let (oldest, now) = self.present?;
+        Some((now, oldest.saturating_add(1).saturating_mul(self.period).saturating_add(self.grace())))
+    }
+
+    /// Lets the clock run on to `time` without readings.
+    pub fn wait_until(&mut self, time: i64) {
+        if self.is_far(Time(time)) {
+            self.close_all();
+            self.present = Some((time.saturating_sub(self.grace).div_euclid(self.period), time));
+        }
+        self.advance_to(time);
+    }
+
+    /// Closes every period whose grace time is over at `time`.
+    fn advance_to(&mut self, time: i64) {
+        if let Some((_, now)) = &mut self.present {
+            *now = time.max(*now);
+        }
+        while self.due().is_some_and(|(now, due)| due <= now && due < i64::MAX) {
+            self.close_oldest();
+        }
+    }
+
+    /// Closes what is open, at the end of the stream.
+    pub fn finish(&mut self) {
+        if self.has_wrong_clock {
+            self.late += self.outliers.drain(..).len() as u64;
+        }
+        self.follow_outliers();
+        self.close_all();
+    }
+
+    fn close_all(&mut self) {
+        while !self.open.is_empty() {
+            self.close_oldest();
+        }
+    }
+
+    fn close_oldest(&mut self) {
+        let Some((oldest, _)) = &mut self.present else { return };
+        self.times.push(Time(oldest.saturating_mul(self.period)));
+        *oldest = oldest.saturating_add(1);
+        self.started = true;
+        self.slack = self.slack.map(|slack| (slack - self.period / 10).max(0));
+        let cells = (0..self.width).map(|_| self.open.pop_front().filter(|cell| cell.count > 0));
+        self.values.extend(cells.map(|cell| cell.map_or(f64::NAN, |cell| cell.value)));
+    }
+
+    pub fn has_frames(&self) -> bool {
+        !self.times.is_empty()
+    }
+
+    /// The frames closed since the last call.
+    pub fn take_frames(&mut self) -> Option<Frames> {
+        self.has_frames().then(|| Frames::new(self.width, std::mem::take(&mut self.values)).times(self.times.drain(..)))
+    }
+
+    /// The number of readings discarded since the last call.
+    pub fn take_late(&mut self) -> u64 {
+        std::mem::take(&mut self.late)
+    }
+}
+
+impl Cell {
+    fn add(&mut self, time: i64, value: f64, combine: Combine) {
+        self.count = self.count.saturating_add(1);
+        match combine {
+            _ if self.count == 1 => (self.time, self.value) = (time, value),
+            Combine::Last if time >= self.time => (self.time, self.value) = (time, value),
+            Combine::Last => {}
+            Combine::Mean => self.value += (value - self.value) / f64::from(self.count),
+            Combine::Max => self.value = self.value.max(value),
+        }
+    }
+}

@@ -2,7 +2,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use crate::graph::TopologyError;
+use crate::graph::GraphError;
 use crate::stream::FrameError;
 
 /// As the public alias, which has no second parameter so that `destin::Result::Ok(())` settles the type of an async block.
@@ -49,11 +49,16 @@ pub enum Error {
     Stopped,
 }
 
-impl From<TopologyError> for Error {
-    fn from(error: TopologyError) -> Self {
+/// Why a description of a network does not make a graph.
+#[derive(Clone, Debug, thiserror::Error)]
+#[error(transparent)]
+pub struct TopologyError(GraphError);
+
+impl From<GraphError> for Error {
+    fn from(error: GraphError) -> Self {
         match error {
-            TopologyError::Mismatch(problem) => Self::Mismatch(problem),
-            error => Self::Topology(error),
+            GraphError::Mismatch(problem) => Self::Mismatch(problem),
+            error => Self::Topology(TopologyError(error)),
         }
     }
 }

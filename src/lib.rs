@@ -55,7 +55,8 @@ pub use stream::{Frames, Time};
 
 /// The shape of a network: its channels, its graph of nodes, and the settings that build one.
 pub mod topology {
-    pub use crate::graph::{CustomNode, Graph, Grid, Layers, NodeId, NodeSpec, Region, SettingValue, TopologyError};
+    pub use crate::error::TopologyError;
+    pub use crate::graph::{CustomNode, Graph, Grid, Layers, NodeId, NodeSpec, Region, SettingValue};
     pub use crate::kinds::View;
     pub use crate::stream::{Channels, Combine, FrameError, Readings, Scan};
 }

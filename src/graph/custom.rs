@@ -3,7 +3,7 @@ use std::collections::HashMap;
 use serde::{Deserialize, Serialize};
 
 use super::dag::{Graph, NodeSpec};
-use super::error::TopologyError;
+use super::error::GraphError;
 use super::overrides::{Overrides, SettingValue};
 use crate::kinds::View;
 use crate::model::Settings;
@@ -62,12 +62,12 @@ impl CustomNode {
     }
 }
 
-pub(crate) fn custom_graph(nodes: &[CustomNode], channels: Channels) -> Result<Graph, TopologyError> {
+pub(crate) fn custom_graph(nodes: &[CustomNode], channels: Channels) -> Result<Graph, GraphError> {
     let by_key = channels.index();
     let ids: HashMap<&str, usize> = nodes.iter().enumerate().map(|(id, node)| (node.name.as_str(), id)).collect();
     let spec = |node: &CustomNode| {
         let resolve = |what, names: &[String], find: &dyn Fn(&str) -> Option<usize>| {
-            let unknown = |name: &String| TopologyError::Unknown { node: node.name.clone(), what, name: name.clone() };
+            let unknown = |name: &String| GraphError::Unknown { node: node.name.clone(), what, name: name.clone() };
             names.iter().map(|name| find(name).ok_or_else(|| unknown(name))).collect::<Result<Vec<_>, _>>()
         };
         Ok(NodeSpec {
@@ -78,9 +78,9 @@ pub(crate) fn custom_graph(nodes: &[CustomNode], channels: Channels) -> Result<G
             model: Settings::default(),
         })
     };
-    let specs = nodes.iter().map(spec).collect::<Result<Vec<_>, TopologyError>>()?;
+    let specs = nodes.iter().map(spec).collect::<Result<Vec<_>, GraphError>>()?;
     Graph::build(channels, &specs, &|index, defaults| {
         let CustomNode { name, model, .. } = &nodes[index];
-        model.apply(&defaults).map_err(|problem| TopologyError::Settings { place: format!("node {name:?}"), problem })
+        model.apply(&defaults).map_err(|problem| GraphError::Settings { place: format!("node {name:?}"), problem })
     })
 }

@@ -1,7 +1,7 @@
 use std::collections::HashSet;
 use std::ops::Range;
 
-use super::error::TopologyError;
+use super::error::GraphError;
 use crate::kinds::{Child, Inputs, Layout, View};
 use crate::model::{Settings, Shape};
 use crate::stream::Channels;
@@ -45,7 +45,7 @@ impl NodeSpec {
 }
 
 /// Gives the settings of the node at a position among the specs, from the defaults of its kind.
-type Configure<'a> = &'a dyn Fn(usize, Settings) -> Result<Settings, TopologyError>;
+type Configure<'a> = &'a dyn Fn(usize, Settings) -> Result<Settings, GraphError>;
 
 /// The receiving end of a link: a node, and which of its inputs the link is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -80,20 +80,16 @@ pub struct Graph {
 
 impl Graph {
     /// A graph whose nodes have the settings in their specs.
-    pub(crate) fn new(channels: Channels, specs: Vec<NodeSpec>) -> Result<Self, TopologyError> {
+    pub(crate) fn new(channels: Channels, specs: Vec<NodeSpec>) -> Result<Self, GraphError> {
         Self::build(channels, &specs, &|index, _| Ok(specs[index].model.clone()))
     }
 
     /// A graph whose nodes have the default settings of their kinds.
-    pub(crate) fn with_defaults(channels: Channels, specs: &[NodeSpec]) -> Result<Self, TopologyError> {
+    pub(crate) fn with_defaults(channels: Channels, specs: &[NodeSpec]) -> Result<Self, GraphError> {
         Self::build(channels, specs, &|_, defaults| Ok(defaults))
     }
 
-    pub(crate) fn build(
-        channels: Channels,
-        specs: &[NodeSpec],
-        configure: Configure<'_>,
-    ) -> Result<Self, TopologyError> {
+    pub(crate) fn build(channels: Channels, specs: &[NodeSpec], configure: Configure<'_>) -> Result<Self, GraphError> {
         channels.validate()?;
         validate(&channels, specs)?;
         let has_parent: HashSet<NodeId> = specs.iter().flat_map(|spec| spec.children.iter().copied()).collect();
@@ -111,7 +107,7 @@ impl Graph {
             spec.model.states.saturating_mul(graph.dimensions(id).saturating_add(spec.model.states))
         };
         let weights = graph.nodes.iter().enumerate().map(weights).fold(0, usize::saturating_add);
-        TopologyError::check_limit("weights", weights, MAX_WEIGHTS)?;
+        GraphError::check_limit("weights", weights, MAX_WEIGHTS)?;
         Ok(graph)
     }
 
@@ -122,7 +118,7 @@ impl Graph {
         index: usize,
         ids: &mut [Option<NodeId>],
         depth: usize,
-    ) -> Result<NodeId, TopologyError> {
+    ) -> Result<NodeId, GraphError> {
         if let Some(id) = ids[index] {
             return Ok(id);
         }
@@ -148,13 +144,13 @@ impl Graph {
         }
         let children: Vec<Child> = self.read_children(&spec).map(|(_, child)| child).collect();
         let inputs = self.inputs(&spec, layer, &children);
-        let unsuited = |problem| TopologyError::View { node: spec.name.clone(), view: spec.view.name(), problem };
+        let unsuited = |problem| GraphError::View { node: spec.name.clone(), view: spec.view.name(), problem };
         let layout = (spec.view.0.layout)(&inputs).map_err(unsuited)?;
         if layout.dimensions == 0 || layout.message.is_some_and(|len| !(1..=MAX_MESSAGE).contains(&len)) {
             return Err(unsuited("needs at least one dimension, and a message of 1 to 65,536 numbers"));
         }
         spec.model = configure(index, (spec.view.0.settings)(&inputs))?;
-        spec.model.validate().map_err(|source| TopologyError::Model { node: spec.name.clone(), source })?;
+        spec.model.validate().map_err(|source| GraphError::Model { node: spec.name.clone(), source })?;
         self.nodes.push(spec);
         self.places.push(Place { layer, layout, first, parents: Vec::new(), carrier: None });
         ids[index] = Some(id);
@@ -186,9 +182,9 @@ impl Graph {
         self.roots.iter().map(|&root| self.layer(root) + 1).max().unwrap_or(0)
     }
 
-    pub(crate) fn check_layer(&self, layer: usize) -> Result<(), TopologyError> {
+    pub(crate) fn check_layer(&self, layer: usize) -> Result<(), GraphError> {
         let layers = self.layers();
-        if layer < layers { Ok(()) } else { Err(TopologyError::Layer { layer, layers }) }
+        if layer < layers { Ok(()) } else { Err(GraphError::Layer { layer, layers }) }
     }
 
     /// The length of a node's observation.
@@ -271,19 +267,19 @@ impl Graph {
     }
 }
 
-fn problem(spec: &NodeSpec, problem: &'static str) -> TopologyError {
-    TopologyError::Node { node: spec.name.clone(), problem }
+fn problem(spec: &NodeSpec, problem: &'static str) -> GraphError {
+    GraphError::Node { node: spec.name.clone(), problem }
 }
 
-fn validate(channels: &Channels, specs: &[NodeSpec]) -> Result<(), TopologyError> {
+fn validate(channels: &Channels, specs: &[NodeSpec]) -> Result<(), GraphError> {
     if specs.is_empty() {
-        return Err(TopologyError::Empty);
+        return Err(GraphError::Empty);
     }
-    TopologyError::check_limit("nodes", specs.len(), MAX_NODES)?;
+    GraphError::check_limit("nodes", specs.len(), MAX_NODES)?;
     let mut names = HashSet::new();
     for spec in specs {
         if !names.insert(&spec.name) {
-            return Err(TopologyError::Duplicate { what: "nodes", name: spec.name.clone() });
+            return Err(GraphError::Duplicate { what: "nodes", name: spec.name.clone() });
         }
         let (inputs, available) =
             if spec.children.is_empty() { (&spec.channels, channels.count()) } else { (&spec.children, specs.len()) };

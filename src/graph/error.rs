@@ -2,9 +2,7 @@ use crate::model::ModelError;
 
 /// Why a description of a network does not make a graph.
 #[derive(Clone, Debug, thiserror::Error)]
-#[non_exhaustive]
-#[allow(missing_docs, reason = "each message documents its variant")]
-pub enum TopologyError {
+pub(crate) enum GraphError {
     #[error("a network needs at least one channel and one node")]
     Empty,
     #[error("{count} {what} is over the limit of {limit}")]
@@ -29,7 +27,7 @@ pub enum TopologyError {
     Mismatch(String),
 }
 
-impl TopologyError {
+impl GraphError {
     pub(crate) fn check_limit(what: &'static str, count: usize, limit: usize) -> Result<(), Self> {
         if count > limit { Err(Self::Limit { what, count, limit }) } else { Ok(()) }
     }

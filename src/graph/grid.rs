@@ -3,7 +3,7 @@
 use serde::{Deserialize, Deserializer, Serialize};
 
 use super::dag::{MAX_LAYERS, MAX_NODES, NodeSpec};
-use super::error::TopologyError;
+use super::error::GraphError;
 use super::region::Region;
 use crate::kinds::View;
 use crate::model::Settings;
@@ -62,13 +62,13 @@ fn list<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<usize>, D::Err
     })
 }
 
-fn refuse<T>(problem: impl Into<String>) -> Result<T, TopologyError> {
-    Err(TopologyError::Grid(problem.into()))
+fn refuse<T>(problem: impl Into<String>) -> Result<T, GraphError> {
+    Err(GraphError::Grid(problem.into()))
 }
 
 impl Grid {
     /// This grid with every choice that depends on the input written out, and the input as an image.
-    pub(crate) fn fit(mut self, input: &Channels) -> Result<(Self, Channels), TopologyError> {
+    pub(crate) fn fit(mut self, input: &Channels) -> Result<(Self, Channels), GraphError> {
         let (width, height, depth) = match (input, self.width, self.height) {
             (&Channels::Pixels { width, height, depth }, ..) => (width, height, depth),
             (_, Some(width @ 1..), Some(height @ 1..)) => {
@@ -95,14 +95,14 @@ impl Grid {
     }
 
     /// The nodes of a fitted grid, and the image that its leaves read.
-    pub(crate) fn nodes(&self) -> Result<(Vec<NodeSpec>, Channels), TopologyError> {
+    pub(crate) fn nodes(&self) -> Result<(Vec<NodeSpec>, Channels), GraphError> {
         let [full_width, full_height, depth, shrink] = self.sizes();
         let (mut width, mut height) = (full_width.div_ceil(shrink), full_height.div_ceil(shrink));
         let channels = Channels::Pixels { width, height, depth };
         let (mut nodes, mut regions, mut below) = (Vec::new(), Vec::<Region>::new(), 0);
         for layer in 0..MAX_LAYERS {
             let fields = self.fields(layer, width, height)?;
-            TopologyError::check_limit("nodes", nodes.len() + fields.len() * fields[0].len(), MAX_NODES)?;
+            GraphError::check_limit("nodes", nodes.len() + fields.len() * fields[0].len(), MAX_NODES)?;
             let states = self.states.get(layer).or(self.states.last()).copied().unwrap_or(STATES);
             let first = nodes.len();
             for field in fields.iter().flatten() {
@@ -142,7 +142,7 @@ impl Grid {
     }
 
     /// A layer's fields, row by row. All have one size, so the last of a row or column moves back to fit.
-    fn fields(&self, layer: usize, width: usize, height: usize) -> Result<Vec<Vec<Region>>, TopologyError> {
+    fn fields(&self, layer: usize, width: usize, height: usize) -> Result<Vec<Vec<Region>>, GraphError> {
         let patch = self.patch.get(layer).copied().unwrap_or(if layer == 0 { LEAF_PATCH } else { UPPER_PATCH });
         let stride = self.stride.get(layer).copied().unwrap_or(patch);
         if !(1..=patch).contains(&stride) {
@@ -156,9 +156,9 @@ impl Grid {
             height: patch.min(height),
         };
         let (columns, rows, values) = (count(width), count(height), if layer == 0 { self.sizes()[2] } else { 1 });
-        TopologyError::check_limit("nodes", columns * rows, MAX_NODES)?;
+        GraphError::check_limit("nodes", columns * rows, MAX_NODES)?;
         let inputs = columns * rows * patch.min(width) * patch.min(height) * values;
-        TopologyError::check_limit("inputs in one layer", inputs, MAX_INPUTS)?;
+        GraphError::check_limit("inputs in one layer", inputs, MAX_INPUTS)?;
         Ok((0..rows).map(|row| (0..columns).map(|column| field(column, row)).collect()).collect())
     }
 }

@@ -2,7 +2,7 @@
 
 use super::custom::{CustomNode, custom_graph};
 use super::dag::{Graph, NodeSpec};
-use super::error::TopologyError;
+use super::error::GraphError;
 use super::grid::Grid;
 use super::layers::Layers;
 use super::sensors::{classifier_leaves, sensor_nodes};
@@ -23,7 +23,7 @@ impl Blueprint<'_> {
     ///
     /// A `saved` graph stays as it is, so that no node loses what it learned. New channels get a tree of their own beside it.
     /// So do the leaves for a classifier, which therefore changes no other result.
-    pub fn graph(&self, saved: Option<&Graph>, input: &Channels) -> Result<Graph, TopologyError> {
+    pub fn graph(&self, saved: Option<&Graph>, input: &Channels) -> Result<Graph, GraphError> {
         let graph = saved.map_or_else(|| self.build(input), |saved| self.add_channels(saved, input))?;
         let of_kind = |view| graph.nodes().iter().filter(move |node| node.view == view);
         let channels: Vec<usize> = of_kind(View::CHARACTER).map(|node| node.channels[0]).collect();
@@ -34,7 +34,7 @@ impl Blueprint<'_> {
         self.append(graph.channels().clone(), graph.nodes(), &added)
     }
 
-    fn build(&self, input: &Channels) -> Result<Graph, TopologyError> {
+    fn build(&self, input: &Channels) -> Result<Graph, GraphError> {
         let named = Channels::Named(sorted(input));
         let graph = match self.grid {
             _ if !self.nodes.is_empty() => custom_graph(self.nodes, named)?,
@@ -45,18 +45,18 @@ impl Blueprint<'_> {
         self.layers.apply(graph)
     }
 
-    fn add_channels(&self, saved: &Graph, input: &Channels) -> Result<Graph, TopologyError> {
+    fn add_channels(&self, saved: &Graph, input: &Channels) -> Result<Graph, GraphError> {
         // A grid has been checked against the input already.
         if saved.channels() == input || self.grid.is_some() {
             return Ok(saved.clone());
         } else if input.names().is_empty() || saved.channels().names().is_empty() {
-            return Err(TopologyError::Mismatch(format!("it takes {}, and the input has {input}", saved.channels())));
+            return Err(GraphError::Mismatch(format!("it takes {}, and the input has {input}", saved.channels())));
         }
         let (mut names, known) = (saved.channels().names().to_vec(), saved.channels().index());
         names.extend(sorted(input).into_iter().filter(|name| !known.contains_key(&name_key(name))));
         let new = known.len()..names.len();
         if new.len() == input.count() {
-            return Err(TopologyError::Mismatch(format!("the input has none of its channels, such as {:?}", names[0])));
+            return Err(GraphError::Mismatch(format!("the input has none of its channels, such as {:?}", names[0])));
         } else if new.is_empty() || !self.nodes.is_empty() {
             return Graph::new(Channels::Named(names), saved.nodes().to_vec());
         }
@@ -65,7 +65,7 @@ impl Blueprint<'_> {
     }
 
     /// The graph of the `kept` nodes and, after them, the `added` ones, whose children are positions in `added`.
-    fn append(&self, channels: Channels, kept: &[NodeSpec], added: &[NodeSpec]) -> Result<Graph, TopologyError> {
+    fn append(&self, channels: Channels, kept: &[NodeSpec], added: &[NodeSpec]) -> Result<Graph, GraphError> {
         let (channels, mut added) = self.layers.apply(Graph::with_defaults(channels, added)?)?.into_parts();
         added.iter_mut().flat_map(|node| &mut node.children).for_each(|child| *child += kept.len());
         Graph::new(channels, [kept, &added].concat())

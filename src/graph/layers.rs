@@ -3,7 +3,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::dag::Graph;
-use super::error::TopologyError;
+use super::error::GraphError;
 use super::overrides::{Overrides, SettingValue};
 
 /// Changes to the model's [`Settings`](crate::model::Settings), layer by layer: the `[layers.NAME]` tables of the configuration.
@@ -23,10 +23,10 @@ impl Layers {
     }
 
     /// Refuses a name that stands for no layer of `graph`.
-    pub(crate) fn check(&self, graph: &Graph) -> Result<(), TopologyError> {
+    pub(crate) fn check(&self, graph: &Graph) -> Result<(), GraphError> {
         let known = |name: &String| name == "upper" || (0..graph.layers()).any(|layer| names(layer).contains(name));
         match self.0.keys().find(|name| !known(name)) {
-            Some(name) => Err(TopologyError::Settings {
+            Some(name) => Err(GraphError::Settings {
                 place: format!("layers.{name}"),
                 problem: format!("expected all, leaves, upper or a number below {}", graph.layers()),
             }),
@@ -34,7 +34,7 @@ impl Layers {
         }
     }
 
-    pub(crate) fn apply(&self, graph: Graph) -> Result<Graph, TopologyError> {
+    pub(crate) fn apply(&self, graph: Graph) -> Result<Graph, GraphError> {
         if self.is_empty() {
             return Ok(graph);
         }
@@ -44,7 +44,7 @@ impl Layers {
             for (name, changes) in names(layer).iter().filter_map(|name| self.0.get_key_value(name)) {
                 node.model = changes
                     .apply(&node.model)
-                    .map_err(|problem| TopologyError::Settings { place: format!("layers.{name}"), problem })?;
+                    .map_err(|problem| GraphError::Settings { place: format!("layers.{name}"), problem })?;
             }
         }
         Graph::new(channels, nodes)

@@ -14,13 +14,12 @@ mod sensors;
 
 pub use custom::CustomNode;
 pub use dag::{Graph, NodeId, NodeSpec};
-pub use error::TopologyError;
 pub use grid::Grid;
 pub use layers::Layers;
 pub use overrides::SettingValue;
-pub use placement::PlacementError;
 pub use region::Region;
 
 pub(crate) use dag::Edge;
+pub(crate) use error::GraphError;
 pub(crate) use growth::Blueprint;
-pub(crate) use placement::{Each, HostGroup, Placement, matching_names};
+pub(crate) use placement::{Each, HostGroup, Placement, PlacementError, matching_names};

@@ -11,12 +11,18 @@ pub enum ScenarioError {
     Setting { key: String, problem: String },
     #[error("{place}: {problem}")]
     Invalid { place: String, problem: String },
-    #[error(transparent)]
-    Placement(#[from] PlacementError),
+    #[error("{0}")]
+    Placement(String),
     #[error("the input has no times, so the scenario needs a rate, such as rate = \"50Hz\"")]
     NoRate,
     #[error(transparent)]
     Network(#[from] crate::Error),
+}
+
+impl From<PlacementError> for ScenarioError {
+    fn from(error: PlacementError) -> Self {
+        Self::Placement(error.to_string())
+    }
 }
 
 impl ScenarioError {

@@ -27,7 +27,6 @@ mod site;
 mod tally;
 mod world;
 
-pub use crate::graph::PlacementError;
 pub use error::ScenarioError;
 pub use quality::Quality;
 pub use report::{AdviceAge, Behind, Bottleneck, HostReport, Limit, LinkReport, Percentiles, Report, Stall};

@@ -1,8 +1,6 @@
 /// Why the hosts of a scenario do not fit a graph.
 #[derive(Clone, Debug, thiserror::Error)]
-#[non_exhaustive]
-#[allow(missing_docs, reason = "each message documents its variant")]
-pub enum PlacementError {
+pub(crate) enum PlacementError {
     #[error("{place}: {problem}")]
     Invalid { place: String, problem: String },
     #[error("{place}: {name:?} matches no {what}; there are {known}")]

@@ -4,7 +4,6 @@ mod error;
 mod hosts;
 mod selector;
 
-pub use error::PlacementError;
-
+pub(crate) use error::PlacementError;
 pub(crate) use hosts::{Each, HostGroup, Placement};
 pub(crate) use selector::matching_names;

@@ -42,7 +42,7 @@ pub struct Child {
     /// The length of its message.
     pub message: usize,
     /// Its [`Layout::poolable`].
-    pub poolable: bool,
+    pub(crate) poolable: bool,
 }
 
 /// How a node's surprise reaches the score.
@@ -75,9 +75,9 @@ pub struct Layout {
     /// Whether its states keep their meaning, so that a `pooled` parent can average its belief over time.
     pub poolable: bool,
     /// The weight that the classifier gives to its belief averaged over time, or 0.
-    pub pooled_feature: f32,
+    pub(crate) pooled_feature: f32,
     /// Whether the classifier also reads its belief at the present frame.
-    pub present_feature: bool,
+    pub(crate) present_feature: bool,
 }
 
 impl Layout {

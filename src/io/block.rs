@@ -22,6 +22,9 @@ pub struct Block {
     pub stamps: Texts,
     /// Each row's label, `""` for an unlabelled row. Empty if no label column was asked for.
     pub labels: Texts,
+    /// Under [`Options::growing`](super::Options::growing): the channels that are new from this block on. Each has its
+    /// value in the row before the block, which is NaN unless it came just too late for that row.
+    pub joined: Vec<(String, f64)>,
     /// What the user should be told about these rows, although it does not stop the run.
     pub notes: Vec<String>,
 }

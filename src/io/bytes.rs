@@ -1,6 +1,7 @@
 //! What an input's bytes pass through before a format reads them.
 
-use std::io::{BufRead, BufReader, Read};
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
@@ -20,7 +21,36 @@ pub(super) fn unpacked(input: impl Read + Send + 'static) -> Result<Box<dyn Read
 pub(super) struct Counted<R>(pub R, pub Arc<AtomicU64>);
 
 impl<R: Read> Read for Counted<R> {
-    fn read(&mut self, buffer: &mut [u8]) -> std::io::Result<usize> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         self.0.read(buffer).inspect(|&count| _ = self.1.fetch_add(count as u64, Ordering::Relaxed))
+    }
+}
+
+/// Standard input, which may be a file as well as a pipe.
+pub(super) fn standard_input() -> io::Result<File> {
+    #[cfg(unix)]
+    let handle = std::os::fd::AsFd::as_fd(&io::stdin()).try_clone_to_owned();
+    #[cfg(windows)]
+    let handle = std::os::windows::io::AsHandle::as_handle(&io::stdin()).try_clone_to_owned();
+    handle.map(File::from)
+}
+
+/// A place in a file. Clones read the same open file, each from its own place, but not at the same time.
+#[derive(Clone)]
+pub(super) struct FileCursor {
+    file: Arc<File>,
+    position: u64,
+}
+
+impl FileCursor {
+    pub fn new(mut file: File) -> io::Result<Self> {
+        Ok(Self { position: file.stream_position()?, file: Arc::new(file) })
+    }
+}
+
+impl Read for FileCursor {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.file.seek(SeekFrom::Start(self.position))?;
+        self.file.read(buffer).inspect(|&count| self.position += count as u64)
     }
 }

@@ -1,5 +1,8 @@
 use std::path::PathBuf;
 
+use super::cell::number::NumberError;
+use super::cell::text::decode;
+
 /// Why an input could not be read.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
@@ -40,9 +43,27 @@ impl Error {
 
 /// The user's text as it goes into a message: in quotes, short, and with no control characters.
 pub(crate) fn quoted(text: impl AsRef<[u8]>) -> String {
-    let text = String::from_utf8_lossy(text.as_ref());
+    let text = decode(text.as_ref());
     match text.char_indices().nth(48) {
         Some((end, _)) => format!("{:?}...", &text[..end]),
         None => format!("{text:?}"),
     }
+}
+
+/// `place` says which cell it is.
+pub(crate) fn unreadable_value(line: u64, place: &str, why: NumberError) -> Error {
+    let fix = match why {
+        NumberError::Text => "; correct it, count it as missing with --missing, or leave the channel out with --ignore",
+        NumberError::OtherUnit => "; correct it, or leave the channel out with --ignore",
+        NumberError::Ambiguous | NumberError::OtherMark => "",
+    };
+    Error::at(line, format!("{place} {why}{fix}"))
+}
+
+pub(crate) fn came_too_late(channel: &str) -> String {
+    format!("channel {} came too late to be included; list them all with --channels", quoted(channel))
+}
+
+pub(crate) fn too_many_channels() -> Error {
+    Error::Input(format!("more channels than the limit of {}", super::MAX_COLUMNS))
 }

@@ -21,6 +21,7 @@ mod bytes;
 mod cell;
 mod columns;
 mod error;
+mod foreign;
 mod media;
 #[cfg(feature = "mqtt")]
 pub mod mqtt;
@@ -29,6 +30,7 @@ mod reader;
 mod readings;
 mod source;
 mod table;
+mod text;
 
 pub use block::{Block, Texts};
 pub use cell::number::Decimal;

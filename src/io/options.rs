@@ -1,4 +1,5 @@
 use super::Decimal;
+use crate::Time;
 
 /// What the user knows about an input. Names match in any letter case.
 #[derive(Clone, Debug, Default)]
@@ -10,8 +11,18 @@ pub struct Options {
     pub label: Option<String>,
     /// If any: the channels, and no others.
     pub channels: Vec<String>,
-    /// Columns or channels to leave out.
+    /// Columns or channels to leave out, by name or by a pattern with `*` and `?`.
     pub ignore: Vec<String>,
+    /// If any: the columns that tell series apart, and no others.
+    pub series: Vec<String>,
+    /// More words or numbers that stand for a missing value.
+    pub missing: Vec<String>,
+    /// The WHATWG label of a legacy encoding, such as `windows-1252`.
+    pub encoding: Option<String>,
+    /// A stream's channels may grow, through [`Block::joined`](super::Block::joined). Otherwise a late one is an error.
+    pub growing: bool,
+    /// The first and the last time of a saved model, from which unclear dates and times of day go on.
+    pub known_times: Option<[Time; 2]>,
     /// The channels of a saved model, which are channels whatever they look like.
     pub known: Vec<String>,
     /// The decimal mark, for numbers such as `1,234` that do not show it.
@@ -23,6 +34,8 @@ pub struct Options {
 
 impl Options {
     pub(super) fn names_columns(&self) -> bool {
-        self.time.is_some() || self.label.is_some() || !self.channels.is_empty() || !self.ignore.is_empty()
+        self.time.is_some()
+            || self.label.is_some()
+            || [&self.channels, &self.ignore, &self.series].iter().any(|names| !names.is_empty())
     }
 }

@@ -6,16 +6,12 @@ use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use super::bytes::{Counted, unpacked};
+use super::bytes::{Counted, FileCursor, standard_input, unpacked};
 use super::media::array::{self, Array};
 use super::media::video::{self, Video};
-use super::readings::long::{Long, LongLayout};
-use super::source::Source;
-use super::table::layout::Layout;
-use super::table::open::records;
-use super::table::record::Records;
-use super::table::wide::Table;
-use super::{Block, Columns, Error, Options, Result};
+use super::source::{Opened, Source};
+use super::table::open::Reopen;
+use super::{Block, Columns, Error, Options, Result, foreign, text};
 use crate::Frames;
 use crate::topology::Channels;
 
@@ -23,9 +19,6 @@ const BLOCK_ROWS: usize = 4096;
 /// A block ends at the first size if its rows make whole messages, and at the second in any case.
 const BLOCK_BYTES: (usize, usize) = (256 << 10, 4 << 20);
 const MESSAGE_ROWS: usize = 32;
-
-/// For a file, a way to read it once more from the start.
-type Again<'a> = Option<&'a dyn Fn() -> Result<Records>>;
 
 /// An open input. As an iterator it yields [`Frames`] that a network takes as they are.
 pub struct Reader {
@@ -45,20 +38,23 @@ impl Reader {
     /// Opens a file, or standard input for `-`, and waits for its first row.
     pub fn open(path: impl AsRef<Path>, options: &Options) -> Result<Self> {
         let path = path.as_ref();
-        if path == Path::new("-") {
-            return Self::new(std::io::stdin(), options);
-        }
         let failed = |source| Error::Open { path: path.to_owned(), source };
-        let file = File::open(path).map_err(failed)?;
+        let file = match path == Path::new("-") {
+            true => standard_input(),
+            false => File::open(path),
+        };
+        let file = file.map_err(failed)?;
         let metadata = file.metadata().map_err(failed)?;
         if metadata.is_dir() {
             return Err(failed(std::io::ErrorKind::IsADirectory.into()));
         } else if !metadata.is_file() {
             return Self::new(file, options);
         }
-        let position = Arc::new(AtomicU64::new(0));
-        let again = || records(unpacked(File::open(path).map_err(failed)?)?, true, options);
-        let reader = Self::of_bytes(Counted(file, position.clone()), Some(&again), options)?;
+        let (file, position) = (FileCursor::new(file).map_err(failed)?, Arc::new(AtomicU64::new(0)));
+        // All of a file's channels are found before its first row.
+        let options = Options { growing: false, ..options.clone() };
+        let reader =
+            Self::of_bytes(Counted(file.clone(), position.clone()), Some(&|| unpacked(file.clone())), &options)?;
         Ok(Self { progress: Some((metadata.len(), position)), ..reader })
     }
 
@@ -67,46 +63,29 @@ impl Reader {
         Self::of_bytes(input, None, options)
     }
 
-    fn of_bytes(input: impl Read + Send + 'static, again: Again, options: &Options) -> Result<Self> {
+    fn of_bytes(input: impl Read + Send + 'static, reopen: Reopen, options: &Options) -> Result<Self> {
         let (mut input, mut start) = (unpacked(input)?, Vec::new());
+        let magics = || foreign::BINARY.iter().map(|format| format.0).chain([video::MAGIC, array::MAGIC]);
         // Byte by byte, so that a short first line of text never waits for more.
-        while [video::MAGIC, array::MAGIC].iter().any(|magic| magic.len() > start.len() && magic.starts_with(&start))
+        while magics().any(|magic| magic.len() > start.len() && magic.starts_with(&start))
             && input.by_ref().take(1).read_to_end(&mut start).map_err(Error::unreadable)? == 1
         {}
+        if let Some((_, name, fix)) = foreign::BINARY.iter().find(|format| format.0 == start) {
+            return Err(Error::Input(format!("the input is {name}, which is not read as it is; {fix}")));
+        }
         let input = BufReader::new(Cursor::new(start.clone()).chain(input));
-        match start.as_slice() {
+        Ok(Self::of(match start.as_slice() {
             video::MAGIC | array::MAGIC if options.names_columns() => {
                 Err(Error::Input("a video or an array has no named columns to choose from or to ignore".into()))
             }
-            video::MAGIC => Video::open(input).map(|(columns, rows)| Self::of_source(columns, rows)),
-            array::MAGIC => Array::open(input).map(|(columns, rows)| Self::of_source(columns, rows)),
-            _ => Self::of_records(records(input, again.is_some(), options)?, again, options),
-        }
+            video::MAGIC => Video::open(input).map(|(columns, rows)| Opened::new(columns, rows)),
+            array::MAGIC => Array::open(input).map(|(columns, rows)| Opened::new(columns, rows)),
+            _ => text::open(input, reopen, options),
+        }?))
     }
 
-    fn of_records(mut records: Records, again: Again, options: &Options) -> Result<Self> {
-        let notes = std::mem::take(&mut records.notes);
-        let reader = if let Some(form) = LongLayout::of(&records, options)? {
-            let whole = again.map(|again| Long::new(again()?, &form, options)).transpose()?;
-            let (columns, rows) = Long::new(records, &form, options)?.into_rows(whole, form.columns(), options)?;
-            Self::of_source(columns, rows)
-        } else {
-            let layout = Layout::new(&records, options)?;
-            Self::of_source(layout.columns(), Table::new(records, layout, options)?)
-        };
-        Ok(Self { notes, ..reader })
-    }
-
-    pub(super) fn of_source(columns: Columns, source: impl Source + 'static) -> Self {
-        Self {
-            columns,
-            source: Box::new(source),
-            failure: None,
-            ended: false,
-            notes: Vec::new(),
-            room: 0,
-            progress: None,
-        }
+    pub(super) fn of(Opened { columns, source, notes }: Opened) -> Self {
+        Self { columns, source, notes, failure: None, ended: false, room: 0, progress: None }
     }
 
     /// What was made of the input's columns.
@@ -144,6 +123,7 @@ impl Reader {
             }
         }
         self.room = block.values.len();
+        self.columns.channels.extend(block.joined.iter().map(|(name, _)| name.clone()));
         if block.rows > 0 { Ok(Some(block)) } else { self.failure.take().map_or(Ok(None), Err) }
     }
 }

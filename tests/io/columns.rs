@@ -1,6 +1,6 @@
 //! Which columns become channels.
 
-use super::{names, read, read_file, read_file_with, read_with};
+use super::{names, read, read_alike, read_alike_with, read_with};
 
 #[test]
 fn row_ids_are_not_channels() {
@@ -28,37 +28,60 @@ fn beside_a_sensor(values: impl IntoIterator<Item = i32>) -> String {
 }
 
 #[test]
-fn a_counter_under_any_name_or_none_is_left_out_of_a_file() {
-    for header in ["a,lfd\n", "a,\n", ""] {
-        for rows in [beside_a_sensor(0..16), beside_a_sensor((700..730).chain(735..2000))] {
-            let table = read_file(&format!("{header}{rows}"));
+fn a_counter_under_any_name_or_none_is_left_out() {
+    for (header, start) in [("a,lfd\n", 0), ("a,lfd\n", 1), ("a,\n", 700), ("", 700)] {
+        for rows in [beside_a_sensor(start..start + 16), beside_a_sensor((start..730).chain(735..2000))] {
+            let table = read_alike(format!("{header}{rows}"));
             assert_eq!((table.error, table.columns.channels.len()), (None, 1));
             assert_eq!(table.columns.ignored[0].1, "row counter");
         }
     }
+    let first: String = (700..730).map(|row| format!("{row},0.5\n")).collect();
+    assert_eq!(read_alike(format!("lfd,a\n{first}")).columns.channels, ["a"]);
     let resumed = options!(known: names(&["a"]));
-    assert_eq!(read_file_with(&format!("a,lfd\n{}", beside_a_sensor(7..9)), &resumed).columns.channels, ["a"]);
+    assert_eq!(read_alike_with(format!("a,lfd\n{}", beside_a_sensor(7..9)), &resumed).columns.channels, ["a"]);
 }
 
 #[test]
 fn a_ramp_stays_a_channel_if_it_turns_or_is_wanted_or_is_all_there_is() {
-    let turns = read_file(&beside_a_sensor((0..400).chain([3])));
-    assert_eq!((turns.rows[399][1], turns.notes.len()), (Some(399.0), 0));
+    let turns = read_alike(beside_a_sensor((0..15).chain([3])));
+    assert_eq!((turns.rows[14][1], turns.notes.len()), (Some(14.0), 0));
+    read_alike(beside_a_sensor((0..400).chain([3]))).assert_fails(&["line 401", "--channels"]);
     let text = format!("a,lfd\n{}", beside_a_sensor(0..40));
     let listed = options!(channels: names(&["lfd", "a"]));
     let resumed = options!(known: names(&["lfd", "a"]));
     let alone = options!(ignore: names(&["a"]));
     for options in [listed, resumed, alone] {
-        assert_eq!(read_file_with(&text, &options).rows[39].last(), Some(&Some(39.0)));
+        assert_eq!(read_alike_with(&text, &options).rows[39].last(), Some(&Some(39.0)));
     }
 }
 
 #[test]
-fn a_counter_that_shows_itself_in_a_stream_is_held_until_it_stops_rising() {
-    let table = read(format!("a,lfd\n{}", beside_a_sensor((0..30).chain(35..45).chain([7, 8]))));
+fn a_counter_that_shows_itself_late_is_held_until_it_stops_rising() {
+    let table = read_alike(format!("a,lfd\n{}", beside_a_sensor((100..130).chain(135..145).chain([7, 8]))));
     let seen = [15, 16, 39, 40, 41].map(|row| table.rows[row][1].unwrap());
-    assert_eq!((seen, table.notes.len()), ([15.0, 15.0, 15.0, 7.0, 8.0], 1));
+    assert_eq!((seen, table.notes.len()), ([115.0, 115.0, 115.0, 7.0, 8.0], 1));
     assert!(table.notes[0].contains("\"lfd\" seems to count the rows"));
+}
+
+#[test]
+fn a_second_clock_is_no_sensor() {
+    let with = |name: &str, cell: fn(i64) -> String| {
+        let rows: String =
+            (0..30).map(|row| format!("{},{},{}.5\n", 1_706_688_000 + 2 * row, cell(row), row % 3)).collect();
+        read_alike(format!("time,{name},a\n{rows}"))
+    };
+    assert_eq!(with("seconds_elapsed", |row| format!("{}.02", 2 * row)).columns.channels, ["a"]);
+    assert_eq!(with("Uptime (ms)", |row| (5000 + 2000 * row + row % 4).to_string()).columns.channels, ["a"]);
+    assert_eq!(with("received", |row| (1_706_688_003_000 + 2000 * row).to_string()).columns.channels, ["a"]);
+    assert_eq!(with("response_time", |row| (row % 7 + 3).to_string()).columns.channels, ["response_time", "a"]);
+    assert_eq!(with("x", |row| format!("{}.25", 2 * row)).rows[29][0], Some(30.25));
+}
+
+#[test]
+fn patterns_leave_out_columns_and_one_that_matches_nothing_is_told() {
+    let table = read_alike_with("a/volts,a/lqi,b/lqi\n5,2,3\n", &options!(ignore: names(&["*/LQI", "*/rssi"])));
+    assert_eq!((table.values(), table.notes), ("5".into(), names(&["--ignore \"*/rssi\" matches nothing so far"])));
 }
 
 #[test]
@@ -68,7 +91,7 @@ fn a_wrong_guess_stops_the_run() {
     read("a,b\nabout 2,1\n3,1\n4,1\n5,1\n").assert_fails(&["line 2", "\"about 2\"", "\"a\"", "--ignore"]);
     read("id,a\n1,5\n2,6\nTotal,11\n").assert_fails(&["line 4", "totals"]);
     assert!(read("a,b\nerror,error\n1,2\n").notes[0].starts_with("line 2 "));
-    read("a,b\n2 kg,1\n").assert_fails(&["line 2", "\"2 kg\"", "not a number"]);
+    read("a,b\n<2,1\n").assert_fails(&["line 2", "\"<2\"", "not a number"]);
 }
 
 #[test]
@@ -78,7 +101,7 @@ fn dates_and_text_are_left_out() {
     let ignored: Vec<_> = table.columns.ignored.iter().map(|(name, _)| name.as_str()).collect();
     assert_eq!(ignored, ["year", "month", "day", "site", "checked"]);
     assert_eq!(read("site,a\nnorth,1\nsouth,2\n").values(), "1|2");
-    let remarks = read("a,remark\n1,\n2,valve opened\n3,closed\n");
+    let remarks = read("a,what\n1,\n2,valve opened\n3,closed\n");
     assert_eq!((remarks.values(), remarks.notes.len()), ("1 _|2 _|3 _".into(), 1));
 }
 

@@ -72,9 +72,9 @@ fn for_a_period_readings_stay_single() {
 }
 
 #[test]
-fn a_channel_of_words_can_be_left_out() {
+fn a_channel_of_words_is_left_out() {
     let text = "time,channel,value\n1,a,1\n1,mode,idle\n1,b,2\n2,mode,2 bar\n2,a,3\n2,b,4\n";
-    read(text).assert_fails(&["line 3", "\"idle\"", "--ignore"]);
+    assert_eq!(super::read_alike("time,channel,value\n1,a,1\n1,mode,idle\n2,a,3\n2,mode,run\n").values(), "1|3");
     let ignored = options!(ignore: names(&["mode"]));
     for options in [ignored, options!(channels: names(&["a", "b"]))] {
         assert_eq!(read_with(text, &options).values(), "1 2|3 4");

@@ -13,10 +13,12 @@ macro_rules! options {
 
 mod columns;
 mod dialects;
+mod exports;
 mod json;
 mod long;
 mod refusals;
 mod robustness;
+mod series;
 mod streaming;
 mod times;
 
@@ -51,6 +53,11 @@ impl Table {
     fn fill(&mut self, mut reader: Reader) -> Result<(), Error> {
         self.columns = reader.columns().clone();
         while let Some(block) = reader.read()? {
+            for (name, value) in block.joined {
+                self.rows.iter_mut().for_each(|row| row.push(None));
+                *self.rows.last_mut().unwrap().last_mut().unwrap() = (!value.is_nan()).then_some(value);
+                self.columns.channels.push(name);
+            }
             assert_eq!(block.values.len() % self.columns.channels.len(), 0);
             let rows = block.values.chunks(self.columns.channels.len());
             self.rows.extend(rows.map(|row| row.iter().map(|&value| (!value.is_nan()).then_some(value)).collect()));
@@ -86,14 +93,38 @@ fn read(bytes: impl AsRef<[u8]>) -> Table {
     read_with(bytes, &Options::default())
 }
 
-fn read_file_with(text: &str, options: &Options) -> Table {
+fn read_file_with(text: impl AsRef<[u8]>, options: &Options) -> Table {
     let file = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&file, text).unwrap();
     Table::of(Reader::open(&file, options))
 }
 
-fn read_file(text: &str) -> Table {
+fn read_file(text: impl AsRef<[u8]>) -> Table {
     read_file_with(text, &Options::default())
+}
+
+/// A pipe that gives one byte at a time.
+struct Drip(Cursor<Vec<u8>>);
+
+impl std::io::Read for Drip {
+    fn read(&mut self, buffer: &mut [u8]) -> std::io::Result<usize> {
+        self.0.read(&mut buffer[..1])
+    }
+}
+
+/// What a file gives, which must be what a fast and a slow pipe give.
+#[track_caller]
+fn read_alike_with(bytes: impl AsRef<[u8]>, options: &Options) -> Table {
+    let (file, options) = (read_file_with(&bytes, options), options!(growing: true; options.clone()));
+    let slow = Table::of(Reader::new(Drip(Cursor::new(bytes.as_ref().to_vec())), &options));
+    assert_eq!(read_with(&bytes, &options), slow);
+    assert_eq!(slow, file);
+    file
+}
+
+#[track_caller]
+fn read_alike(bytes: impl AsRef<[u8]>) -> Table {
+    read_alike_with(bytes, &Options::default())
 }
 
 fn names(list: &[&str]) -> Vec<String> {

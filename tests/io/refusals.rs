@@ -42,7 +42,7 @@ fn inputs_without_a_table() {
     read("").assert_fails(&["empty"]);
     read("time,a\n").assert_fails(&["no row"]);
     read("time,site\n1,north\n").assert_fails(&["no column of numbers"]);
-    read(b"PK\x03\x04\x14\x00\x06\x00").assert_fails(&["not text"]);
+    read(b"\x01\x02\x00\x06\x00").assert_fails(&["not text"]);
     Table::of(Reader::open("no/such.csv", &Options::default())).assert_fails(&["cannot open no/such.csv"]);
 }
 
@@ -61,4 +61,27 @@ fn endless_input_meets_a_limit() {
 fn the_widest_table_is_read() {
     let table = read(format!("{}a\n{}7\n", "a,".repeat(MAX_COLUMNS - 1), "7,".repeat(MAX_COLUMNS - 1)));
     assert_eq!(table.rows, [vec![Some(7.0); MAX_COLUMNS]]);
+}
+
+#[test]
+fn other_formats_are_refused_by_name() {
+    let cases: [(&[u8], _); 14] = [
+        (b"PK\x03\x04\x14\x00\x06\x00", ".npz"),
+        (b"PAR1\x15\x04\x15", "Parquet"),
+        (b"\x89HDF\r\n", "HDF5"),
+        (b"pump,host=a flow=3.6,heat=40i 1706688000000000000\n", "line protocol"),
+        (b"# DML\npump flow=3.6,note=\"a b\" 1706688000\n", "line protocol"),
+        (b"pump,room=a\\ b flow=3.6\n", "line protocol"),
+        (b"# HELP load\nload{host=\"a\"} 0.5 1706688000\n", "Prometheus"),
+        (br#"{"data":{"result":[{"metric":{"a":"b"},"values":[[1706688000,"1"]]}]}}"#, "Prometheus"),
+        (br#"{"flow":{"0":3.1,"1":2.9},"heat":{"0":39,"1":38}}"#, "JSON document"),
+        (br#"{"columns":["a"],"index":[0,1],"data":[[1],[2]]}"#, "JSON document"),
+        (br#"[{"a":1},{"a":2}]"#, "JSON document"),
+        (b"[1.5, 2.5, 3.5]\n", "JSON document"),
+        (b"{\"rows\": [\n  {\"a\": 1}\n]}\n", "JSON document"),
+        (b"{\"time\":[1,2,3],\"a\":[1,2,3]}\n{\"time\":[4,5,6],\"a\":[1,2,3]}\n", "JSON document"),
+    ];
+    for (bytes, name) in cases {
+        super::read_alike(bytes).assert_fails(&[name]);
+    }
 }

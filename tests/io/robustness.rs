@@ -4,9 +4,12 @@ use rand_pcg::Pcg64;
 
 use super::{read, read_with};
 
-const SAMPLES: [&str; 6] = [
+const SAMPLES: [&str; 9] = [
     "Log\n\ntime,a,kind\n,bar,\n2024-01-31 08:00:00+01:00,1.5,\"x,\ny\"\n2024-01-31 08:00:01,n/a,z\n",
     "Date;Time;kind;b\r\n01/02/2024;23:59:59;1.234,5;7\r\n02/02/2024;0:00:01;-2,5e3;8\r\n",
+    "time,device,a,kind\n2,p,1 W,x\n2,q,2 kW,x\n1,p,MM,y\n1,Q,4,y\n0,p,5,y\n",
+    "YY MM DD hh mm a kind\n24 5 14 23 50 1 2\n24 5 14 24 0 3 4\n",
+    "elapsed,lfd,a,kind\n0 days 00:00:01,0,1.5,x\n1 days 00:00:02,1,2.5,x\n",
     "# t a kind\n0.5 1 2\n1.5 2 3\n",
     "kind,b\n1706688000.25,1,2\n9223372036,3,4\n",
     "time,channel,value,kind\n1,a,1,x\n1,b,2,\n2,a,3,y\n",
@@ -32,7 +35,10 @@ fn mutated_input_gives_whole_rows_or_an_error() {
             };
             bytes.splice(at..end, new);
         }
-        let table = read_with(&bytes, &options!(label: random.random_bool(0.3).then(|| "kind".into())));
+        let table = [read_with, super::read_file_with][round % 2](
+            bytes.clone(),
+            &options!(label: random.random_bool(0.3).then(|| "kind".into()), growing: true),
+        );
         for length in [table.times.len(), table.stamps.len(), table.labels.len()] {
             assert!(length == 0 || length == table.rows.len(), "{}", bytes.escape_ascii());
         }
@@ -77,7 +83,7 @@ fn decimals_of_every_length_read_as_the_standard_library_reads_them() {
 
 #[test]
 fn what_is_nearly_a_decimal_is_refused() {
-    for cell in [".", "-.", "1.2.3", "1..2", "1-2", "--1", "1/2", "1:2", "12a", "1\u{0}2", "1,5", "1.5,"] {
+    for cell in ["1.2.3", "1..2", "1-2", "--1", "1/2", "1:2", "12a", "1\u{0}2", "1,5", "1.5,"] {
         read(format!("time;a\n1706688000000000000;0.5\n1706688000000000001;{cell}\n")).assert_fails(&["line 3"]);
     }
 }

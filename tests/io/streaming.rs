@@ -2,7 +2,7 @@ use std::io::{self, Read};
 
 use destin::io::{Options, Reader};
 
-use super::{Table, read};
+use super::{read, read_alike};
 
 /// A sensor that has said all it has to say for now: a further read would wait.
 struct Silent;
@@ -23,6 +23,8 @@ fn the_first_row_is_handed_on_before_the_second_is_asked_for() {
         "a,b\n1,2\n3,",
         "id,a\nr1,5\n",
         "{\"a\": 1}\n",
+        "time,flow,rpm,regime\n2024-01-31 08:00,0.0,900,full load\n",
+        "{\"ts\": 1706688000, \"motor\": {\"rpm\": 9}}\n",
     ];
     for start in starts {
         let mut reader = Reader::new(start.as_bytes().chain(Silent), &Options::default()).unwrap();
@@ -54,12 +56,6 @@ fn a_prefix_gives_a_prefix() {
 
 #[test]
 fn the_size_of_the_pieces_makes_no_difference() {
-    struct Drip(io::Cursor<String>);
-    impl Read for Drip {
-        fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-            self.0.read(&mut buffer[..1])
-        }
-    }
     let text = format!("\u{feff}{}x", awkward());
-    assert_eq!(Table::of(Reader::new(Drip(io::Cursor::new(text.clone())), &Options::default())), read(text));
+    assert_eq!(read_alike(text).rows.len(), 40);
 }

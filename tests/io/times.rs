@@ -1,4 +1,4 @@
-use super::{MORNING, SECOND, read, read_file, read_with};
+use super::{MORNING, SECOND, read, read_alike, read_file, read_with};
 
 fn times(name: &str, cells: &[&str]) -> Vec<i64> {
     let table = read(format!("{name};a\n{};1\n", cells.join(";1\n")));
@@ -87,7 +87,7 @@ fn a_spreadsheets_dates_under_any_name_for_the_time() {
         assert_eq!(times(name, &["45322.3333333333", "45322,3340277778"]), minutes[..2], "{name}");
         for digits in [5, 6, 10] {
             let row = |minute| format!("{:.digits$},1\n", 45322.0 + f64::from(480 + minute) / 1440.0);
-            let table = read_file(&format!("{name},a\n{}", (0..100).map(row).collect::<String>()));
+            let table = read_alike(format!("{name},a\n{}", (0..100).map(row).collect::<String>()));
             assert_eq!(table.times, minutes, "{name} with {digits} digits");
         }
     }
@@ -122,8 +122,60 @@ fn each_row_keeps_its_offset_from_utc() {
         ["2024-03-31 00:30:00Z", "2024-03-31 01:59:00+01:00", "2024-03-31T03:00+02:00", "31.03.2024 01:00 -0500"];
     for (names, channel) in [("a", ""), ("channel,value", "a,")] {
         let rows = cells.map(|cell| format!("{cell},{channel}1\n")).concat();
-        let table = read_file(&format!("time,{names}\n{rows}"));
+        let table = read_file(format!("time,{names}\n{rows}"));
         assert_eq!(table.offsets, [0, 3600, 7200, -18_000]);
         assert_eq!(table.times[2] - table.times[1], 60 * SECOND);
+    }
+}
+
+#[test]
+fn a_time_in_several_columns() {
+    let cases = [
+        ("year,month,day,hour,minute", "2024,1,31,8,0"),
+        ("YY,MM,DD,hh,mm,ss", "24,01,31,08,00,00.0"),
+        ("DD,MM,YYYY,HH", "31,1,2024,8"),
+        ("Year,Month,Day,Time", "2024,Jan,31,08:00"),
+        ("YEAR,DOY,HR", "2024,31,8"),
+        ("Date,Hour", "2024-01-31,8"),
+        ("YYYYMMDD,HH", "20240131,8"),
+        ("Date,Time", "31/01/2024,08.00.00"),
+        ("Time,Date", "08:00:00:000,20240131"),
+    ];
+    for (header, cells) in cases {
+        let table = read_alike(format!("{header},a,mm\n{cells},5,7\n"));
+        assert_eq!((table.values(), table.times), ("5 7".into(), vec![MORNING]), "{header}");
+    }
+    assert_eq!(read("Time;Date;a\n08.10.11;31.01.24;1\n").times, [MORNING + 611 * SECOND]);
+    assert_eq!(read("date,hour,a\n2024-01-31,24,1\n").times, [MORNING + 16 * 3600 * SECOND]);
+    assert_eq!(read("x,y,d,h,m,s\n5,2,3,4,5,6\n").values(), "5 2 3 4 5 6");
+}
+
+#[test]
+fn elapsed_time_as_data_frames_and_stopwatches_write_it() {
+    let spellings = [
+        ["0 days 23:59:59.500000", "1 days 00:00:01"],
+        ["23:59:59.5", "1 day, 0:00:01"],
+        ["P0DT23H59M59.5S", "P1DT0H0M1S"],
+        ["23:59:59.5", "24:00:01"],
+    ];
+    for cells in spellings {
+        assert_eq!(times("", &cells), [86_399 * SECOND + SECOND / 2, 86_401 * SECOND]);
+    }
+}
+
+#[test]
+fn a_resumed_run_goes_on_with_the_times_of_an_unbroken_one() {
+    let cases: [&[&str]; 4] = [
+        &["02/05/2024 22:00", "02/05/2024 23:00", "02/06/2024 00:00", "02/12/2024 00:00", "02/13/2024 00:00"],
+        &["01/31/2024 22:00", "02/01/2024 23:00", "02/05/2024 00:00", "02/06/2024 00:00"],
+        &["02/05/2024 22:00", "03/05/2024 00:00", "12/05/2024 00:00", "13/05/2024 00:00", "01/06/2024 00:00"],
+        &["22:00:00", "01:00:00", "12:00:00", "23:00:00", "02:00:00"],
+    ];
+    for cells in cases {
+        let whole = times("time", cells);
+        for cut in 1..cells.len() {
+            let options = options!(known_times: Some([whole[0], whole[cut - 1]].map(destin::Time)));
+            assert_eq!(read_with(format!("time;a\n{};1\n", cells[cut..].join(";1\n")), &options).times, whole[cut..]);
+        }
     }
 }

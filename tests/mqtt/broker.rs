@@ -1,11 +1,12 @@
 //! A real Mosquitto on loopback.
 
-use std::net::{TcpListener, TcpStream};
+use std::net::{Shutdown, TcpListener, TcpStream};
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
 use std::sync::mpsc::{Receiver, channel};
+use std::sync::{Arc, Mutex};
 
-use rumqttc::{Client, Event, MqttOptions, Packet, PublishOptions, QoS};
+use rumqttc::{Client, Event, MqttOptions, Packet, QoS, SubscribeReasonCode};
 
 use super::process::{PATIENCE, until};
 
@@ -24,7 +25,7 @@ pub fn free_port() -> u16 {
     TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port()
 }
 
-fn tool(folder: &Path, words: &str) -> Command {
+pub fn tool(folder: &Path, words: &str) -> Command {
     let mut words = words.split_whitespace();
     let mut command = Command::new(words.next().unwrap());
     let path = format!("{}:/usr/sbin:/usr/local/sbin", std::env::var("PATH").unwrap_or_default());
@@ -49,15 +50,21 @@ fn launch(folder: &Path, port: u16) -> Child {
 
 impl Broker {
     pub fn start() -> Self {
+        Self::with("", "")
+    }
+
+    /// With more settings for the secure listener, and for the open one.
+    pub fn with(secure: &str, open: &str) -> Self {
         let (folder, port, secure_port) = (tempfile::tempdir().unwrap(), free_port(), free_port());
         certify(folder.path(), "broker");
+        certify(folder.path(), "client");
         let users = tool(folder.path(), &format!("mosquitto_passwd -b -c users gate {PASSWORD}")).status();
         assert!(users.expect("these tests need mosquitto").success());
         // `user` matters only to a broker started by root, which would otherwise lose the right to read its files.
         let settings = format!(
             "per_listener_settings true\nuser root\nmax_queued_messages 0\n\
-             listener {secure_port} 127.0.0.1\ncertfile broker.pem\nkeyfile broker.key\npassword_file users\n\
-             listener {port} 127.0.0.1\nallow_anonymous true\n"
+             listener {secure_port} 127.0.0.1\ncertfile broker.pem\nkeyfile broker.key\npassword_file users\n{secure}\n\
+             listener {port} 127.0.0.1\nallow_anonymous true\n{open}\n"
         );
         std::fs::write(folder.path().join("mosquitto.conf"), settings).unwrap();
         Self { process: launch(folder.path(), port), folder, port, secure_port }
@@ -74,10 +81,15 @@ impl Broker {
 
     /// A client that is subscribed to `filter`.
     pub fn join(&self, filter: &str) -> Peer {
-        let (client, mut connection) =
-            Client::builder(MqttOptions::new("peer", ("127.0.0.1", self.port))).capacity(64).build();
+        let mut settings = MqttOptions::new(format!("peer{}", free_port()), "127.0.0.1", self.port);
+        settings.set_max_packet_size(16 << 20, 16 << 20);
+        let (client, mut connection) = Client::new(settings, 64);
         client.subscribe(filter, QoS::AtLeastOnce).unwrap();
-        connection.iter().find(|event| matches!(event.as_ref().unwrap(), Event::Incoming(Packet::SubAck(_))));
+        let granted = connection.iter().find_map(|event| match event.unwrap() {
+            Event::Incoming(Packet::SubAck(answer)) => Some(answer.return_codes[0]),
+            _ => None,
+        });
+        let Some(SubscribeReasonCode::Success(qos)) = granted else { panic!("{granted:?}") };
         let (sender, received) = channel();
         std::thread::spawn(move || {
             for event in connection.iter().map_while(Result::ok) {
@@ -86,7 +98,7 @@ impl Broker {
                 }
             }
         });
-        Peer { client, received }
+        Peer { client, qos, received }
     }
 }
 
@@ -98,15 +110,70 @@ impl Drop for Broker {
 
 pub struct Peer {
     client: Client,
+    qos: QoS,
     received: Receiver<Vec<u8>>,
 }
 
 impl Peer {
     pub fn publish(&self, topic: &str, payload: impl ToString) {
-        self.client.publish(topic, payload.to_string().into_bytes(), PublishOptions::at_least_once()).unwrap();
+        self.client.publish(topic, self.qos, false, payload.to_string()).unwrap();
+    }
+
+    pub fn retain(&self, topic: &str, payload: impl ToString) {
+        self.client.publish(topic, self.qos, true, payload.to_string()).unwrap();
+    }
+
+    /// Waits until the broker has all that was published, for a peer that is subscribed to `echo`.
+    pub fn flush(&self) {
+        self.publish("echo", 0);
+        self.receive();
     }
 
     pub fn receive(&self) -> serde_json::Value {
         serde_json::from_slice(&self.received.recv_timeout(PATIENCE).unwrap()).unwrap()
+    }
+}
+
+/// A cable to the broker that can be pulled.
+pub struct Cable {
+    pub port: u16,
+    /// `None` while it is pulled.
+    streams: Arc<Mutex<Option<Vec<TcpStream>>>>,
+}
+
+impl Cable {
+    pub fn to(broker: &Broker) -> Self {
+        let (listener, target) = (TcpListener::bind("127.0.0.1:0").unwrap(), broker.port);
+        let cable =
+            Self { port: listener.local_addr().unwrap().port(), streams: Arc::new(Mutex::new(Some(Vec::new()))) };
+        let streams = Arc::clone(&cable.streams);
+        std::thread::spawn(move || {
+            for near in listener.incoming().flatten() {
+                let Some(streams) = &mut *streams.lock().unwrap() else { continue };
+                let far = TcpStream::connect(("127.0.0.1", target)).unwrap();
+                for (from, to) in [(&near, &far), (&far, &near)] {
+                    let (mut from, mut to) = (from.try_clone().unwrap(), to.try_clone().unwrap());
+                    std::thread::spawn(move || {
+                        (std::io::copy(&mut from, &mut to).ok(), to.shutdown(Shutdown::Write).ok())
+                    });
+                }
+                streams.extend([near, far]);
+            }
+        });
+        cable
+    }
+
+    pub fn pull(&self) {
+        self.streams
+            .lock()
+            .unwrap()
+            .take()
+            .into_iter()
+            .flatten()
+            .for_each(|stream| _ = stream.shutdown(Shutdown::Both));
+    }
+
+    pub fn plug_in(&self) {
+        *self.streams.lock().unwrap() = Some(Vec::new());
     }
 }

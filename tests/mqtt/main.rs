@@ -2,6 +2,8 @@
 #![cfg(all(feature = "cli", feature = "mqtt", unix))]
 
 mod broker;
+mod channels;
+mod delivery;
 #[path = "../cli/process.rs"]
 mod process;
 
@@ -42,7 +44,11 @@ fn reading_and_publishing_go_on_after_a_restart_of_the_broker() {
         }
         for row in half.clone() {
             let written = result(&mut running);
-            assert_eq!((&written["row"], &written), (&row.into(), &peer.receive()));
+            // Results whose receipts went down with the broker are sent again.
+            let published = std::iter::repeat_with(|| peer.receive())
+                .find(|sent| sent["row"].as_u64() >= Some(half.start.into()))
+                .unwrap();
+            assert_eq!((&written["row"], &written), (&row.into(), &published));
         }
         if half.start == 0 {
             broker.stop();
@@ -54,6 +60,7 @@ fn reading_and_publishing_go_on_after_a_restart_of_the_broker() {
     running.signal("TERM");
     assert_eq!(running.status(), Some(0), "{}", running.said);
     assert!(running.said.contains("200 rows") && running.said.contains(" 0 missing"), "{}", running.said);
+    assert!(running.said.contains("from that time are lost") && running.said.contains("1 broken connection"));
     assert_eq!(destin::Snapshot::load(broker.folder.path().join("model")).unwrap().rows(), 200);
 }
 
@@ -76,7 +83,7 @@ fn messages_become_the_rows_that_a_table_would_have() {
         peer.publish("plant/tank/level", format!(r#"{{"value": {round}, "unit": "m"}}"#));
         peer.publish("plant/valve", ["ON", "0"][round - 1]);
     }
-    let (mut reader, _) = opening.join().unwrap().unwrap();
+    let (mut reader, _session) = opening.join().unwrap().unwrap();
     assert_eq!(reader.columns().channels, ["pump/flow", "pump/motor.rpm", "tank/level", "valve"]);
     assert_eq!(format!("{:?}", reader.read().unwrap().unwrap().values), "[1.5, NaN, 1.0, 1.0, 2.5, NaN, 2.0, 0.0]");
     assert!(news.recv().unwrap().contains("plant/status"));
@@ -85,7 +92,7 @@ fn messages_become_the_rows_that_a_table_would_have() {
     peer.publish("plant/valve", 1);
     peer.publish("plant/valve", 0);
     let block = reader.read().unwrap().unwrap();
-    assert_eq!(format!("{:?}", block.values), "[NaN, NaN, NaN, 1.0]");
+    assert_eq!(format!("{:?}", block.values), "[2.5, NaN, 2.0, 1.0]");
     assert!(block.notes[0].contains("latecomer"));
 }
 
@@ -141,4 +148,34 @@ fn a_bad_address_is_status_2_and_an_absent_broker_status_1() {
         assert!(running.status() == Some(status) && running.said.contains(cause), "{}", running.said);
         assert!(!running.said.contains(PASSWORD));
     }
+}
+
+#[test]
+fn a_client_certificate() {
+    let broker = Broker::with("cafile client.pem\nrequire_certificate true\nuse_identity_as_username true", "");
+    let secure = |words: &str| {
+        let mut command = run(&broker, "mqtts", &format!("plant/+ --channels flow {words}"));
+        command.env("SSL_CERT_FILE", "broker.pem");
+        Running::start(&mut command)
+    };
+    secure("--client-cert client.pem --client-key client.key").hear("subscribed");
+    assert_eq!(secure("").status(), Some(1));
+    assert_eq!(secure("--client-cert client.pem --client-key broker.key").status(), Some(2));
+}
+
+#[test]
+fn a_login_that_is_refused_after_a_reconnect_and_a_silent_subscription_are_told() {
+    let mut broker = Broker::start();
+    let mut command = run(&broker, "mqtts", "plnat/+");
+    command.envs([
+        ("SSL_CERT_FILE", "broker.pem"),
+        ("DESTIN_MQTT_USERNAME", "gate"),
+        ("DESTIN_MQTT_PASSWORD", PASSWORD),
+    ]);
+    let mut running = subscribed(&mut command);
+    running.hear("no new message on plnat/+");
+    broker.stop();
+    assert!(broker::tool(broker.folder.path(), "mosquitto_passwd -b users gate changed").status().unwrap().success());
+    broker.start_again();
+    running.hear("login was refused");
 }

@@ -18,7 +18,7 @@ pub struct InputArgs {
     /// A CSV, JSON Lines, Y4M or .npy file, gzipped or not; `-` for standard input; or mqtt://HOST/TOPIC
     #[arg(value_name = "INPUT", help_heading = "Arguments")]
     pub path: PathBuf,
-    /// Leave out these columns
+    /// Leave out these columns or channels; * stands for any text
     #[arg(long, value_name = "COLS", value_delimiter = ',')]
     ignore: Vec<String>,
     /// Use these channels and no others
@@ -27,6 +27,15 @@ pub struct InputArgs {
     /// The time column, where its name and cells do not show it
     #[arg(long, value_name = "COL")]
     time: Option<String>,
+    /// The columns that tell series apart, such as a device's name, where the rows do not show it
+    #[arg(long, value_name = "COLS", value_delimiter = ',')]
+    series: Vec<String>,
+    /// More words or numbers that stand for a missing value, such as -999
+    #[arg(long, value_name = "WORDS", value_delimiter = ',', allow_hyphen_values = true)]
+    missing: Vec<String>,
+    /// A legacy encoding, by its WHATWG label, such as windows-1252 [default: UTF-8]
+    #[arg(long, value_name = "LABEL")]
+    encoding: Option<String>,
     /// Learn classes from this column; an empty cell is unlabelled
     #[arg(long, value_name = "COL")]
     pub label: Option<String>,
@@ -46,6 +55,8 @@ impl InputArgs {
         (options.time, options.label) = (self.time.clone(), self.label.clone());
         (options.channels, options.ignore) = (self.channels.clone(), self.ignore.clone());
         (options.known, options.decimal) = (known.to_vec(), self.decimal);
+        (options.series, options.missing) = (self.series.clone(), self.missing.clone());
+        options.encoding.clone_from(&self.encoding);
         options
     }
 

@@ -1,7 +1,10 @@
 //! Cells into numbers.
 
+use super::missing::is_missing;
+
 /// The mark between a number's whole part and its fraction.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Decimal {
     /// `1,234.5`
     Point,
@@ -18,6 +21,8 @@ pub(crate) enum NumberError {
     Ambiguous,
     #[error("does not use the decimal mark of the other numbers; if it is right, pass --decimal")]
     OtherMark,
+    #[error("does not have the unit of the numbers above it")]
+    OtherUnit,
 }
 
 /// Reads the numbers of one input, which all have the same decimal mark: the first that shows itself.
@@ -121,43 +126,4 @@ pub(crate) fn is_decorated(cell: &[u8]) -> bool {
     !number.is_empty()
         && (is_number(number.as_bytes())
             || number.chars().all(|digit| digit.is_numeric() || digit == '.' && !number.is_ascii()))
-}
-
-/// A spreadsheet's `#SPILL!` and the like, or the `#####` of a column that was too narrow.
-fn is_spreadsheet_error(cell: &[u8]) -> bool {
-    match cell {
-        [b'#', name @ .., b'!'] => !name.is_empty() && name.iter().all(u8::is_ascii_alphabetic),
-        _ => cell.len() >= 4 && cell.iter().all(|&byte| byte == b'#'),
-    }
-}
-
-pub(crate) fn is_missing(cell: &[u8]) -> bool {
-    const WORDS: &[&str] = &[
-        "",
-        "-",
-        "--",
-        "---",
-        "?",
-        "nan",
-        "-nan",
-        "na",
-        "n/a",
-        "n.a.",
-        "<na>",
-        "nat",
-        "null",
-        "none",
-        "nil",
-        "missing",
-        "\\n",
-        "inf",
-        "-inf",
-        "+inf",
-        "infinity",
-        "-infinity",
-        "#n/a",
-        "#div/0!",
-        "#name?",
-    ];
-    is_spreadsheet_error(cell) || WORDS.iter().any(|word| cell.eq_ignore_ascii_case(word.as_bytes()))
 }

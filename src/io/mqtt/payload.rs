@@ -1,45 +1,33 @@
-//! One message into readings.
+//! One message into values.
 
-use jiff::Timestamp;
-
+use crate::io::cell::missing::is_status;
 use crate::io::cell::names::{self, Meaning};
 use crate::io::cell::number::NumberParser;
-use crate::io::cell::time::{self, Moment};
-use crate::io::readings::rows::Reading;
+use crate::io::cell::text::decode;
+use crate::io::cell::time;
+use crate::io::cell::value::{has_unit, switch_as_digit};
 use crate::io::table::json;
 
-/// `None` for a message that cannot be read.
-pub(super) fn readings(filter: &str, topic: &str, payload: &[u8]) -> Option<Vec<Reading>> {
-    // A channel's name leaves out what all topics share.
-    let shared = filter.find(['+', '#']).unwrap_or(filter.len());
-    let own = topic.get(shared..).unwrap_or_default();
-    let now = Timestamp::now();
-    let (stamp, mut readings) = (format!("{now:.6}"), Vec::new());
-    let mut found = |field: &str, text: &str| {
-        let is_switch = ["off", "on"].iter().position(|word| text.eq_ignore_ascii_case(word));
-        let Some(value) = is_switch.map(|on| on as f64).or(NumberParser::default().parse(text.as_bytes()).ok()) else {
-            return;
-        };
-        let channel = match (own, field) {
-            ("", "") => topic.to_string(),
-            ("", name) | (name, "" | "value") => name.to_owned(),
-            _ => format!("{own}/{field}"),
-        };
+/// Calls `found` with each field that is a sensor's, `""` for a bare value, and its text. False if there is none.
+pub(super) fn fields(payload: &[u8], mut found: impl FnMut(&str, &[u8])) -> bool {
+    let mut any = false;
+    let mut check = |field: &str, text: &str| {
+        let text = switch_as_digit(text.as_bytes());
         let is_sensor = match names::meaning(field) {
             Meaning::Time | Meaning::Id | Meaning::Counter => field.is_empty(),
-            Meaning::TimeIfEpoch | Meaning::TimeIfRising => !time::is_epoch(text.as_bytes()),
+            Meaning::TimeIfEpoch | Meaning::TimeIfRising => !time::is_epoch(text),
             _ => true,
         };
-        if is_sensor {
-            let time = i64::try_from(now.as_nanosecond()).ok().map(Moment::utc);
-            readings.push(Reading { channel, value, time, stamp: stamp.clone(), ..Reading::default() });
+        if is_sensor && (NumberParser::default().parse(text).is_ok() || has_unit(text) || is_status(text)) {
+            any = true;
+            found(field, text);
         }
     };
     match payload.trim_ascii() {
         // An empty message only clears a retained one.
-        [] => return Some(Vec::new()),
-        payload @ [b'{' | b'[', ..] => json::flatten(payload, &mut String::new(), &mut found).ok()?,
-        payload => found("", String::from_utf8_lossy(payload).trim_matches('"')),
+        [] => return true,
+        payload @ [b'{' | b'[', ..] => _ = json::flatten(payload, &mut String::new(), &mut check),
+        payload => check("", decode(payload).trim_matches('"')),
     }
-    (!readings.is_empty()).then_some(readings)
+    any
 }

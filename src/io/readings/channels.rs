@@ -1,90 +1,154 @@
-use std::collections::HashMap;
+//! The channels of a stream of readings, and the names that they go by.
 
-use crate::io::cell::names::key;
-use crate::io::{Error, MAX_COLUMNS, Options, Result};
+use std::collections::{HashMap, HashSet};
 
-/// The most readings that are held back while the channels are being found.
-pub(crate) const MAX_HELD: usize = 4 * MAX_COLUMNS;
+use crate::io::cell::patterns::Patterns;
+use crate::io::error::too_many_channels;
+use crate::io::{MAX_COLUMNS, Options, Result};
+use crate::stream::name_key;
 
-/// The channels of a stream of readings.
-#[derive(Default)]
+/// The most names that are remembered, with those that are left out.
+const MAX_NAMES: usize = 4 * MAX_COLUMNS;
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Found {
+    Channel(usize),
+    LeftOut,
+    New,
+}
+
+/// When two names that differ only in letter case are two channels.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum CaseRule {
+    /// Topics, which no person types row by row.
+    #[cfg_attr(not(feature = "mqtt"), expect(dead_code))]
+    Always,
+    /// Cells of a table.
+    IfSimultaneous,
+}
+
 pub(crate) struct ChannelTable {
     pub names: Vec<String>,
-    /// Under each spelling that was met: the channel's position, or `None` if it is left out.
-    positions: HashMap<String, Option<usize>>,
     /// Whether the user has listed the channels.
-    pub closed: bool,
-    counts: Vec<u8>,
-    heard_once: usize,
+    pub is_closed: bool,
+    pub ignore: Patterns,
+    rule: CaseRule,
+    by_name: HashMap<String, Found>,
+    by_key: HashMap<String, usize>,
+    last: Vec<LastReading>,
     /// The position after the last one found.
     expected: usize,
 }
 
+#[derive(Clone, Default)]
+struct LastReading {
+    /// `None` until the channel reports.
+    time: Option<i64>,
+    /// The name that it came under, unless that was the channel's own.
+    alias: Option<String>,
+}
+
 impl ChannelTable {
-    pub fn new(options: &Options) -> Result<Self> {
-        let mut channels = Self::default();
-        channels.positions.extend(options.ignore.iter().map(|name| (key(name), None)));
-        let listed = if options.channels.is_empty() { &options.known } else { &options.channels };
-        listed.iter().try_for_each(|name| channels.insert(name).map(drop))?;
-        channels.closed = !options.channels.is_empty();
-        Ok(channels)
-    }
-
-    /// `None` for a name that is new.
-    pub fn find(&mut self, name: &str) -> Option<Option<usize>> {
-        // Channels mostly report in turn, and a comparison costs less than a hash.
-        let found = if self.names.get(self.expected).is_some_and(|expected| expected == name) {
-            Some(self.expected)
-        } else if let Some(&found) = self.positions.get(name) {
-            found
-        } else {
-            let found = *self.positions.get(&key(name))?;
-            self.remember(name.to_owned(), found);
-            found
-        };
-        if let Some(at) = found {
-            self.expected = if at + 1 == self.names.len() { 0 } else { at + 1 };
-        }
-        Some(found)
-    }
-
-    /// Leaves a channel out from now on, and says whether that is news.
-    pub fn leave_out(&mut self, name: &str) -> bool {
-        self.remember(key(name), None)
-    }
-
-    fn remember(&mut self, name: String, position: Option<usize>) -> bool {
-        self.positions.len() < MAX_HELD && self.positions.insert(name, position).is_none()
-    }
-
-    fn insert(&mut self, name: &str) -> Result<Option<usize>> {
-        match self.find(name) {
-            Some(found) => return Ok(found),
-            None if self.closed => return Ok(None),
-            None if self.names.len() == MAX_COLUMNS => {
-                return Err(Error::Input(format!("more channels than the limit of {MAX_COLUMNS}")));
+    /// `found` are the names at the start of the input, which are known to be different channels.
+    pub fn new(options: &Options, found: &[String], mut ignore: Patterns, rule: CaseRule) -> Result<Self> {
+        let is_closed = !options.channels.is_empty();
+        let listed = if is_closed { &options.channels } else { &options.known };
+        let (by_name, by_key, names, last) = <_>::default();
+        let found: Vec<_> = found.iter().filter(|name| !ignore.matches(name)).collect();
+        let listed: Vec<_> = listed.iter().filter(|name| !ignore.matches(name)).collect();
+        let mut table = Self { names, is_closed, ignore, rule, by_name, by_key, last, expected: 0 };
+        listed.iter().try_for_each(|name| table.insert(name).map(drop))?;
+        // A listed name goes to the input's name that is spelled the same, and otherwise to the first in another case.
+        let exact: HashSet<_> = found.iter().collect();
+        let mut spare: HashSet<_> =
+            listed.iter().filter(|name| !exact.contains(name)).map(|name| name_key(name)).collect();
+        for name in found {
+            if table.by_name.contains_key(name) || spare.remove(&name_key(name)) {
+                continue;
+            } else if is_closed {
+                table.leave_out(name);
+            } else {
+                table.insert(name)?;
             }
-            None => self.positions.insert(key(name), Some(self.names.len())),
-        };
-        self.names.push(name.to_owned());
-        self.counts.push(0);
-        Ok(Some(self.names.len() - 1))
-    }
-
-    /// Notes a reading of a channel, and says whether it was the channel's first.
-    pub fn count_reading(&mut self, name: &str) -> Result<bool> {
-        let Some(at) = self.insert(name)? else { return Ok(false) };
-        self.counts[at] = self.counts[at].saturating_add(1);
-        match self.counts[at] {
-            1 => self.heard_once += 1,
-            2 => self.heard_once -= 1,
-            _ => {}
         }
-        Ok(self.counts[at] == 1)
+        Ok(table)
     }
 
-    /// Once every channel has reported twice, any other as fast as the slowest of them would have been heard.
-    pub fn seems_complete(&self) -> bool {
-        self.heard_once == 0 && self.counts.iter().any(|&count| count > 0)
+    pub fn insert(&mut self, name: &str) -> Result<usize> {
+        if let Some(&Found::Channel(at)) = self.by_name.get(name).filter(|&&found| self.is_own(found, name)) {
+            return Ok(at);
+        } else if self.names.len() == MAX_COLUMNS {
+            return Err(too_many_channels());
+        }
+        let at = self.names.len();
+        self.by_name.insert(name.to_owned(), Found::Channel(at));
+        self.by_key.entry(name_key(name)).or_insert(at);
+        self.names.push(name.to_owned());
+        self.last.push(LastReading::default());
+        Ok(at)
+    }
+
+    fn is_own(&self, found: Found, name: &str) -> bool {
+        matches!(found, Found::Channel(at) if self.names[at] == name)
+    }
+
+    /// The channel of a reading.
+    #[inline]
+    pub fn find(&mut self, name: &str, time: i64) -> Found {
+        // Channels mostly report in turn, and a comparison costs less than a hash.
+        let (at, is_own) = if self.names.get(self.expected).is_some_and(|expected| expected == name) {
+            (self.expected, true)
+        } else {
+            match self.by_name.get(name).copied().unwrap_or_else(|| self.find_unknown(name)) {
+                Found::Channel(at) => (at, self.names[at] == name),
+                other => return other,
+            }
+        };
+        if (!is_own || self.last[at].alias.is_some()) && !self.may_share(at, name, time) {
+            return if self.is_closed { Found::LeftOut } else { Found::New };
+        }
+        self.last[at].time = Some(time);
+        self.expected = if at + 1 == self.names.len() { 0 } else { at + 1 };
+        Found::Channel(at)
+    }
+
+    #[cold]
+    fn find_unknown(&mut self, name: &str) -> Found {
+        let found = match self.by_key.get(&name_key(name)) {
+            _ if self.ignore.matches(name) => Found::LeftOut,
+            Some(&at) => Found::Channel(at),
+            None if self.is_closed => Found::LeftOut,
+            None => return Found::New,
+        };
+        self.remember(name, found);
+        found
+    }
+
+    /// Whether a reading goes to a channel that has more than one spelling. Once two of them prove to be different
+    /// sensors, the one that is not the channel's own loses it.
+    #[cold]
+    fn may_share(&mut self, at: usize, name: &str, time: i64) -> bool {
+        let (last, alias) = (&mut self.last[at], (self.names[at] != name).then_some(name));
+        let clashes = last.alias.as_deref() != alias
+            && last.time.is_some_and(|last| self.rule == CaseRule::Always || last == time);
+        if clashes && let Some(loser) = alias.or(last.alias.as_deref()) {
+            self.by_name.insert(loser.to_owned(), if self.is_closed { Found::LeftOut } else { Found::New });
+            if alias.is_some() {
+                return false;
+            }
+        }
+        last.alias = alias.map(str::to_owned);
+        true
+    }
+
+    /// Leaves a channel out from now on, and says whether that could be noted.
+    pub fn leave_out(&mut self, name: &str) -> bool {
+        self.remember(name, Found::LeftOut)
+    }
+
+    fn remember(&mut self, name: &str, found: Found) -> bool {
+        let has_room = self.by_name.len() < MAX_NAMES;
+        self.by_name.extend(has_room.then(|| (name.to_owned(), found)));
+        has_room
     }
 }

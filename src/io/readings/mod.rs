@@ -1,5 +1,10 @@
 //! Single readings, and the rows that they make.
 
+pub mod census;
 pub mod channels;
-pub mod long;
+mod hold;
+pub mod keyed;
 pub mod rows;
+pub mod series;
+pub mod survey;
+pub mod watched;

@@ -8,7 +8,7 @@ use fearless_simd::{Level, u8x64};
 
 use super::lines::Lines;
 use super::record::{Format, Record};
-use crate::io::cell::number::is_missing;
+use crate::io::cell::missing::is_missing;
 use crate::io::{Error, MAX_COLUMNS, MAX_LINE, Result};
 use crate::numeric::dispatch::with_simd;
 
@@ -37,7 +37,7 @@ impl Splitter {
 
     /// Finds the cells of the line in `record`, or gives up soon after there are too many.
     fn split(&mut self, record: &mut Record) -> Result<()> {
-        let Record { line, text, cells, has_quotes } = record;
+        let Record { line, text, cells, has_quotes, .. } = record;
         cells.clear();
         if *has_quotes {
             self.split_quoted(text, cells);

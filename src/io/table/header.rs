@@ -5,13 +5,15 @@ use std::collections::{BTreeSet, VecDeque};
 use super::delimited::{DELIMITERS, Delimited, Splitter, is_blank, is_comment, next_line};
 use super::lines::Lines;
 use super::record::{Record, Records};
+use crate::io::cell::missing::{is_missing, is_status};
 use crate::io::cell::names::{self, Meaning};
-use crate::io::cell::number::{is_missing, is_number};
+use crate::io::cell::number::is_number;
 use crate::io::cell::time::{self, Shape};
+use crate::io::cell::value::has_unit;
 use crate::io::{Decimal, Error, MAX_LINE, MAX_PREAMBLE, Options, Result};
 
-/// `Rate,50` above a table looks like `pump,50` in one. This many in a row are a table.
-const PAIRS_THAT_MAKE_A_TABLE: usize = 16;
+/// `Rate,50` above a table looks like `pump,50` in one, until the same word has started this many rows.
+const REPEATS_THAT_MAKE_A_TABLE: usize = 100;
 /// A header may have a row of groups above it, and rows of units and the like below it.
 const HEADING_ROWS: usize = 4;
 
@@ -30,21 +32,29 @@ pub(crate) fn check_preamble(above: &[Record], line: &Record) -> Result<()> {
 /// `above` and `line` have been read from `lines` already.
 pub(crate) fn find(mut lines: Lines, above: Vec<Record>, mut line: Record, options: &Options) -> Result<Records> {
     let mut search = Search { splitters: DELIMITERS.map(Splitter::new), above, options };
+    // Rows that may yet turn out to be details of the export, each as it was read and as it was split.
     let mut rows: Vec<(Record, Record)> = Vec::new();
-    let mut choice = 0;
+    let (mut choice, mut broken) = (0, None);
     loop {
         check_preamble(&search.above, &line)?;
         let (splitter, record) = search.split(&line)?;
         let kind = search.classify(&line, &record, splitter);
         let continues = rows.first().is_some_and(|(_, first)| first.len() == record.len());
         if kind == Kind::Text || (kind != Kind::Nothing && !continues) {
+            if let Some((_, first)) =
+                rows.first().filter(|(_, first)| first.len() > 2 && search.is_under_lone_header(first, choice))
+            {
+                broken = Some((line.line, first.len()));
+            }
             search.above.extend(rows.drain(..).map(|(line, _)| line));
         }
-        if matches!(kind, Kind::Row | Kind::Pair) {
-            let repeats = rows.iter().any(|(_, earlier)| earlier.get(0) == record.get(0));
+        if matches!(kind, Kind::Row | Kind::Detail) {
+            let repeats = rows.iter().filter(|(_, earlier)| earlier.get(0) == record.get(0)).count();
+            let is_likely = record.len() > 2 && search.is_under_lone_header(&record, splitter);
+            let enough = if is_likely { 1 } else { REPEATS_THAT_MAKE_A_TABLE };
             choice = splitter;
             rows.push((line, record));
-            if kind == Kind::Row || repeats || rows.len() == PAIRS_THAT_MAKE_A_TABLE {
+            if kind == Kind::Row || repeats >= enough || rows.len() == MAX_PREAMBLE {
                 break;
             }
         } else if rows.is_empty() {
@@ -57,6 +67,10 @@ pub(crate) fn find(mut lines: Lines, above: Vec<Record>, mut line: Record, optio
             false => break,
         }
     }
+    // The same table goes on, so what broke it was a bad row and not the end of a preamble.
+    if let Some((line, _)) = broken.filter(|&(_, width)| width == rows[0].1.len() && !is_value(rows[0].1.get(0))) {
+        return Err(Error::at(line, "this row does not fit the table around it"));
+    }
     search.finish(lines, rows.into_iter().map(|(_, record)| record).collect(), choice)
 }
 
@@ -65,8 +79,8 @@ enum Kind {
     /// Blank, or a comment.
     Nothing,
     Text,
-    /// A word and one value: a row, or a detail of the export.
-    Pair,
+    /// A word and then values: a row, or a detail of the export.
+    Detail,
     Row,
 }
 
@@ -79,6 +93,24 @@ struct Search<'a> {
 fn is_value(cell: &[u8]) -> bool {
     // A dash is also how a units row says "none".
     is_number(cell) || (is_missing(cell) && cell.len() > 1) || time::shape(cell).is_some()
+}
+
+/// The number of cells, without the empty ones at the end.
+fn width(record: &Record) -> usize {
+    (0..record.len()).rfind(|&at| !record.get(at).is_empty()).map_or(0, |last| last + 1)
+}
+
+/// Whether a line has what only units have: signs, or the same word twice.
+fn looks_like_units(record: &Record) -> bool {
+    let has_sign = |cell: &[u8]| {
+        cell.starts_with(b"deg") || cell.starts_with(b"[") || cell.starts_with(b"(") || cell.contains(&b'/')
+    };
+    record.iter().any(has_sign) || has_repeats(record)
+}
+
+fn has_repeats(record: &Record) -> bool {
+    let mut seen = BTreeSet::new();
+    !record.iter().all(|cell| cell.is_empty() || seen.insert(cell))
 }
 
 fn fits(header: &Record, row: &Record) -> bool {
@@ -103,20 +135,32 @@ impl Search<'_> {
         found
     }
 
+    /// Whether the only line of text so far is a header that fits `row`.
+    fn is_under_lone_header(&mut self, row: &Record, splitter: usize) -> bool {
+        self.above.iter().filter(|line| !is_comment(&line.text) && !line.text.is_empty()).count() == 1
+            && self.headings(splitter).first().is_some_and(|(_, header)| header.len() > 1 && fits(header, row))
+    }
+
     /// Splits at the separator that also splits the line above, and failing that at the one that gives most values.
+    /// Spaces also stand inside cells, so they lose to a real delimiter that fits.
     fn split(&mut self, line: &Record) -> Result<(usize, Record)> {
         let mut best = None;
         for (splitter, delimiter) in DELIMITERS.into_iter().enumerate() {
             let record = self.splitters[splitter].cells_of(line)?;
             let header = self.headings(splitter).into_iter().next().map(|(_, header)| header);
             let splits_header = delimiter != b' ' && header.as_ref().is_some_and(|header| header.len() > 1);
+            let is_exact = match &header {
+                Some(header) if header.len() > 1 => header.len() == record.len() || width(header) == width(&record),
+                _ => delimiter != b',' && record.iter().all(|cell| is_value(cell) || is_missing(cell)),
+            };
+            let has_header = header.as_ref().is_some_and(|header| header.len() > 1);
             let agrees = header.is_some_and(|header| header.len() > 1 && fits(&header, &record));
             if delimiter == b',' && self.options.decimal == Some(Decimal::Comma) && !agrees {
                 continue;
             }
-            let values = record.iter().filter(|cell| is_value(cell)).count();
-            let merit =
-                (values > 0, agrees && record.len() > 1, values, record.len() > 1 && delimiter != b' ', splits_header);
+            let values = record.iter().filter(|cell| is_value(cell) || has_header && has_unit(cell)).count();
+            let is_real = record.len() > 1 && delimiter != b' ';
+            let merit = (values > 0, agrees && record.len() > 1, is_real && is_exact, values, is_real, splits_header);
             if best.as_ref().is_none_or(|(most, _, _)| merit > *most) {
                 best = Some((merit, splitter, record));
             }
@@ -128,8 +172,14 @@ impl Search<'_> {
         if is_comment(&line.text) || is_blank(record) {
             return Kind::Nothing;
         }
-        let words = record.iter().filter(|cell| !is_missing(cell) && !is_value(cell)).count();
         let header = self.headings(splitter).into_iter().map(|(_, header)| header).find(|header| fits(header, record));
+        // Under a header `2 kg` is a value. In one, `50Hz` is a name.
+        let takes_units = header.as_ref().is_some_and(|header| header.len() == record.len())
+            && names::meaning(&String::from_utf8_lossy(record.get(0))) == Meaning::Other;
+        let is_value = |cell: &[u8]| is_value(cell) || takes_units && has_unit(cell);
+        let is_word =
+            |cell: &&[u8]| !(is_missing(cell) || is_value(cell) || is_value(record.get(0)) && is_status(cell));
+        let words = record.iter().filter(is_word).count();
         // Among words, `Na` is more likely sodium than a missing value.
         let counts_missing = words <= usize::from(header.is_some());
         let values = record.iter().filter(|cell| is_value(cell) && (counts_missing || !is_missing(cell))).count();
@@ -140,14 +190,32 @@ impl Search<'_> {
         };
         let starts_with_word = !is_missing(record.get(0)) && !is_value(record.get(0));
         let spaced = DELIMITERS[splitter] == b' ';
+        let is_time = |cell: &[u8]| time::shape(cell).is_some() || time::is_epoch(cell);
+        let only_dates = record.iter().all(|cell| time::shape(cell).is_some() || !is_value(cell));
+        // A header that says where the time or the row's id is, and a row that has them there.
+        let confirms = |header: &Record| {
+            let has_time = |(name, cell): (&String, &[u8])| {
+                is_time(cell) || is_value(cell) && names::meaning(name) == Meaning::Time
+            };
+            let has_id = matches!(meaning(header), Meaning::Id | Meaning::Counter) && header.len() > 1;
+            has_id
+                || values > 1
+                    && header.len() > 2
+                    && !has_repeats(header)
+                    && header.strings().iter().zip(record.iter()).any(has_time)
+        };
+        let names_row = self.is_under_lone_header(record, splitter)
+            && header.as_ref().is_some_and(|header| header.len() < record.len());
         match header {
             Some(_) if line.text.trim_ascii() == b"\"\"" => Kind::Row,
             _ if values == 0 || has_numbers_for_names => Kind::Text,
+            _ if only_dates && (spaced || header.as_ref().is_none_or(|header| width(header) < 2)) => Kind::Text,
             _ if words == 0 => Kind::Row,
             None if spaced => Kind::Text,
-            Some(header) if meaning(&header) != Meaning::Other && !spaced => Kind::Row,
-            _ if starts_with_word && (values == 1 || spaced) => Kind::Pair,
-            None if starts_with_word && words > values => Kind::Text,
+            Some(header) if !spaced && (names_row || confirms(&header)) => Kind::Row,
+            None if starts_with_word && words > values && values > 1 => Kind::Text,
+            _ if starts_with_word => Kind::Detail,
+            None if !is_time(record.get(0)) => Kind::Detail,
             _ => Kind::Row,
         }
     }
@@ -168,14 +236,17 @@ impl Search<'_> {
         if let Some(best) = best {
             return Ok(Some((texts, best)));
         }
-        // Numeric tools write the header as the last comment.
-        if let Some(mut comment) = self.above.pop().filter(|line| is_comment(&line.text)) {
-            let is_fence = comment.text.starts_with(b"`");
-            comment.text = comment.text.trim_ascii_start()[1..].to_vec();
-            let header = self.splitters[splitter].cells_of(&comment)?;
-            if header.len() == row.len() && !header.iter().any(is_value) && !is_fence {
-                return Ok(Some((texts, header)));
-            }
+        // Numeric tools write the header as the last comment, or as the one above a comment of units.
+        let uncommented = |line: &Record| {
+            (is_comment(&line.text) && !line.text.starts_with(b"`")).then_some(())?;
+            let bare = Record { text: line.text.trim_ascii_start()[1..].to_vec(), ..line.clone() };
+            let header = self.splitters[splitter].cells_of(&bare).ok()?;
+            (header.len() == row.len() && !header.iter().any(is_number)).then_some(header)
+        };
+        let mut comments = self.above.iter().rev().map_while(uncommented);
+        if let Some(last) = comments.next() {
+            let above = comments.next().filter(|_| looks_like_units(&last));
+            return Ok(Some((texts, above.unwrap_or(last))));
         }
         match nearest {
             Some((line, names)) if names > 1 && line + 1 == row.line && DELIMITERS[splitter] != b' ' => {
@@ -203,11 +274,17 @@ impl Search<'_> {
         if names.len() + 1 == row.len() {
             names.insert(unnamed_column(row, delimiter)?, String::new());
         }
-        let needed = |index: &usize| !names[*index].is_empty() || !row.get(*index).is_empty();
-        let widths = ((0..names.len()).rfind(needed).map_or(0, |last| last + 1), names.len());
+        let needed = |index: &usize| {
+            !(names[*index].is_empty() || names::is_remark_column(&names[*index])) || !row.get(*index).is_empty()
+        };
+        // Rows may leave out a last column of remarks.
+        let fewest = (0..names.len()).rfind(needed).map_or(0, |last| last + 1);
+        let widths = (fewest - usize::from(fewest > 1 && names::is_remark_column(&names[fewest - 1])), names.len());
         let rest = Delimited { lines, splitter: Splitter::new(delimiter), headings, widths };
         ahead.iter().try_for_each(|row| rest.check_width(row))?;
-        Ok(Records { names, has_header, prefers_decimal_comma: delimiter == b';', notes, ahead, rest: Box::new(rest) })
+        let mut records = Records::new(names, ahead, rest);
+        (records.has_header, records.prefers_decimal_comma, records.notes) = (has_header, delimiter == b';', notes);
+        Ok(records)
     }
 }
 

@@ -1,23 +1,29 @@
 //! Decides what each column is, from its name and its first cell, so that a live sensor never waits for a second row.
-//! Only a row counter that has no telling name takes more, which a file's preview gives.
 
-use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::collections::{BTreeMap, BTreeSet};
 
-use super::record::{Record, Records};
-use crate::io::cell::names::{self, Meaning, key};
-use crate::io::cell::number::{is_decorated, is_missing, is_number};
+use super::date_parts::DateParts;
+use super::record::Records;
+use crate::io::cell::missing::is_missing;
+use crate::io::cell::names::{self, Meaning};
+use crate::io::cell::number::is_number;
+use crate::io::cell::patterns::Patterns;
 use crate::io::cell::time::{self, Shape};
+use crate::io::cell::value::is_reading;
 use crate::io::error::quoted;
 use crate::io::{Columns, Error, Options, Result};
+use crate::stream::name_key;
 
-/// This many rows show a row counter.
-pub(crate) const COUNTED_ROWS: usize = 16;
+pub(crate) const AS_ASKED: Role = Role::Ignored("as asked");
+pub(crate) const ROW_ID: Role = Role::Ignored("row id");
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Role {
     Channel,
     Time,
     Label,
+    /// Part of the name of each channel in its row.
+    Series,
     /// Taken for text, or for nothing, on the strength of one cell.
     Text,
     /// Taken for a row counter on the strength of its name, or of its first rows.
@@ -29,85 +35,121 @@ pub(crate) enum Role {
 pub(crate) struct Layout {
     pub names: Vec<String>,
     pub roles: Vec<Role>,
-    /// Whether the time column is only a guess, which holds as long as its values rise.
-    pub time_must_rise: bool,
-    /// Channels of which too few rows were seen to tell whether they are row counters.
-    pub may_count: Vec<usize>,
+    pub time: TimeColumns,
+    /// Whether an option or a saved model has settled each column's role.
+    pub is_chosen: Vec<bool>,
+    pub ignore: Patterns,
+    /// The first name in `--channels` that is no column.
+    unknown_channel: Option<String>,
+}
+
+/// Where a row's time is written. Parts stand in for a date or a time of day that has no column.
+#[derive(Clone, Default)]
+pub(crate) struct TimeColumns {
+    /// The whole time, or its date.
+    pub main: Option<usize>,
+    pub time_of_day: Option<usize>,
+    pub parts: DateParts,
+    /// Whether the column is only a guess, which holds as long as its values rise.
+    pub must_rise: bool,
 }
 
 impl Layout {
-    pub fn new(records: &Records, options: &Options) -> Result<Self> {
-        let first = &records.ahead[0];
-        let names = unique_names(&records.names);
-        let positions: BTreeMap<String, usize> = names.iter().map(|name| key(name)).zip(0..).collect();
-        let find = |option: &str, name: &String| {
-            positions.get(&key(name)).copied().ok_or_else(|| {
-                let known: Vec<_> = names.iter().take(12).map(quoted).collect();
-                let more = if names.len() > known.len() { ", ..." } else { "" };
-                Error::Input(format!("{option}: no column {}; there are {}{more}", quoted(name), known.join(", ")))
-            })
-        };
+    /// With `only_listed`, the columns that `--channels` does not name are left out.
+    pub fn new(records: &Records, options: &Options, only_listed: bool) -> Result<Self> {
+        let (first, names) = (records.first(), unique_names(records));
+        let folded: BTreeMap<String, usize> =
+            names.iter().enumerate().rev().map(|(at, name)| (name_key(name), at)).collect();
+        let exact: BTreeMap<&String, usize> = names.iter().zip(0..).collect();
+        let find = |name: &String| exact.get(name).or_else(|| folded.get(&name_key(name))).copied();
         let mut chosen = vec![None; names.len()];
-        for name in &options.known {
-            positions.get(&key(name)).into_iter().for_each(|&at| chosen[at] = Some(Role::Channel));
+        options.known.iter().chain(&options.channels).filter_map(find).for_each(|at| chosen[at] = Some(Role::Channel));
+        let listed: BTreeSet<_> = options.channels.iter().filter_map(find).collect();
+        let only_listed = only_listed && !options.channels.is_empty();
+        let mut ignore = Patterns::new(&options.ignore, &names);
+        for (at, name) in names.iter().enumerate() {
+            // A pattern is for channels. Leaving out a column of text could merge series.
+            let is_named = || options.ignore.iter().any(|ignored| name_key(ignored) == name_key(name));
+            if ignore.matches(name) && (is_reading(first.get(at)) && time::shape(first.get(at)).is_none() || is_named())
+                || only_listed && chosen[at].is_some() && !listed.contains(&at)
+            {
+                chosen[at] = Some(AS_ASKED);
+            }
         }
-        for (option, names, role) in [
-            ("--channels", &options.channels[..], Role::Channel),
-            ("--ignore", &options.ignore[..], Role::Ignored("as asked")),
+        for (option, asked, role) in [
+            ("--series", &options.series[..], Role::Series),
             ("--time", options.time.as_slice(), Role::Time),
             ("--label", options.label.as_slice(), Role::Label),
         ] {
-            for name in names {
-                chosen[find(option, name)?] = Some(role);
+            for name in asked {
+                chosen[find(name).ok_or_else(|| no_column(option, name, &names))?] = Some(role);
             }
         }
+        let unknown_channel = options.channels.iter().find(|name| find(name).is_none()).cloned();
 
         let meanings: Vec<_> = records.names.iter().map(|name| names::meaning(name)).collect();
-        let evidence = Evidence {
-            records,
-            options,
-            has_other_numbers: first.iter().filter(|cell| is_number(cell) || is_missing(cell)).count() > 1,
-            spells_out_dates: meanings.iter().filter(|&&meaning| meaning == Meaning::PartOfDate).count() > 1,
-        };
+        let has_other_numbers = first.iter().filter(|cell| is_number(cell) || is_missing(cell)).count() > 1;
+        let evidence = Evidence { records, options, has_other_numbers };
         let roles = (0..names.len()).map(|at| chosen[at].unwrap_or_else(|| evidence.guess(at, meanings[at]))).collect();
-        let mut layout = Self { names, roles, time_must_rise: false, may_count: Vec::new() };
-        let asked = chosen.iter().position(|&role| role == Some(Role::Time));
-        if let Some(at) = layout.keep_one_time(first, asked, &meanings) {
-            layout.time_must_rise =
-                asked.is_none() && meanings[at] == Meaning::TimeIfRising && is_number(first.get(at));
+        let is_chosen = chosen.iter().map(Option::is_some).collect();
+        let mut layout = Self { names, roles, time: TimeColumns::default(), is_chosen, ignore, unknown_channel };
+        layout.choose_time(records, &meanings);
+        for (role, _) in
+            layout.roles.iter_mut().zip(&layout.is_chosen).filter(|(_, is_chosen)| only_listed && !**is_chosen)
+        {
+            if *role != Role::Time {
+                *role = AS_ASKED;
+            }
         }
-        let guessed = layout.positions(Role::Channel).filter(|&at| chosen[at].is_none()).collect();
-        layout.drop_counters(guessed, records, options);
         Ok(layout)
     }
 
-    /// Leaves out those of the `guessed` channels that count the rows, unless no other channel would be left.
-    fn drop_counters(&mut self, guessed: Vec<usize>, records: &Records, options: &Options) {
-        // A saved model that lacks the column has probably left it out before, and a later part of a file may be short.
-        if records.ahead.len() < if options.known.is_empty() { COUNTED_ROWS } else { 2 } {
-            self.may_count = guessed;
-            return;
-        }
-        let counters: Vec<_> = guessed.into_iter().filter(|&at| counts_rows(&records.ahead, at)).collect();
-        if counters.len() < self.positions(Role::Channel).count() {
-            counters.into_iter().for_each(|at| self.roles[at] = Role::Counter);
-        }
+    /// For a table whose channels are its columns: refuses a name that is none of them. A pattern may match nothing.
+    pub fn check_names(&self, has_keys: bool) -> Result<()> {
+        let mistyped = self.ignore.unmatched().find(|name| !has_keys && !name.contains(['*', '?']));
+        let wrong =
+            self.unknown_channel.as_ref().map(|name| ("--channels", name)).or(mistyped.map(|name| ("--ignore", name)));
+        wrong.map_or(Ok(()), |(option, name)| Err(no_column(option, name, &self.names)))
     }
 
-    /// Keeps the best of the time columns, and with a date also the time of day that completes it.
-    fn keep_one_time(&mut self, first: &Record, asked: Option<usize>, meanings: &[Meaning]) -> Option<usize> {
+    /// Keeps the best of the time columns, with whatever completes it to a date and a time of day.
+    fn choose_time(&mut self, records: &Records, meanings: &[Meaning]) {
+        let first = records.first();
         let candidates: Vec<usize> = self.positions(Role::Time).collect();
-        let with = |shape| candidates.iter().copied().find(|&at| time::shape(first.get(at)) == Some(shape));
+        let shape = |at: usize| time::shape(first.get(at));
         let best = candidates.iter().copied().min_by_key(|&at| {
-            let shape = time::shape(first.get(at));
-            (Some(at) != asked, meanings[at] != Meaning::Time, shape != Some(Shape::DateAndTime), shape.is_some(), at)
-        })?;
-        let pair = with(Shape::Date).zip(with(Shape::TimeOfDay)).map(<[usize; 2]>::from);
-        let kept = pair.filter(|pair| pair.contains(&best)).unwrap_or([best; 2]);
-        for at in candidates.into_iter().filter(|at| !kept.contains(at)) {
-            self.roles[at] = Role::Ignored("another date or time");
+            (
+                !self.is_chosen[at],
+                meanings[at] != Meaning::Time,
+                shape(at) != Some(Shape::DateAndTime),
+                shape(at).is_some(),
+                at,
+            )
+        });
+        // `08.10.15` is a date or a time of day, as its column is called.
+        let dates = candidates.iter().copied().filter(|&at| time::is_date(first.get(at)));
+        let date =
+            dates.min_by_key(|&at| time::is_time_of_day(first.get(at)) && !name_key(&self.names[at]).contains("dat"));
+        let time_of_day =
+            candidates.iter().copied().find(|&at| Some(at) != date && time::is_time_of_day(first.get(at)));
+        let parts = DateParts::find(&records.names, date, |at| !self.is_chosen[at] && self.roles[at] != Role::Time);
+
+        let is_guess = best
+            .is_some_and(|at| !self.is_chosen[at] && meanings[at] == Meaning::TimeIfRising && is_number(first.get(at)));
+        self.time = if best.is_none() || best == date || best == time_of_day {
+            let has_date = date.is_some() || parts.has_date();
+            let parts = parts.used(date.is_none() && has_date, time_of_day.is_none() && has_date);
+            TimeColumns { main: date, time_of_day, parts, must_rise: false }
+        } else {
+            let must_rise = is_guess && best.is_some_and(|at| !time::is_epoch(first.get(at)));
+            TimeColumns { main: best, must_rise, ..TimeColumns::default() }
+        };
+        candidates.iter().for_each(|&at| self.roles[at] = Role::Ignored("another date or time"));
+        if parts.columns().count() > 1 {
+            parts.columns().for_each(|at| self.roles[at] = Role::Ignored("part of a date"));
         }
-        Some(best)
+        let TimeColumns { main, time_of_day, parts, .. } = &self.time;
+        parts.columns().chain(*main).chain(*time_of_day).for_each(|at| self.roles[at] = Role::Time);
     }
 
     pub fn positions(&self, role: Role) -> impl Iterator<Item = usize> {
@@ -120,7 +162,7 @@ impl Layout {
             Role::Text => Some("no numbers"),
             Role::Counter => Some("row counter"),
             Role::Ignored(reason) => Some(reason),
-            Role::Channel | Role::Time | Role::Label => None,
+            Role::Channel | Role::Time | Role::Label | Role::Series => None,
         };
         Columns {
             time: named(Role::Time).reduce(|date, time| format!("{date} + {time}")),
@@ -136,11 +178,10 @@ impl Layout {
     }
 }
 
-/// Whether a column of whole numbers goes up by one in each of the first rows, and never stops rising in the others.
-pub(crate) fn counts_rows(rows: &VecDeque<Record>, column: usize) -> bool {
-    let values = rows.iter().map(|row| time::number(row.get(column)).filter(|value| value.fract() == 0.0));
-    let mut steps = values.clone().zip(values.skip(1)).map(|(before, after)| Some(after? - before?));
-    steps.by_ref().take(COUNTED_ROWS - 1).all(|step| step == Some(1.0)) && steps.all(|step| step >= Some(1.0))
+fn no_column(option: &str, name: &str, names: &[String]) -> Error {
+    let known: Vec<_> = names.iter().take(12).map(quoted).collect();
+    let more = if names.len() > known.len() { ", ..." } else { "" };
+    Error::Input(format!("{option}: no column {}; there are {}{more}", quoted(name), known.join(", ")))
 }
 
 /// What there is to go on, for a column that no option names.
@@ -148,13 +189,12 @@ struct Evidence<'a> {
     records: &'a Records,
     options: &'a Options,
     has_other_numbers: bool,
-    spells_out_dates: bool,
 }
 
 impl Evidence<'_> {
     fn guess(&self, at: usize, meaning: Meaning) -> Role {
-        let Records { names, has_header, ahead, .. } = self.records;
-        let (name, cell, is_alone) = (&names[at], ahead[0].get(at), names.len() == 1);
+        let Records { names, has_header, .. } = self.records;
+        let (name, cell, is_alone) = (&names[at], self.records.first().get(at), names.len() == 1);
         let value = time::number(cell);
         let is_whole = value.is_some_and(|value| value.fract() == 0.0);
         let starts_a_count = at == 0 && value.is_some_and(|value| (0.0..=1.0).contains(&value));
@@ -162,30 +202,32 @@ impl Evidence<'_> {
         let may_count = self.has_other_numbers && (starts_a_count || !self.options.known.is_empty());
         let is_epoch = time::is_epoch(cell) && !is_alone;
         match meaning {
+            // A duration under any other name is a measurement.
+            Meaning::Other if at > 0 && time::shape(cell) == Some(Shape::Duration) => Role::Text,
             _ if time::shape(cell).is_some() => Role::Time,
             Meaning::Time if !is_alone => Role::Time,
             Meaning::TimeIfRising if may_count || is_epoch || (at == 0 && name.len() > 1 && !is_alone) => Role::Time,
             Meaning::TimeIfEpoch if is_epoch && self.has_other_numbers => Role::Time,
             _ if at == 0 && name.is_empty() && is_epoch => Role::Time,
-            _ if !self.options.channels.is_empty() => Role::Ignored("as asked"),
+            _ if cell.is_empty() && names::is_remark_column(name) => Role::Text,
             _ if name.is_empty() && cell.is_empty() && (*has_header || at + 1 == names.len()) => Role::Text,
             Meaning::Id if is_alone || !has_header || (name.is_empty() && at > 0) => Self::by_cell(cell),
-            Meaning::Id if is_whole || value.is_none() => Role::Ignored("row id"),
+            Meaning::Id if is_whole || value.is_none() => ROW_ID,
             Meaning::Id if name.is_empty() => Role::Counter,
             Meaning::Counter if is_whole && self.has_other_numbers => Role::Counter,
             Meaning::CounterIfRising if is_whole && may_count => Role::Counter,
-            Meaning::PartOfDate if self.spells_out_dates => Role::Ignored("part of a date"),
             _ => Self::by_cell(cell),
         }
     }
 
     fn by_cell(cell: &[u8]) -> Role {
-        if is_number(cell) || is_missing(cell) || is_decorated(cell) { Role::Channel } else { Role::Text }
+        if is_reading(cell) { Role::Channel } else { Role::Text }
     }
 }
 
 /// A column with no name is called after its position, and the second `flow` is `flow.2`.
-fn unique_names(header: &[String]) -> Vec<String> {
+fn unique_names(records: &Records) -> Vec<String> {
+    let key = |name: &str| if records.has_keys { name.to_owned() } else { name_key(name) };
     let mut taken = BTreeSet::new();
     let mut repeats = BTreeMap::new();
     let name = |(at, name): (usize, &String)| {
@@ -197,5 +239,5 @@ fn unique_names(header: &[String]) -> Vec<String> {
         }
         name
     };
-    header.iter().enumerate().map(name).collect()
+    records.names.iter().enumerate().map(name).collect()
 }

@@ -2,8 +2,10 @@
 
 use std::io::{ErrorKind, Read};
 
+use encoding_rs::Encoding;
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
+use crate::io::foreign::JSON_DOCUMENT;
 use crate::io::{Error, MAX_LINE, Result};
 
 const CHUNK: usize = 64 << 10;
@@ -22,9 +24,11 @@ pub(crate) struct Lines {
 }
 
 impl Lines {
-    pub fn new(bytes: impl Read + Send + 'static) -> Self {
+    pub fn new(bytes: impl Read + Send + 'static, encoding: Option<&'static Encoding>) -> Self {
+        let mut decoder = DecodeReaderBytesBuilder::new();
+        decoder.encoding(encoding).bom_override(true).utf8_passthru(true).strip_bom(true);
         Self {
-            input: Box::new(DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes)),
+            input: Box::new(decoder.build(bytes)),
             buffer: vec![0; CHUNK],
             start: 0,
             searched: 0,
@@ -47,7 +51,12 @@ impl Lines {
             self.searched = found.map_or(self.end, |offset| self.searched + offset);
             let length = self.searched - self.start;
             if length > MAX_LINE {
-                return Err(Error::at(self.number + 1, format!("longer than the limit of {} MiB", MAX_LINE >> 20)));
+                let is_json = self.number == 0 && b"[{".contains(&self.buffer[self.start]);
+                let what = if is_json { JSON_DOCUMENT } else { "the line cannot be read" };
+                return Err(Error::at(
+                    self.number + 1,
+                    format!("longer than the limit of {} MiB: {what}", MAX_LINE >> 20),
+                ));
             } else if found.is_some() {
                 self.after_carriage_return = self.buffer[self.searched] == b'\r';
                 self.searched += 1;

@@ -4,10 +4,8 @@ use std::borrow::Cow;
 use std::collections::VecDeque;
 use std::ops::Range;
 
+use crate::io::cell::text::decode;
 use crate::io::{Error, Result};
-
-/// This many rows at the start of a file help to tell what its columns are, unless they pass this many bytes.
-const PREVIEW: (usize, usize) = (1000, 4 << 20);
 
 /// One line and, once it is split, its cells without their quotes.
 #[derive(Clone, Default)]
@@ -16,6 +14,8 @@ pub(crate) struct Record {
     pub text: Vec<u8>,
     pub cells: Vec<Range<usize>>,
     pub has_quotes: bool,
+    /// The position and name of each column that no earlier record had. Whoever uses the record takes them.
+    pub new_columns: Vec<(usize, String)>,
 }
 
 impl Record {
@@ -33,11 +33,26 @@ impl Record {
         (0..self.len()).map(|index| self.get(index))
     }
 
+    pub fn clear(&mut self, line: u64) {
+        self.line = line;
+        self.text.clear();
+        self.cells.clear();
+    }
+
+    /// Some cells as one key.
+    pub fn join(&self, columns: &[usize], key: &mut Vec<u8>) {
+        key.clear();
+        for &column in columns {
+            key.extend_from_slice(self.get(column));
+            key.push(0);
+        }
+    }
+
     /// A class's name, `""` for none. Words such as "none" name a class, though they would be a missing number.
     pub fn label(&self, index: usize) -> Cow<'_, str> {
         let cell = self.get(index);
         let unlabelled = ["nan", "n/a", "#n/a"].iter().any(|word| cell.eq_ignore_ascii_case(word.as_bytes()));
-        String::from_utf8_lossy(if unlabelled { &[] } else { cell })
+        decode(if unlabelled { &[] } else { cell })
     }
 
     pub fn strings(&self) -> Vec<String> {
@@ -51,6 +66,14 @@ pub(crate) trait Format: Send {
     fn next(&mut self, record: &mut Record, wait: bool) -> Result<bool>;
 }
 
+struct Empty;
+
+impl Format for Empty {
+    fn next(&mut self, _: &mut Record, _: bool) -> Result<bool> {
+        Ok(false)
+    }
+}
+
 /// A table whose start has been read.
 pub(crate) struct Records {
     /// One for each column, `""` where the header has none.
@@ -60,39 +83,77 @@ pub(crate) struct Records {
     pub prefers_decimal_comma: bool,
     /// What the user should know about the lines above the first row.
     pub notes: Vec<String>,
-    /// The rows that were read to find the header, which are at least one, and those of a preview.
-    pub ahead: VecDeque<Record>,
-    pub rest: Box<dyn Format>,
-}
-
-/// Stands in for the rest of an input that failed while it was read ahead.
-struct Failed(Option<Error>);
-
-impl Format for Failed {
-    fn next(&mut self, _: &mut Record, _: bool) -> Result<bool> {
-        self.0.take().map_or(Ok(false), Err)
-    }
+    /// Whether the names are JSON keys, which differ in letter case too, and of which more may come.
+    pub has_keys: bool,
+    /// Whether the rows are no longer in the input's order.
+    pub is_refilled: bool,
+    /// The rows that have been looked at and not handed on. At the start there is at least one.
+    ahead: VecDeque<Record>,
+    /// An error that was met while looking ahead, and belongs after those rows.
+    failure: Option<Error>,
+    rest: Box<dyn Format>,
 }
 
 impl Records {
-    /// Reads further ahead, as a live stream cannot.
-    pub fn with_preview(mut self) -> Self {
-        let (mut record, mut bytes) = (Record::default(), 0);
-        while self.ahead.len() < PREVIEW.0 && bytes < PREVIEW.1 {
-            match self.rest.next(&mut record, true) {
-                Ok(true) => self.ahead.push_back(record.clone()),
-                Ok(false) => break,
-                Err(error) => return Self { rest: Box::new(Failed(Some(error))), ..self },
-            }
-            bytes += record.text.len() + size_of_val(&record.cells[..]);
+    pub fn new(names: Vec<String>, ahead: VecDeque<Record>, rest: impl Format + 'static) -> Self {
+        let (notes, rest) = (Vec::new(), Box::new(rest));
+        Self {
+            names,
+            has_header: true,
+            prefers_decimal_comma: false,
+            notes,
+            has_keys: false,
+            is_refilled: false,
+            ahead,
+            failure: None,
+            rest,
         }
-        self
     }
 
+    /// The first row, until it is handed on.
+    pub fn first(&self) -> &Record {
+        &self.ahead[0]
+    }
+
+    /// A row that is still to come. On a pipe this waits, so it is only for what the first row leaves in doubt.
+    pub fn peek(&mut self, index: usize) -> Option<&Record> {
+        while self.ahead.len() <= index && self.failure.is_none() {
+            let mut record = Record::default();
+            match self.rest.next(&mut record, true) {
+                Ok(true) => self.ahead.push_back(record),
+                Ok(false) => break,
+                Err(error) => self.failure = Some(error),
+            }
+        }
+        self.ahead.get(index)
+    }
+
+    pub fn has_failed(&self) -> bool {
+        self.failure.is_some()
+    }
+
+    /// Puts other rows in the place of these, once they have all been read.
+    pub fn refill(&mut self, rows: impl Format + 'static) {
+        (self.rest, self.is_refilled) = (Box::new(rows), true);
+        self.peek(0);
+    }
+
+    /// The same table, with its rows passing through another format. They are taken out of `self`.
+    pub fn wrapped<F: Format + 'static>(&mut self, wrap: impl FnOnce(Self) -> F) -> Self {
+        let Self { has_header, prefers_decimal_comma, has_keys, .. } = *self;
+        let inner = std::mem::replace(self, Self::new(Vec::new(), VecDeque::new(), Empty));
+        let plain = Self::new(inner.names.clone(), VecDeque::new(), wrap(inner));
+        let mut outer = Self { has_header, prefers_decimal_comma, has_keys, ..plain };
+        outer.peek(0);
+        outer
+    }
+
+    #[inline]
     pub fn next(&mut self, record: &mut Record, wait: bool) -> Result<bool> {
         match self.ahead.pop_front() {
             Some(ahead) => *record = ahead,
-            None => return self.rest.next(record, wait),
+            None if self.failure.is_none() => return self.rest.next(record, wait),
+            None => return self.failure.take().map_or(Ok(false), Err),
         }
         Ok(true)
     }

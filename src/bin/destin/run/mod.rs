@@ -25,6 +25,7 @@ use crate::paths;
 use crate::records::RecordArgs;
 use crate::report::ReportArgs;
 use crate::results::{Extras, Format, Table};
+use broker::BrokerArgs;
 use cluster::ClusterArgs;
 use export::ExportArgs;
 use pump::Pump;
@@ -63,9 +64,8 @@ pub struct Run {
     #[arg(long, value_name = "TIME", default_value = "5min", requires = "save")]
     #[arg(value_parser = humantime_serde::re::humantime::parse_duration)]
     save_every: Duration,
-    /// Also send each result as JSON to this topic of the input's MQTT broker
-    #[arg(long, value_name = "TOPIC")]
-    publish: Option<String>,
+    #[command(flatten)]
+    broker: BrokerArgs,
     #[command(flatten)]
     export: ExportArgs,
     #[command(flatten)]
@@ -102,10 +102,12 @@ impl Run {
 
         let mut options = self.input.options(&recipe.known);
         options.by_period = by_period;
-        let (input, publisher) = match (from_broker, self.publish.take()) {
-            (true, topic) => broker::open(&self.input.path, topic, &options)?,
-            (false, None) => (self.input.open(&options)?, None),
-            (false, Some(_)) => return Err(Failure::usage("--publish needs an mqtt:// input")),
+        let (input, session) = if from_broker {
+            let (input, session) = self.broker.open(&self.input.path, self.save.as_deref(), &options)?;
+            (input, Some(session))
+        } else {
+            self.broker.check_unused()?;
+            (self.input.open(&options)?, None)
         };
         if by_period && input.channels.names().is_empty() {
             return Err(Failure::usage("a period gathers readings, and does not go with images"));
@@ -132,7 +134,8 @@ impl Run {
                 ..Extras::of(&recipe.config, &input.channels, control.graph())
             };
             let pump = Pump {
-                publisher: publisher.map(|publisher| (publisher, Table::new(Format::Jsonl, extras.clone()))),
+                session,
+                published: self.broker.publish.as_ref().map(|_| Table::new(Format::Jsonl, extras.clone())),
                 table: self.output.table(extras),
                 status: Status::new(input.length, self.output.is_terminal()),
                 export: self.export.create(drafts, control.graph())?.into(),
@@ -172,6 +175,8 @@ impl Run {
             ("the input", Some(&*self.input.path)),
             ("--config", self.network.config.as_deref()),
             ("--placement", self.cluster.placement.as_deref()),
+            ("--client-cert", self.broker.client_cert.as_deref()),
+            ("--client-key", self.broker.client_key.as_deref()),
             ("--load", load.filter(|_| !resumes)),
         ];
         let written = [("the output", Some(self.output.path())), ("--save", save), ("--report", self.report.path())];

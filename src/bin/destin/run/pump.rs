@@ -13,7 +13,7 @@ use destin::{Control, Outcome, Output};
 use tokio::sync::{Notify, mpsc};
 use tokio::time::sleep;
 
-use super::broker::Publisher;
+use super::broker::Session;
 use super::export::Export;
 use super::signals::Signal;
 use super::sink::Sink;
@@ -33,7 +33,9 @@ type Handles = (destin::Input, Output, Control);
 
 pub struct Pump {
     pub table: Table,
-    pub publisher: Option<(Publisher, Table)>,
+    pub session: Option<Session>,
+    /// The results as they are published.
+    pub published: Option<Table>,
     pub status: Status,
     pub export: RefCell<Export>,
     pub report: RefCell<Option<Report>>,
@@ -55,15 +57,24 @@ impl Pump {
         let lines = Sink::new(sink, signal.clone());
         let stopped = Notify::new();
         let feeding = async {
+            let mut fed = pin!(self.feed(chunks_in, feed, channels.names(), &stamps));
             tokio::select! {
                 biased;
                 () = signal.wait() => {
+                    // The broker has been told that the messages in the queue have arrived, so they are read first.
+                    if let Some(session) = &self.session {
+                        session.stop_reading();
+                        return tokio::select! {
+                            fed = &mut fed => fed,
+                            () = stopped.notified() => Ok(()),
+                        };
+                    }
                     // A file that was cut short must not look finished, but a stream has no other end.
                     if length.is_some() { Err(Failure::Other("interrupted".into())) } else { Ok(()) }
                 }
                 () = lines.closed() => Ok(()),
                 () = stopped.notified() => Ok(()),
-                fed = self.feed(chunks_in, feed, channels.names(), &stamps) => fed,
+                fed = &mut fed => fed,
             }
         };
         let draining = async {
@@ -74,13 +85,11 @@ impl Pump {
         let (fed, drained) = tokio::join!(feeding, draining);
         let ended = control.shutdown().await;
         let written = lines.finish().await;
-        if let Some((publisher, _)) = self.publisher {
-            publisher.close();
-        }
+        let losses = self.session.map(Session::close).unwrap_or_default();
         drained.and(ended.map_err(Failure::from))?;
         self.report.take().map(|report| report.write(None)).transpose()?;
         written?;
-        self.status.finish(&control.counters());
+        self.status.finish(&control.counters(), &losses);
         fed
     }
 
@@ -140,7 +149,7 @@ impl Pump {
         for result in results {
             let stamp = stamps.next();
             self.table.row(result, stamp, text);
-            if let Some((publisher, table)) = &self.publisher {
+            if let Some((publisher, table)) = self.session.as_ref().zip(self.published.as_ref()) {
                 message.clear();
                 table.row(result, stamp, &mut message);
                 if !publisher.publish(message.trim_ascii_end()) {

@@ -16,7 +16,7 @@ const ROWS_BETWEEN_WARNINGS: u64 = 1000;
 pub struct Status {
     bar: ProgressBar,
     missing: Cell<u64>,
-    unpublished: Cell<u64>,
+    has_unpublished: Cell<bool>,
     failed_checkpoints: Cell<u64>,
     /// The last row at which each channel was stale.
     stale: RefCell<BTreeMap<String, u64>>,
@@ -34,7 +34,7 @@ impl Status {
         Self {
             bar: bar.with_style(style).with_finish(ProgressFinish::AndClear),
             missing: Cell::new(0),
-            unpublished: Cell::new(0),
+            has_unpublished: Cell::new(false),
             failed_checkpoints: Cell::new(0),
             stale: RefCell::default(),
         }
@@ -71,12 +71,12 @@ impl Status {
     }
 
     pub fn saw_unpublished(&self) {
-        if self.unpublished.replace(self.unpublished.get() + 1) == 0 {
+        if !self.has_unpublished.replace(true) {
             self.warn("the broker is too far behind, so some results are not published");
         }
     }
 
-    pub fn finish(self, counters: &Counters) {
+    pub fn finish(self, counters: &Counters, losses: &[(u64, &str)]) {
         self.bar.finish_and_clear();
         let always = [(counters.results, "row"), (counters.alarms, "alarm"), (self.missing.get(), "missing value")];
         let if_any = [
@@ -85,9 +85,10 @@ impl Status {
             (counters.incomplete, "incomplete result"),
             (counters.lost_packets, "lost packet"),
             (counters.rejected_packets, "rejected packet"),
-            (self.unpublished.get(), "unpublished result"),
         ];
-        let counts = always.into_iter().chain(if_any.into_iter().filter(|&(number, _)| number > 0));
+        let counts = always
+            .into_iter()
+            .chain(if_any.into_iter().chain(losses.iter().copied()).filter(|&(number, _)| number > 0));
         let seconds = self.bar.elapsed().as_secs_f64();
         say(format_args!("summary:  {} in {seconds:.1} s", list(counts.map(|(number, noun)| count(number, noun)))));
     }

@@ -1,0 +1,130 @@
+//! Decides which columns tell series apart, as `device` does in `time,device,temp`.
+
+use super::survey::{Changes, Survey};
+use crate::io::Options;
+use crate::io::cell::names::{self, Meaning};
+use crate::io::cell::number::is_number;
+use crate::io::cell::text::decode;
+use crate::io::table::layout::{AS_ASKED, Layout, ROW_ID, Role};
+use crate::io::table::record::Records;
+use crate::stream::name_key;
+
+/// What a column's name and first cell suggest, from the surest to the least likely.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Hint {
+    /// The user has said so, or it names the channel in a table with one reading to a row.
+    Certain,
+    /// `device`, `host`: any second value is a second series.
+    Named,
+    Unknown,
+    /// Probably the row's own id.
+    RowId,
+    /// `status`, `activity`: probably what one series goes through.
+    State,
+}
+
+#[derive(Clone)]
+pub(crate) struct Candidates {
+    /// In the order of their hints.
+    pub columns: Vec<(Hint, usize)>,
+    /// The column of values, in a table with one reading to a row.
+    pub value: Option<usize>,
+    /// The columns that say what is measured.
+    quantities: Vec<usize>,
+    known: Vec<String>,
+}
+
+impl Candidates {
+    pub fn new(layout: &Layout, records: &Records, options: &Options, has_times: bool) -> Self {
+        let (first, names, roles) = (records.first(), &records.names, &layout.roles);
+        let free = || (0..names.len()).filter(|&at| !matches!(roles[at], Role::Time | Role::Label));
+        let is_unnamed_long = !records.has_header && roles[..] == [Role::Time, Role::Text, Role::Channel];
+        let channel = free().find(|&at| roles[at] != AS_ASKED && names::is_channel_column(&names[at]));
+        // Home automation calls the value `state`, which beside other numbers is a status.
+        let is_only_number =
+            |at: usize| layout.positions(Role::Channel).all(|other| other == at || !is_number(first.get(other)));
+        let value = free().find(|&at| names::is_value_column(&names[at]));
+        let value = value.or_else(|| free().find(|&at| name_key(&names[at]) == "state" && is_only_number(at)));
+        let (channel, value) = if is_unnamed_long { Some((1, 2)) } else { channel.zip(value) }.unzip();
+
+        let has_values = |at: usize| value.is_some() || layout.positions(Role::Channel).any(|other| other != at);
+        let hint = |at: usize| {
+            let (name, cell) = (&names[at], first.get(at));
+            let is_whole = cell.iter().all(u8::is_ascii_digit);
+            let is_named = names::is_series_column(name);
+            Some(match roles[at] {
+                Role::Series => Hint::Certain,
+                _ if Some(at) == channel && has_times => Hint::Certain,
+                _ if Some(at) == value || layout.is_chosen[at] || !options.series.is_empty() || !has_values(at) => {
+                    None?
+                }
+                // A whole number under `sensor` may be a reading, but not one under `sensor_id`.
+                Role::Channel if is_named && is_whole && !cell.is_empty() && Some(at) != channel => Hint::Unknown,
+                Role::Channel if name_key(name) == "unit" && is_whole && !cell.is_empty() => Hint::Unknown,
+                _ if is_named && (is_whole || !is_number(cell)) => Hint::Named,
+                ROW_ID if at == 0 && names::words(name).len() < 2 => Hint::RowId,
+                ROW_ID if names::words(name).last().is_some_and(|word| word == "id") => Hint::Unknown,
+                Role::Text if names::is_state_column(name) || cell.is_empty() => Hint::State,
+                Role::Text if names::meaning(name) == Meaning::Other || !records.has_header => Hint::Unknown,
+                _ => None?,
+            })
+        };
+        // Without times, only a name can tell.
+        let hints = free().filter_map(|at| Some((hint(at).filter(|&hint| has_times || hint <= Hint::Named)?, at)));
+        let mut columns: Vec<_> = hints.collect();
+        columns.sort_unstable();
+        let quantities =
+            columns.iter().map(|&(_, at)| at).filter(|&at| names::is_quantity_column(&names[at])).collect();
+        Self {
+            columns,
+            value,
+            quantities,
+            known: options.known.iter().map(|name| format!("/{}", name_key(name))).collect(),
+        }
+    }
+
+    /// A survey of the columns whose hint is `least` or surer.
+    pub fn survey(&self, least: Hint) -> Survey {
+        Survey::new(self.columns.iter().filter(|&&(hint, _)| hint <= least).map(|&(_, column)| column).collect())
+    }
+
+    /// The columns that tell series apart, in the order that they have in a channel's name.
+    pub fn choose(&self, survey: &Survey) -> Vec<usize> {
+        let mut chosen = Vec::new();
+        for &(hint, column) in &self.columns {
+            if hint == Hint::Certain
+                || tells_apart(hint, &survey.changes(column, &chosen))
+                || self.is_known(survey, column)
+            {
+                chosen.push(column);
+            }
+        }
+        chosen.sort_unstable_by_key(|column| (self.quantities.contains(column), *column));
+        chosen
+    }
+
+    /// Whether a saved model has the column's first value in its names, from a run in which there were others.
+    fn is_known(&self, survey: &Survey, column: usize) -> bool {
+        let part = format!("/{}/", name_key(&decode(survey.cell(0, column))));
+        let ends =
+            |name: &String| self.value.is_some() && name.len() >= part.len() && name.ends_with(&part[..part.len() - 1]);
+        self.known.iter().any(|name| name.contains(&part) || ends(name))
+    }
+}
+
+fn tells_apart(hint: Hint, changes: &Changes) -> bool {
+    let &Changes { values, rows, pairs, steps, repeats, all, at_same_time, going_back, quick } = changes;
+    // The same time comes again and again, and it is this column that differs.
+    let in_every_time = 4 * at_same_time.min(all - at_same_time) >= 3 * steps;
+    let shares_times = at_same_time > 0 && (in_every_time || at_same_time > repeats && 20 * at_same_time >= pairs);
+    let starts_over = going_back > 0 && 2 * going_back >= all;
+    // Sensors on their own clocks take turns. So do weekdays and shifts, but slowly.
+    let takes_turns = quick > 0 && 5 * quick >= 4 * pairs;
+    let recurs = values > 1 && 2 * values <= rows;
+    match hint {
+        Hint::Certain => true,
+        Hint::Named => recurs || steps > 0 && shares_times,
+        Hint::Unknown | Hint::RowId => recurs && (shares_times || starts_over || takes_turns),
+        Hint::State => recurs && shares_times && rows >= 8 && repeats == 0,
+    }
+}

@@ -1,0 +1,176 @@
+//! Decides how a table is read: with a column for each channel, or with its series named in its rows; as it comes, or sorted.
+
+use std::collections::HashSet;
+use std::io::Read;
+
+use super::cell::patterns::{Patterns, matches_nothing};
+use super::error::too_many_channels;
+use super::readings::census::Census;
+use super::readings::channels::{CaseRule, ChannelTable};
+use super::readings::keyed::{KeyedTable, ValueColumns};
+use super::readings::rows::RowBuilder;
+use super::readings::series::{Candidates, Hint};
+use super::readings::watched::Watched;
+use super::source::Opened;
+use super::table::layout::{AS_ASKED, Layout, Role};
+use super::table::open::{Reopen, records};
+use super::table::order::{Direction, Order, StoredRows};
+use super::table::ramps;
+use super::table::record::Records;
+use super::table::times::TimeReader;
+use super::table::wide::Table;
+use super::{Columns, Error, Options, Result};
+use crate::stream::name_key;
+
+/// A file's direction shows within this many rows, or it is taken as it comes.
+const DIRECTION_ROWS: usize = 1000;
+
+pub(super) fn open(input: impl Read + Send + 'static, reopen: Reopen, options: &Options) -> Result<Opened> {
+    let mut table = records(input, reopen, options)?;
+    let mut notes = std::mem::take(&mut table.notes);
+    let mut layout = Layout::new(&table, options, false)?;
+    // Each series may start its own count of time.
+    layout.time.must_rise = false;
+    let has_times = TimeReader::new(&layout, &mut table, options)?.has_times();
+    let candidates = Candidates::new(&layout, &table, options, has_times);
+    let mut search =
+        Search { values: ValueColumns::new(&layout, candidates.value), table, layout, candidates, options };
+    let census = search.census(reopen)?;
+    let series = census.as_ref().map(|census| search.candidates.choose(&census.survey)).unwrap_or_default();
+    let mut opened = match census {
+        Some(census) if !series.is_empty() => search.open_keyed(census, series, reopen.is_some())?,
+        Some(census) if reopen.is_none() => open_wide(search.watched(&census, series)?, false, options)?,
+        _ => open_wide(search.table, reopen.is_some(), options)?,
+    };
+    if opened.columns.channels.iter().any(|name| name.contains(char::REPLACEMENT_CHARACTER)) {
+        notes.push("some names are not UTF-8; --encoding says what they are, such as windows-1252".into());
+    }
+    opened.notes.splice(..0, notes);
+    Ok(opened)
+}
+
+fn open_wide(mut table: Records, is_file: bool, options: &Options) -> Result<Opened> {
+    let mut layout = Layout::new(&table, options, true)?;
+    layout.check_names(table.has_keys)?;
+    ramps::leave_out(&mut layout, &mut table, options)?;
+    if is_file && is_newest_first(&layout, &mut table, options)? {
+        StoredRows::read(&mut table, |_| Ok((0, 0)))?.reverse(&mut table);
+    }
+    let (columns, notes) = (layout.columns(), layout.ignore.warnings().collect());
+    Ok(Opened { notes, ..Opened::new(columns, Table::new(table, layout, options, is_file)?) })
+}
+
+fn is_newest_first(layout: &Layout, table: &mut Records, options: &Options) -> Result<bool> {
+    let (mut times, mut direction) = (TimeReader::new(layout, table, options)?, Direction::default());
+    for row in 0..DIRECTION_ROWS {
+        match table.peek(row).map(|record| times.read(record)) {
+            Some(Ok(Some(time))) if !direction.is_known() => direction.add(time.nanos),
+            _ => break,
+        }
+    }
+    Ok(direction.is_backward())
+}
+
+/// A table whose series are being looked for.
+struct Search<'a> {
+    table: Records,
+    layout: Layout,
+    candidates: Candidates,
+    values: ValueColumns,
+    options: &'a Options,
+}
+
+impl Search<'_> {
+    fn times(&mut self) -> Result<TimeReader> {
+        TimeReader::new(&self.layout, &mut self.table, self.options)
+    }
+
+    /// `None` if no column could tell series apart.
+    fn census(&mut self, reopen: Reopen) -> Result<Option<Census>> {
+        if reopen.is_some() && !self.candidates.columns.is_empty() {
+            let times = self.times()?;
+            Census::narrow(&mut self.candidates, &mut self.table, times);
+        }
+        if self.candidates.columns.is_empty() {
+            return Ok(None);
+        }
+        let Some(again) = reopen else {
+            // Listed channels need no finding, if nothing else is in doubt.
+            let is_in_doubt =
+                self.candidates.columns.iter().any(|(hint, _)| matches!(hint, Hint::Named | Hint::Unknown));
+            let waits = is_in_doubt || self.options.channels.is_empty() || !self.values.is_long;
+            let times = self.times()?;
+            return Ok(Some(Census::of_pipe(&self.candidates, &self.values, &mut self.table, times, waits)));
+        };
+        let open = || {
+            let mut table = records(again()?, reopen, self.options)?;
+            TimeReader::new(&self.layout, &mut table, self.options).map(|times| (table, times))
+        };
+        Census::of_file(&mut self.candidates, &self.values, open).map(Some)
+    }
+
+    fn watched(&mut self, census: &Census, series: Vec<usize>) -> Result<Records> {
+        let (times, candidates) = (self.times()?, self.candidates.clone());
+        Ok(self.table.wrapped(|rest| Watched::new(rest, times, candidates, series, census.survey.rows)))
+    }
+
+    /// Reads all rows and puts them in the order of time. What a pipe held may only be known after that.
+    fn sort(&mut self) -> Result<(Census, Vec<usize>)> {
+        let times = self.times()?;
+        Census::narrow(&mut self.candidates, &mut self.table, times);
+        let (mut times, mut census) = (self.times()?, Census::new(&self.candidates, &self.values));
+        let rows = StoredRows::read(&mut self.table, |record| {
+            let time = times.nanos(record)?;
+            Ok((time, census.add(record, time).ok_or_else(too_many_channels)?))
+        })?;
+        let series = self.candidates.choose(&census.survey);
+        rows.sort(&census.series_ids(&series), census.order(&series).unwrap_or(Order::Forward), &mut self.table);
+        Ok((census, series))
+    }
+
+    fn open_keyed(mut self, mut census: Census, mut series: Vec<usize>, is_file: bool) -> Result<Opened> {
+        if self.candidates.value.is_none() {
+            ramps::leave_out(&mut self.layout, &mut self.table, self.options)?;
+        }
+        if census.order(&series).is_some() && (is_file || census.is_history) {
+            (census, series) = self.sort()?;
+        } else if !is_file {
+            self.table = self.watched(&census, series.clone())?;
+        }
+        let Self { table, mut layout, mut values, options, .. } = self;
+        let mut options = options.clone();
+        // `--channels` lists channels, or else columns, to be used for every series.
+        let listed: HashSet<_> = options.channels.iter().map(|name| name_key(name)).collect();
+        let columns: HashSet<_> = values.columns.iter().map(|(_, name)| name_key(name)).collect();
+        if !listed.is_empty() && listed.is_subset(&columns) {
+            values
+                .columns
+                .iter()
+                .filter(|(_, name)| !listed.contains(&name_key(name)))
+                .for_each(|&(at, _)| layout.roles[at] = AS_ASKED);
+            options.channels.clear();
+        }
+        if values.is_long {
+            layout
+                .roles
+                .iter_mut()
+                .filter(|role| **role == Role::Channel)
+                .for_each(|role| *role = Role::Ignored("not the value"));
+            layout.roles[values.columns[0].0] = Role::Channel;
+        }
+        series.iter().for_each(|&at| layout.roles[at] = Role::Series);
+        values.columns.retain(|&(at, _)| layout.roles[at] == Role::Channel);
+
+        let found = census.channels(&series, |at| layout.roles[at] == Role::Channel);
+        let ignore = Patterns::new(&options.ignore, &found);
+        let channels = ChannelTable::new(&options, &found, ignore, CaseRule::IfSimultaneous)?;
+        let is_unused = |pattern: &&String| layout.ignore.unmatched().any(|other| other == *pattern);
+        let notes = channels.ignore.unmatched().filter(is_unused).map(|pattern| matches_nothing(pattern)).collect();
+        let columns = Columns { channels: channels.names.clone(), ..layout.columns() };
+        if columns.channels.is_empty() || values.columns.is_empty() {
+            return Err(Error::Input("no channel is left to use".into()));
+        }
+        let readings = KeyedTable::new(table, layout, series, values, &options)?;
+        Ok(Opened { notes, ..Opened::new(columns, RowBuilder::new(readings, channels, &options)) })
+    }
+}

@@ -50,7 +50,7 @@ pub use kinds::AlarmSettings;
 pub use runtime::{
     Cause, Control, Counters, Difference, Input, Network, Outcome, Output, Replay, Sequential, blocking,
 };
-pub use store::Snapshot;
+pub use store::{SaveLock, Snapshot};
 pub use stream::{Frames, Time};
 
 /// The shape of a network: its channels, its graph of nodes, and the settings that build one.

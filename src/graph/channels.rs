@@ -1,7 +1,7 @@
 //! The limits on the input of a network.
 
 use super::error::GraphError;
-use crate::stream::{Channels, name_key};
+use crate::stream::Channels;
 
 const MAX_CHANNELS: usize = 100_000;
 const MAX_PIXEL_VALUES: usize = 1 << 26;
@@ -14,7 +14,7 @@ impl Channels {
             Self::Pixels { .. } => GraphError::check_limit("pixel values", self.count(), MAX_PIXEL_VALUES)?,
         }
         let index = self.index();
-        match self.names().iter().enumerate().find(|(position, name)| index[&name_key(name)] != *position) {
+        match self.names().iter().enumerate().find(|(position, name)| index.get(name) != Some(*position)) {
             Some((_, name)) => Err(GraphError::Duplicate { what: "channels", name: name.clone() }),
             None => Ok(()),
         }

@@ -7,7 +7,7 @@ use super::error::GraphError;
 use super::overrides::{Overrides, SettingValue};
 use crate::kinds::View;
 use crate::model::Settings;
-use crate::stream::{Channels, name_key};
+use crate::stream::Channels;
 
 /// One node of a graph that is written out in full: a `[[nodes]]` entry of the configuration.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -63,7 +63,7 @@ impl CustomNode {
 }
 
 pub(crate) fn custom_graph(nodes: &[CustomNode], channels: Channels) -> Result<Graph, GraphError> {
-    let by_key = channels.index();
+    let by_name = channels.index();
     let ids: HashMap<&str, usize> = nodes.iter().enumerate().map(|(id, node)| (node.name.as_str(), id)).collect();
     let spec = |node: &CustomNode| {
         let resolve = |what, names: &[String], find: &dyn Fn(&str) -> Option<usize>| {
@@ -72,7 +72,7 @@ pub(crate) fn custom_graph(nodes: &[CustomNode], channels: Channels) -> Result<G
         };
         Ok(NodeSpec {
             name: node.name.clone(),
-            channels: resolve("channels", &node.channels, &|name| by_key.get(&name_key(name)).copied())?,
+            channels: resolve("channels", &node.channels, &|name| by_name.get(name))?,
             children: resolve("nodes", &node.children, &|name| ids.get(name).copied())?,
             view: node.view.unwrap_or(if node.children.is_empty() { View::RAW } else { View::BELIEFS }),
             model: Settings::default(),

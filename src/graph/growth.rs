@@ -1,5 +1,7 @@
 //! Builds the graph of a run, anew or from a saved one.
 
+use std::collections::HashSet;
+
 use super::custom::{CustomNode, custom_graph};
 use super::dag::{Graph, NodeSpec};
 use super::error::GraphError;
@@ -39,7 +41,10 @@ impl Blueprint<'_> {
         let graph = match self.grid {
             _ if !self.nodes.is_empty() => custom_graph(self.nodes, named)?,
             Some(grid) => grid.nodes().and_then(|(nodes, channels)| Graph::new(channels, nodes))?,
-            None => Graph::with_defaults(named.clone(), &sensor_nodes(named.names(), 0..named.count(), self.classic))?,
+            None => Graph::with_defaults(
+                named.clone(),
+                &named_apart(&[], &sensor_nodes(named.names(), 0..named.count(), self.classic)),
+            )?,
         };
         self.layers.check(&graph)?;
         self.layers.apply(graph)
@@ -52,9 +57,10 @@ impl Blueprint<'_> {
         } else if input.names().is_empty() || saved.channels().names().is_empty() {
             return Err(GraphError::Mismatch(format!("it takes {}, and the input has {input}", saved.channels())));
         }
-        let (mut names, known) = (saved.channels().names().to_vec(), saved.channels().index());
-        names.extend(sorted(input).into_iter().filter(|name| !known.contains_key(&name_key(name))));
-        let new = known.len()..names.len();
+        let (mut names, input_names) = (saved.channels().names().to_vec(), sorted(input));
+        let known = saved.channels().positions(&input_names);
+        names.extend(input_names.into_iter().zip(known).filter_map(|(name, known)| known.is_none().then_some(name)));
+        let new = saved.channels().count()..names.len();
         if new.len() == input.count() {
             return Err(GraphError::Mismatch(format!("the input has none of its channels, such as {:?}", names[0])));
         } else if new.is_empty() || !self.nodes.is_empty() {
@@ -66,14 +72,28 @@ impl Blueprint<'_> {
 
     /// The graph of the `kept` nodes and, after them, the `added` ones, whose children are positions in `added`.
     fn append(&self, channels: Channels, kept: &[NodeSpec], added: &[NodeSpec]) -> Result<Graph, GraphError> {
-        let (channels, mut added) = self.layers.apply(Graph::with_defaults(channels, added)?)?.into_parts();
+        let (channels, mut added) =
+            self.layers.apply(Graph::with_defaults(channels, &named_apart(kept, added))?)?.into_parts();
         added.iter_mut().flat_map(|node| &mut node.children).for_each(|child| *child += kept.len());
         Graph::new(channels, [kept, &added].concat())
     }
 }
 
+/// Nodes are named after channels in lower case, so those of `P` and `p` become `p/level` and `p/level~2`.
+fn named_apart(kept: &[NodeSpec], added: &[NodeSpec]) -> Vec<NodeSpec> {
+    let (mut taken, mut added): (HashSet<_>, _) = (kept.iter().map(|node| node.name.clone()).collect(), added.to_vec());
+    for node in &mut added {
+        let (base, mut copy) = (node.name.clone(), 1);
+        while !taken.insert(node.name.clone()) {
+            copy += 1;
+            node.name = format!("{base}~{copy}");
+        }
+    }
+    added
+}
+
 fn sorted(input: &Channels) -> Vec<String> {
     let mut names = input.names().to_vec();
-    names.sort_by_cached_key(|name| name_key(name));
+    names.sort_by_cached_key(|name| (name_key(name), name.clone()));
     names
 }

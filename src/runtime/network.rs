@@ -50,7 +50,8 @@ enum Origin {
 }
 
 impl Network {
-    /// A network over named channels. Frames list them in this order, which has no effect on results, nor has letter case.
+    /// A network over named channels. Frames list them in this order, which has no effect on results. Nor has letter case,
+    /// unless it alone tells two channels apart.
     pub fn sensors(channels: impl IntoIterator<Item: Into<String>>) -> Self {
         Self::new(Channels::Named(channels.into_iter().map(Into::into).collect()))
     }

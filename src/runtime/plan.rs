@@ -1,4 +1,3 @@
-use std::collections::HashMap;
 use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -12,7 +11,7 @@ use crate::kinds::{AlarmSettings, Widths};
 use crate::model::{Node, Shape, Shared};
 use crate::readout::Readout;
 use crate::store::{NodeRecord, SharedLayers, Snapshot};
-use crate::stream::{Channels, FrameError, Frames, StreamState, Time, name_key};
+use crate::stream::{Channels, FrameError, Frames, NameIndex, StreamState, Time};
 
 /// Replaces the learners of a node.
 pub(crate) type Learners = Arc<dyn Fn(&NodeSpec, &Shape, Node) -> Node + Send + Sync>;
@@ -56,7 +55,7 @@ pub(crate) struct Plan {
     pub shared: Vec<Shared>,
     pub shared_layers: SharedLayers,
     pub files: OutputFiles,
-    column_by_key: HashMap<String, usize>,
+    column_by_name: NameIndex,
     /// The detail of all nodes before each id.
     offsets: Vec<Widths>,
     /// For each node, whether it or one above it reads times.
@@ -66,10 +65,11 @@ pub(crate) struct Plan {
 impl Plan {
     /// `config.classify` must be set if the readout has seen labels.
     fn new(config: Config, graph: Arc<Graph>, input: Channels, learners: Option<Learners>) -> Self {
-        let column_by_key = input.index();
-        let column = |name: &String| column_by_key.get(&name_key(name)).map_or(ABSENT, |&column| column as u32);
+        let column_by_name = input.index();
         let columns = match graph.channels() {
-            Channels::Named(names) => names.iter().map(column).collect(),
+            Channels::Named(names) => {
+                input.positions(names).iter().map(|at| at.map_or(ABSENT, |at| at as u32)).collect()
+            }
             pixels => (0..pixels.count() as u32).collect(),
         };
         let mut offsets = vec![Widths::default()];
@@ -98,7 +98,7 @@ impl Plan {
             shared: Vec::new(),
             shared_layers: SharedLayers::default(),
             files: OutputFiles::default(),
-            column_by_key,
+            column_by_name,
             offsets,
         }
     }
@@ -195,17 +195,13 @@ impl Plan {
     }
 
     pub fn column(&self, name: &str) -> Result<usize, FrameError> {
-        let column = self.column_by_key.get(name).or_else(|| self.column_by_key.get(&name_key(name)));
-        column.copied().ok_or_else(|| FrameError::UnknownChannel(name.into()))
+        self.column_by_name.get(name).ok_or_else(|| FrameError::UnknownChannel(name.into()))
     }
 
     /// The graph's channels of these names.
     pub fn channels(&self, names: &[&str]) -> Result<Vec<usize>, FrameError> {
         let known = self.graph.channels().index();
-        names
-            .iter()
-            .map(|&name| known.get(&name_key(name)).copied().ok_or_else(|| FrameError::UnknownChannel(name.into())))
-            .collect()
+        names.iter().map(|&name| known.get(name).ok_or_else(|| FrameError::UnknownChannel(name.into()))).collect()
     }
 
     /// The name of one of the graph's channels, as this run's input spells it.

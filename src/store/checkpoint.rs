@@ -1,10 +1,10 @@
 //! Snapshots on disk: an opening, and one body in postcard with its length and checksum.
 
 use std::fs::File;
-use std::io::{Read, Write};
+use std::io::Read;
 use std::path::Path;
 
-use super::atomic::Draft;
+use super::atomic::SaveLock;
 use super::body::Body;
 use super::format1::migrate_body;
 use super::framing::{BodyHeader, Format};
@@ -21,13 +21,10 @@ impl Snapshot {
     }
 
     /// Writes a checkpoint file. Whenever the process or the power fails, `path` holds either the old file or the new.
+    /// It is refused while another process holds the [`SaveLock`].
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
-        at(path.as_ref(), |path| {
-            let bytes = self.to_bytes()?;
-            let mut draft = Draft::beside(path, "unfinished")?;
-            draft.file.write_all(&bytes)?;
-            Ok(draft.commit()?)
-        })
+        let lock = SaveLock::acquire(&path)?;
+        at(path.as_ref(), |_| Ok(lock.replace(&self.to_bytes()?)?))
     }
 
     /// The contents of a checkpoint file.
@@ -54,11 +51,6 @@ fn read_body(mut reader: impl Read) -> Result<Body, Problem> {
     let (version, mut bytes) = (FORMAT.open(&mut reader)?, Vec::new());
     BodyHeader::read(&mut reader)?.open(&mut reader, &mut bytes)?;
     if version == 1 { migrate_body(&bytes) } else { from_postcard(&bytes).ok_or(Problem::Damaged) }
-}
-
-/// Fails now if a checkpoint could not be written later. It leaves alone the draft of a process that is still saving.
-pub(crate) fn check_writable(path: &Path) -> Result<()> {
-    at(path, |path| Ok(Draft::beside(path, "probe").map(drop)?))
 }
 
 fn at<T>(path: &Path, action: impl FnOnce(&Path) -> Result<T, Problem>) -> Result<T> {

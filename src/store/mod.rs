@@ -12,9 +12,9 @@ mod recording_file;
 mod sharing;
 mod snapshot;
 
+pub use atomic::SaveLock;
 pub use snapshot::Snapshot;
 
-pub(crate) use checkpoint::check_writable;
 pub(crate) use chunks::{ChunkReader, ChunkWriter};
 pub(crate) use format1::digest_of;
 pub(crate) use framing::Format;

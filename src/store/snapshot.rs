@@ -53,6 +53,11 @@ impl Snapshot {
         self.stream.rows
     }
 
+    /// The time of the first frame that had one.
+    pub fn first_time(&self) -> Option<Time> {
+        self.stream.first_time
+    }
+
     /// The time of the last frame that had one.
     pub fn time(&self) -> Option<Time> {
         self.stream.time_step.last()

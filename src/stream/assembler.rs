@@ -1,6 +1,8 @@
 use std::collections::VecDeque;
 
+use super::channels::Channels;
 use super::frames::Frames;
+use super::periods::{Cell, HOUR, OpenPeriods, Rhythm};
 use super::readings::{Combine, Readings};
 use super::time::Time;
 
@@ -17,13 +19,6 @@ pub(crate) struct Reading {
     pub value: f64,
 }
 
-#[derive(Clone, Copy, Debug, Default)]
-struct Cell {
-    count: u32,
-    time: i64,
-    value: f64,
-}
-
 /// Sorts readings into periods, and makes a frame of each period once its grace time is over.
 #[derive(Debug)]
 pub(crate) struct Assembler {
@@ -33,6 +28,8 @@ pub(crate) struct Assembler {
     /// Unless the grace time is set, what is added to it: a little more than readings have lately lagged behind the present.
     slack: Option<i64>,
     combine: Combine,
+    holds: bool,
+    rhythms: Vec<Rhythm>,
     /// The number of the oldest open period, and the latest time known to have come.
     present: Option<(i64, i64)>,
     /// Whether a period has been closed since the present last jumped.
@@ -59,6 +56,8 @@ impl Assembler {
             grace: settings.grace.map_or(period, |grace| Time::from(grace).0),
             slack: settings.grace.is_none().then_some(0),
             combine: settings.combine,
+            holds: settings.hold,
+            rhythms: vec![Rhythm::default(); width],
             present: last.map(|Time(last)| (last.div_euclid(period).saturating_add(1), last)),
             started: last.is_some(),
             open: VecDeque::new(),
@@ -71,7 +70,38 @@ impl Assembler {
         })
     }
 
+    /// Takes up the periods that an earlier run left open after `rows` frames, if they are of the same length.
+    pub fn restore(&mut self, saved: &OpenPeriods, input: &Channels, rows: u64) {
+        let Some((oldest, now)) = saved.present.filter(|_| saved.rows == rows && saved.period == self.period) else {
+            return;
+        };
+        // The oldest open period is never far from the present, except in a damaged file.
+        if now.div_euclid(self.period).abs_diff(oldest) > MAX_OUTLIERS as u64 {
+            return;
+        }
+        (self.present, self.started, self.slack) =
+            (saved.present, saved.started, self.slack.and(saved.slack.or(Some(0))));
+        for (column, (rhythm, cells)) in input.positions(&saved.names).into_iter().zip(&saved.channels) {
+            let Some(column) = column else { continue };
+            self.rhythms[column] = rhythm.clone();
+            self.open.resize(self.open.len().max(cells.len() * self.width), Cell::default());
+            cells.iter().enumerate().for_each(|(slot, &cell)| self.open[slot * self.width + column] = cell);
+        }
+    }
+
+    /// What is open after `rows` frames, which are all that have been closed.
+    pub fn save(&self, input: &Channels, rows: u64) -> OpenPeriods {
+        let cells = |column: usize| self.open.iter().skip(column).step_by(self.width).copied().collect();
+        let channels =
+            self.rhythms.iter().enumerate().map(|(column, rhythm)| (rhythm.clone(), cells(column))).collect();
+        let Self { period, present, started, slack, .. } = *self;
+        OpenPeriods { rows, period, present, started, slack, names: input.names().to_vec(), channels }
+    }
+
     pub fn record(&mut self, reading: Reading) {
+        if self.period <= HOUR && self.rhythms[reading.column].repeats_the_hour(reading.time.0) {
+            self.start_over();
+        }
         let is_outlier = self.is_far(reading.time);
         self.vote(reading.column, if is_outlier { 1 } else { -1 });
         if is_outlier {
@@ -113,17 +143,24 @@ impl Assembler {
         self.votes = (vec![0; self.width], 0);
         for reading in std::mem::take(&mut self.outliers) {
             if self.is_far(reading.time) {
-                self.close_all();
-                (self.present, self.started) = (None, false);
+                self.start_over();
             }
             self.vote(reading.column, -1);
             self.place(reading);
         }
     }
 
+    /// Closes what is open, and lets the next reading set the present.
+    fn start_over(&mut self) {
+        self.close_all();
+        (self.present, self.started) = (None, false);
+        self.rhythms.iter_mut().for_each(|rhythm| rhythm.last = None);
+    }
+
     fn place(&mut self, Reading { column, time: Time(time), value }: Reading) {
         let period = time.div_euclid(self.period);
         self.present.get_or_insert((period, time));
+        self.rhythms[column].add(time);
         self.advance_to(time);
         let Some((oldest, now)) = &mut self.present else { return };
         let lag = now.saturating_sub(time);
@@ -172,11 +209,24 @@ impl Assembler {
 
     /// Closes what is open, at the end of the stream.
     pub fn finish(&mut self) {
+        self.settle_outliers();
+        self.close_all();
+    }
+
+    /// Like [`finish`](Self::finish), but leaves the periods open if a channel is due again in the newest.
+    pub fn finish_if_complete(&mut self) {
+        self.settle_outliers();
+        let newest = self.present.map(|(_, now)| now.div_euclid(self.period));
+        if !self.rhythms.iter().any(|rhythm| rhythm.next().map(|next| next.div_euclid(self.period)) == newest) {
+            self.close_all();
+        }
+    }
+
+    pub fn settle_outliers(&mut self) {
         if self.has_wrong_clock {
             self.late += self.outliers.drain(..).len() as u64;
         }
         self.follow_outliers();
-        self.close_all();
     }
 
     fn close_all(&mut self) {
@@ -191,8 +241,11 @@ impl Assembler {
         *oldest = oldest.saturating_add(1);
         self.started = true;
         self.slack = self.slack.map(|slack| (slack - self.period / 10).max(0));
-        let cells = (0..self.width).map(|_| self.open.pop_front().filter(|cell| cell.count > 0));
-        self.values.extend(cells.map(|cell| cell.map_or(f64::NAN, |cell| cell.value)));
+        self.values.extend(self.rhythms.iter_mut().map(|rhythm| match self.open.pop_front().unwrap_or_default() {
+            Cell { count, value, .. } if self.holds => rhythm.hold.next(count, value),
+            Cell { count: 0, .. } => f64::NAN,
+            Cell { value, .. } => value,
+        }));
     }
 
     pub fn has_frames(&self) -> bool {
@@ -207,18 +260,5 @@ impl Assembler {
     /// The number of readings discarded since the last call.
     pub fn take_late(&mut self) -> u64 {
         std::mem::take(&mut self.late)
-    }
-}
-
-impl Cell {
-    fn add(&mut self, time: i64, value: f64, combine: Combine) {
-        self.count = self.count.saturating_add(1);
-        match combine {
-            _ if self.count == 1 => (self.time, self.value) = (time, value),
-            Combine::Last if time >= self.time => (self.time, self.value) = (time, value),
-            Combine::Last => {}
-            Combine::Mean => self.value += (value - self.value) / f64::from(self.count),
-            Combine::Max => self.value = self.value.max(value),
-        }
     }
 }

@@ -1,4 +1,4 @@
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use serde::{Deserialize, Serialize};
 
@@ -18,7 +18,7 @@ pub enum Channels {
     },
 }
 
-/// The form in which channel names are compared and ordered.
+/// The form in which channel names are ordered, and compared where no two are the same.
 pub(crate) fn name_key(name: &str) -> String {
     name.trim().to_lowercase()
 }
@@ -40,10 +40,42 @@ impl Channels {
         }
     }
 
-    /// The position of each name, by its [`name_key`].
-    pub(crate) fn index(&self) -> HashMap<String, usize> {
-        self.names().iter().enumerate().map(|(position, name)| (name_key(name), position)).collect()
+    pub(crate) fn index(&self) -> NameIndex {
+        let names = || self.names().iter().zip(0..);
+        NameIndex { exact: names().map(|(name, at)| (name.clone(), at)).collect(), by_key: by_key(names()) }
     }
+
+    /// The position here of each of `names`: that of the same name, or else that of the only other one that differs from
+    /// it in letter case alone.
+    pub(crate) fn positions(&self, names: &[String]) -> Vec<Option<usize>> {
+        let (exact, wanted): (HashMap<_, _>, HashSet<_>) =
+            (self.names().iter().zip(0..).collect(), names.iter().collect());
+        let ours = by_key(self.names().iter().zip(0..).filter(|(name, _)| !wanted.contains(name)));
+        let theirs = by_key(names.iter().zip(0..).filter(|(name, _)| !exact.contains_key(name)));
+        let in_other_case = |key: String| (*theirs.get(&key)?).and(*ours.get(&key)?);
+        names.iter().map(|name| exact.get(name).copied().or_else(|| in_other_case(name_key(name)))).collect()
+    }
+}
+
+/// Finds a channel by its name, in any letter case unless that leaves a choice, as between `P` and `p`.
+pub(crate) struct NameIndex {
+    exact: HashMap<String, usize>,
+    by_key: HashMap<String, Option<usize>>,
+}
+
+impl NameIndex {
+    pub fn get(&self, name: &str) -> Option<usize> {
+        self.exact.get(name).copied().or_else(|| *self.by_key.get(&name_key(name))?)
+    }
+}
+
+/// `None` under a key that several names share.
+fn by_key<'a>(names: impl Iterator<Item = (&'a String, usize)>) -> HashMap<String, Option<usize>> {
+    let mut positions = HashMap::new();
+    for (name, at) in names {
+        positions.entry(name_key(name)).and_modify(|shared| *shared = None).or_insert(Some(at));
+    }
+    positions
 }
 
 impl std::fmt::Display for Channels {

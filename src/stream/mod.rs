@@ -4,7 +4,9 @@ mod assembler;
 mod channels;
 mod error;
 mod frames;
+mod hold;
 mod images;
+mod periods;
 mod readings;
 mod scan;
 mod state;
@@ -18,6 +20,8 @@ pub use scan::Scan;
 pub use time::Time;
 
 pub(crate) use assembler::{Assembler, Reading};
-pub(crate) use channels::name_key;
+pub(crate) use channels::{NameIndex, name_key};
 pub(crate) use frames::Values;
+#[cfg(feature = "io")]
+pub(crate) use hold::Hold;
 pub(crate) use state::{Staleness, StreamState};

@@ -34,6 +34,11 @@ pub struct Readings {
     pub combine: Combine,
     /// The readings are history, so only their own times close a period, never the clock.
     pub historic: bool,
+    /// A channel that seems to report only on change keeps its value through the periods in which it is silent.
+    pub hold: bool,
+    /// If more readings are due in the last period when the stream ends, the open periods give no frames. They go into
+    /// the last checkpoint, for the next run to complete.
+    pub keep_open: bool,
 }
 
 impl Readings {

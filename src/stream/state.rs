@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use serde::{Deserialize, Serialize};
 
 use super::assembler::LONG_GAP;
+use super::periods::OpenPeriods;
 use super::time::Time;
 use crate::record::Schema;
 
@@ -17,6 +18,9 @@ pub(crate) struct StreamState {
     pub paused: BTreeSet<usize>,
     pub time_step: TimeStep,
     pub staleness: Vec<Staleness>,
+    /// The time of the first frame that had one.
+    pub first_time: Option<Time>,
+    pub open_periods: Option<OpenPeriods>,
 }
 
 impl StreamState {

@@ -133,5 +133,68 @@ fn a_hundred_kills_leave_a_checkpoint_that_loads() {
         child.wait().unwrap();
         before = Snapshot::load(folder.path("model")).unwrap().rows();
     }
+    std::fs::remove_file(folder.path(".model.lock")).unwrap();
     assert!(std::fs::read_dir(folder.path(".")).unwrap().count() <= 3, "at most one unfinished file is left");
+}
+
+#[test]
+fn a_second_process_may_not_save_to_the_same_model() {
+    let folder = Folder::with(&table(0..10));
+    folder.out("run in.csv --save model");
+    for words in ["--save model", "--load model --save model"] {
+        let mut first = Running::start(&mut folder.command(&format!("run - {words}")));
+        first.write(&table(0..20));
+        first.line();
+        for words in ["--save model", "--load model --save ./model"] {
+            folder.run(&format!("run in.csv {words}")).assert_fails(1, &["another process"]);
+        }
+        assert!(Snapshot::load(folder.path("model")).unwrap().save(folder.path("model")).is_err());
+        drop(first.child.stdin.take());
+        assert_eq!(first.status(), Some(0));
+    }
+    assert_eq!((saved_rows(&folder), std::fs::read_dir(folder.path(".")).unwrap().count()), (Some(40), 2));
+}
+
+#[cfg(unix)]
+#[test]
+fn a_symbolic_link_stays_one_even_if_it_leads_nowhere_yet() {
+    let folder = Folder::with(&table(0..10));
+    std::os::unix::fs::symlink("model", folder.path("link")).unwrap();
+    for _ in 0..2 {
+        folder.out("run in.csv --save link");
+        assert!(folder.path("link").is_symlink() && saved_rows(&folder) == Some(10));
+    }
+}
+
+#[test]
+fn a_resume_on_a_date_that_could_be_either_month_writes_what_one_run_does() {
+    let part = |range: std::ops::Range<usize>| {
+        let lines = super::readings(range.end).into_iter().enumerate().skip(range.start);
+        let line = |(at, [flow, heat]): (usize, [f64; 2])| {
+            format!("02/{:02}/2024 {:02}:00,{flow},{heat}\n", 3 + at / 24, at % 24)
+        };
+        HEADER.to_owned() + &lines.map(line).collect::<String>()
+    };
+    let (folder, mut joined) = (Folder::with(&part(0..400)), String::new());
+    for range in [0..10, 10..48, 48..60, 60..240, 240..400] {
+        folder.write("part.csv", part(range));
+        joined += folder.out("run part.csv --load model --save model").split_once('\n').unwrap().1;
+    }
+    assert_eq!(joined, folder.out("run in.csv").split_once('\n').unwrap().1);
+}
+
+#[test]
+fn names_that_differ_only_in_case_are_two_channels_across_runs() {
+    let line =
+        |[flow, heat]: &[f64; 2], names: [&str; 2]| format!("{{\"{}\":{flow},\"{}\":{heat}}}\n", names[0], names[1]);
+    let readings = super::readings(600);
+    let folder = Folder::with(&readings.iter().map(|row| line(row, ["P", "p"])).collect::<String>());
+    folder.write("first", readings[..300].iter().map(|row| line(row, ["P", "p"])).collect::<String>());
+    folder.write("second", readings[300..].iter().map(|row| line(&[row[1], row[0]], ["p", "P"])).collect::<String>());
+    folder.out("run first --forecast --save model");
+    let (whole, second) = (folder.out("run in.csv --forecast"), folder.out("run second --forecast --load model"));
+    for (name, level) in [("next_P", 0.5), ("next_p", 50.5)] {
+        assert_eq!(column(&second, name), column(&whole, name)[300..]);
+        assert!((column(&whole, name)[150].parse::<f64>().unwrap() - level).abs() < 1.0);
+    }
 }

@@ -5,6 +5,8 @@ mod checkpoints;
 mod commands;
 mod failures;
 mod files;
+mod growth;
+mod periods;
 mod pipes;
 mod process;
 mod results;

@@ -4,6 +4,7 @@ use destin::io::mqtt::{Session, Subscription};
 use destin::io::{Options, Reader};
 
 use super::broker::{Broker, Peer};
+use super::{result, run, subscribed};
 
 /// Subscribes to `filter`, has `publish` send the first messages, and returns the reader with what the user was told.
 fn open(
@@ -60,4 +61,24 @@ fn a_sensor_that_reports_on_change_keeps_its_value_and_one_with_a_rhythm_does_no
         frames.iter().flat_map(|frames| (0..frames.len()).map(|row| [1, 2].map(|at| frames.value(row, at)))).collect();
     assert!(rows.iter().map(|[valve, _]| *valve).eq((0..400).map(|row| f64::from(row / 20 % 2))));
     assert!(rows[96..].iter().all(|[_, heat]| heat.is_nan()));
+}
+
+#[test]
+fn a_sensor_that_is_first_heard_late_joins_and_with_a_period_a_switch_keeps_its_value() {
+    let broker = Broker::start();
+    let mut running = subscribed(&mut run(&broker, "mqtt", "plant/# --period 20ms --forecast --save model"));
+    let peer = broker.join("echo");
+    peer.publish("plant/valve", "ON");
+    assert!(result(&mut running).get("next_flow").is_none());
+    (0..10).for_each(|value| peer.publish("plant/flow", value));
+    let mut rows = 1..;
+    let last = std::iter::repeat_with(|| result(&mut running)).find(|result| {
+        assert_eq!(result["row"], rows.next().unwrap());
+        result["stale"] != serde_json::json!([])
+    });
+    assert!(
+        last.as_ref()
+            .is_some_and(|last| last.get("next_flow").is_some() && last["stale"] == serde_json::json!(["flow"])),
+        "{last:?}"
+    );
 }

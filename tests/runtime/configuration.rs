@@ -108,7 +108,7 @@ fn input_past_a_limit_is_refused() {
     let chain = (1..40).map(|id| CustomNode::parent(format!("n{id}"), [format!("n{}", id - 1)]));
     for (network, named) in [
         (Network::sensors(names(0)), "at least one"),
-        (Network::sensors(["Flow", "flow "]), "two channels"),
+        (Network::sensors(["flow", "flow"]), "two channels"),
         (Network::sensors(names(100_001)), "limit of 100000"),
         (Network::grid(usize::MAX, 2, 3), "limit"),
         (Network::sensors(["a"]).custom(chain.chain([CustomNode::leaf("n0", ["a"])])), "32 layers"),

@@ -4,12 +4,13 @@ use std::mem::take;
 use std::path::PathBuf;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use destin::Frames;
 use destin::io::{Block, Columns, Decimal, Options, Reader, Texts};
 use destin::topology::Channels;
+use destin::{Frames, Time};
 
 use crate::console::{list, say};
 use crate::failure::Result;
+use crate::memory;
 
 /// How to read the input.
 #[derive(clap::Args)]
@@ -49,12 +50,13 @@ fn decimal(word: String) -> Decimal {
 }
 
 impl InputArgs {
-    /// `known` are the channels of the model that the run starts from.
-    pub fn options(&self, known: &[String]) -> Options {
+    /// `known` and `known_times` are those of the model that the run starts from.
+    pub fn options(&self, known: &[String], known_times: Option<[Time; 2]>) -> Options {
         let mut options = Options::default();
         (options.time, options.label) = (self.time.clone(), self.label.clone());
         (options.channels, options.ignore) = (self.channels.clone(), self.ignore.clone());
         (options.known, options.decimal) = (known.to_vec(), self.decimal);
+        options.known_times = known_times;
         (options.series, options.missing) = (self.series.clone(), self.missing.clone());
         options.encoding.clone_from(&self.encoding);
         options
@@ -70,7 +72,7 @@ impl InputArgs {
 
     /// Waits for the input's first row.
     pub fn open(&self, options: &Options) -> Result<Input> {
-        let input = Input::of_rows(Reader::open(&self.path, options)?);
+        let input = Input::of_rows(Reader::open(&self.path, options)?, options)?;
         self.label.iter().for_each(|label| say(format_args!("label:    {}", list([label]))));
         Ok(input)
     }
@@ -102,31 +104,60 @@ pub struct Chunk {
     pub position: u64,
     /// What the user should be told.
     pub notes: Vec<String>,
+    /// The channels that are new from these frames on, each with its value in the frame before.
+    pub joined: Vec<(String, f64)>,
+    /// The same rows, while a stream is young enough to be learned again if channels join.
+    pub copy: Option<Block>,
 }
 
 impl Input {
     /// Also tells the user what was made of the columns.
-    pub fn of_rows(mut reader: Reader) -> Self {
+    pub fn of_rows(mut reader: Reader, options: &Options) -> Result<Self> {
         let Columns { time, ignored, raw_pixels, .. } = reader.columns().clone();
         say(format_args!("time:     {}", list(&time)));
         let channels = reader.channels();
         let is_image = channels.names().is_empty();
         say(format_args!("channels: {}", if is_image { channels.to_string() } else { list(channels.names()) }));
         say(format_args!("ignored:  {}", list(ignored.iter().map(|(name, reason)| format!("{name} ({reason})")))));
+        memory::check(channels.names().len())?;
+        let mut history = HistoryLimit::new(options.growing && options.known.is_empty());
         let length = reader.progress().map(|(_, length)| length);
         let chunks = std::iter::from_fn(move || {
             let block = reader.read().transpose()?;
             let position = reader.progress().map_or(0, |(position, _)| position);
-            Some(block.map(|block| Chunk::new(block, position)).map_err(Into::into))
+            Some(block.map(|block| Chunk::new(block, position, &mut history)).map_err(Into::into))
         });
-        Self { channels, has_raw_pixels: raw_pixels, has_time: time.is_some(), length, chunks: Box::new(chunks) }
+        Ok(Self { channels, has_raw_pixels: raw_pixels, has_time: time.is_some(), length, chunks: Box::new(chunks) })
     }
 }
 
 impl Chunk {
-    fn new(mut block: Block, position: u64) -> Self {
+    fn new(mut block: Block, position: u64, history: &mut HistoryLimit) -> Self {
         let missing = block.values.iter().filter(|value| value.is_nan()).count() as u64;
-        let (channels, stamps, notes) = (take(&mut block.channels), take(&mut block.stamps), take(&mut block.notes));
-        Self { frames: block.into(), channels, stamps, missing, position, notes }
+        let (stamps, notes, joined) = (take(&mut block.stamps), take(&mut block.notes), take(&mut block.joined));
+        let copy = history.admits(&block).then(|| block.clone());
+        let channels = take(&mut block.channels);
+        Self { frames: block.into(), channels, stamps, missing, position, notes, joined, copy }
+    }
+}
+
+/// How much of a stream's start is kept. Only the rows decide, not how they were cut into blocks.
+struct HistoryLimit {
+    room: Option<usize>,
+}
+
+impl HistoryLimit {
+    /// In values. A time counts as 16, for the text and the block that come with it.
+    const ROOM: usize = 1 << 20;
+
+    fn new(is_kept: bool) -> Self {
+        Self { room: is_kept.then_some(Self::ROOM) }
+    }
+
+    /// Whether all that came before `block` has been kept, and so it is too.
+    fn admits(&mut self, block: &Block) -> bool {
+        let admits = self.room.is_some();
+        self.room = self.room.and_then(|room| room.checked_sub(block.values.len() + 16 * block.times.len()));
+        admits
     }
 }

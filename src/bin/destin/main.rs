@@ -6,6 +6,7 @@ mod drafts;
 mod failure;
 mod input;
 mod inspect;
+mod memory;
 mod network;
 mod output;
 mod paths;

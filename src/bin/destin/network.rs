@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use destin::topology::View;
-use destin::{Config, Network, Overflow, Snapshot};
+use destin::{Config, Network, Overflow, Snapshot, Time};
 
 use crate::console::{list, say};
 use crate::failure::{Failure, Result};
@@ -52,11 +52,10 @@ impl NetworkArgs {
         config.forecast |= self.forecast;
         config.beliefs |= self.beliefs;
         config.classify |= classify;
-        let known = match &self.load {
-            Some(path) => Snapshot::load(path).map_err(Failure::usage)?.graph().channels().names().to_vec(),
-            None => Vec::new(),
-        };
-        Ok(Recipe { config, known, model: self.load.clone(), shares: self.share_states })
+        let saved = self.load.as_ref().map(Snapshot::load).transpose().map_err(Failure::usage)?;
+        let known = saved.as_ref().map(|saved| saved.graph().channels().names().to_vec()).unwrap_or_default();
+        let known_times = saved.and_then(|saved| Some([saved.first_time().unwrap_or(Time(0)), saved.time()?]));
+        Ok(Recipe { config, known, known_times, model: self.load.clone(), shares: self.share_states })
     }
 }
 
@@ -65,6 +64,8 @@ pub struct Recipe {
     pub config: Config,
     /// The channels of the model that it starts from.
     pub known: Vec<String>,
+    /// The first and the last time that the model has seen.
+    pub known_times: Option<[Time; 2]>,
     model: Option<PathBuf>,
     shares: bool,
 }

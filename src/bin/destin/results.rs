@@ -101,7 +101,8 @@ impl Table {
             (true, Format::Jsonl) => line.json(&result.stale().collect::<Vec<_>>()),
         }
         if line.leads.len() > 0 {
-            result.forecast().iter().for_each(|&value| line.number(value));
+            // The header has no column for a channel that joined after it.
+            result.forecast().iter().take(line.leads.len()).for_each(|&value| line.number(value));
             let beliefs = result.beliefs().to_slice().unwrap_or_default();
             line.beliefs(&beliefs[..beliefs.len().min(line.leads.len())]);
         }

@@ -1,6 +1,6 @@
 //! Messages as readings of named channels.
 
-use std::collections::{HashMap, HashSet, VecDeque};
+use std::collections::{BTreeSet, HashMap, HashSet, VecDeque};
 use std::time::{Duration, Instant};
 
 use crossbeam_channel::Receiver;
@@ -132,6 +132,13 @@ impl Readings for Messages {
         while self.parsed.is_empty() && (wait || !self.arrivals.is_empty()) && self.receive(None)? {}
         self.current = self.parsed.pop_front();
         Ok(self.current.as_mut().map(|next| std::mem::swap(reading, &mut next.reading)).is_some())
+    }
+
+    fn waiting_channels(&mut self) -> Result<Vec<String>> {
+        while self.parsed.len() < MAX_HELD && !self.arrivals.is_empty() && self.receive(None)? {}
+        let names: BTreeSet<_> =
+            self.parsed.iter().filter(|parsed| !parsed.is_remark()).map(|parsed| &parsed.reading.channel).collect();
+        Ok(names.into_iter().cloned().collect())
     }
 
     fn is_quiet(&mut self) -> bool {

@@ -2,7 +2,6 @@
 
 pub mod census;
 pub mod channels;
-mod hold;
 pub mod keyed;
 pub mod rows;
 pub mod series;

@@ -5,12 +5,12 @@
 use std::collections::{HashSet, VecDeque};
 
 use super::channels::{ChannelTable, Found};
-use super::hold::Hold;
 use crate::io::cell::time::Moment;
 use crate::io::cell::value::Contents;
 use crate::io::error::{came_too_late, quoted};
 use crate::io::source::Source;
 use crate::io::{Block, Error, MAX_COLUMNS, Options, Result};
+use crate::stream::Hold;
 
 /// The most values that wait in rows of one and the same time.
 const MAX_OPEN_VALUES: usize = 1 << 20;
@@ -35,6 +35,11 @@ pub(crate) trait Readings: Send {
     /// For live readings: waits a moment, and says whether none has come.
     fn is_quiet(&mut self) -> bool {
         false
+    }
+
+    /// For live readings: the channels of those that are waiting. Many that join at once cost no more than one.
+    fn waiting_channels(&mut self) -> Result<Vec<String>> {
+        Ok(Vec::new())
     }
 
     fn has_stamps(&self) -> bool {
@@ -117,12 +122,21 @@ impl<R: Readings> RowBuilder<R> {
             return Ok(false);
         }
         let at = self.channels.insert(channel)?;
-        self.contents.push(Contents::Nothing);
-        self.open.iter_mut().for_each(|row| row.values.push(None));
+        block.joined.push((channel.clone(), f64::NAN));
+        for name in self.readings.waiting_channels()? {
+            if self.channels.names.len() < MAX_COLUMNS && self.channels.find(&name, 0) == Found::New {
+                self.channels.insert(&name)?;
+                block.joined.push((name, f64::NAN));
+            }
+        }
+        self.contents.resize(self.channels.names.len(), Contents::Nothing);
+        self.open.iter_mut().for_each(|row| row.values.resize(self.contents.len(), None));
         // Its row was full without it, and has been handed on.
-        let missed_its_row = self.open.is_empty() && *stamp == self.finished.stamp && !self.options.by_period;
-        let value = if missed_its_row { self.readings.value(&self.reading, &mut self.contents[at])? } else { f64::NAN };
-        block.joined.push((channel.clone(), value));
+        let missed_its_row =
+            !R::IS_LIVE && self.open.is_empty() && *stamp == self.finished.stamp && !self.options.by_period;
+        if let Some((_, value)) = block.joined.last_mut().filter(|_| missed_its_row) {
+            *value = self.readings.value(&self.reading, &mut self.contents[at])?;
+        }
         Ok(!missed_its_row)
     }
 

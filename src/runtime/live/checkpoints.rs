@@ -43,7 +43,13 @@ impl CheckpointPolicy {
         };
         match last {
             // A run that never got a frame has nothing to put in the place of a model.
-            Ok(Some(snapshot)) if snapshot.rows() == 0 && self.path.exists() => Ok(()),
+            Ok(Some(snapshot))
+                if snapshot.rows() == 0
+                    && self.path.exists()
+                    && Snapshot::load(&self.path).map_or(true, |saved| saved.rows() > 0) =>
+            {
+                Ok(())
+            }
             Ok(Some(snapshot)) => self.write(snapshot, &control).await,
             _ => Ok(()),
         }

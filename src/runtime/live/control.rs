@@ -66,10 +66,18 @@ impl Control {
         self.command(Command::Resume(self.shared.plan.channels(channels)?)).await
     }
 
-    /// The state after the frames sent so far. Readings whose period is still open are not frames yet.
+    /// The state after the frames sent so far. It also holds the readings whose period is still open.
     pub async fn snapshot(&self) -> Result<Arc<Snapshot>> {
         let (waiter, snapshot) = oneshot::channel();
         self.request(Request::Snapshot(waiter)).await?;
+        snapshot.await.map_err(|_| self.shared.why_closed())
+    }
+
+    /// Ends the stream without closing its open periods, and returns the state for another network to go on from, such as
+    /// one with more channels. The output has to be read meanwhile.
+    pub async fn suspend(&self) -> Result<Arc<Snapshot>> {
+        let (waiter, snapshot) = oneshot::channel();
+        self.request(Request::Suspend(waiter)).await?;
         snapshot.await.map_err(|_| self.shared.why_closed())
     }
 

@@ -22,6 +22,8 @@ pub(super) enum Request {
     Reading(Reading),
     Command(Command),
     Snapshot(Waiter),
+    /// Ends the stream with a snapshot, and closes no period.
+    Suspend(Waiter),
     /// Only wakes the feeder.
     Wake,
 }
@@ -48,13 +50,13 @@ impl Feeder {
         saves: bool,
     ) -> Self {
         let shared = Arc::clone(&links.shared);
-        let readings = ReadingQueue::new(&shared, source.stream().time_step.last());
+        let readings = ReadingQueue::new(&shared, source.stream());
         Self { shared, source, readings, links, observer, waiters, saves, batches: Vec::new() }
     }
 
     /// Serves requests until every input is dropped or the network is closed, and then those already queued.
     pub async fn run(mut self, mut queue: mpsc::Receiver<Request>) {
-        let mut ahead = None;
+        let (mut ahead, mut suspender) = (None, None);
         loop {
             self.observer.room().await;
             if self.shared.is_closing() {
@@ -74,17 +76,28 @@ impl Feeder {
                     self.shared.counters.commands.add(1);
                     self.command(&command).await;
                 }
-                Some(Request::Snapshot(waiter)) => {
-                    let _ = self.waiters.send(waiter).await;
-                    self.command(&Command::Snapshot).await;
+                Some(Request::Snapshot(waiter)) => self.snapshot(waiter).await,
+                Some(Request::Suspend(waiter)) => {
+                    suspender = Some(waiter);
+                    queue.close();
                 }
                 Some(Request::Wake) => {}
             }
             self.feed_readings().await;
         }
-        self.readings.iter_mut().for_each(ReadingQueue::finish);
+        self.readings.iter_mut().for_each(|readings| readings.finish(suspender.is_some(), self.saves));
         while self.feed_readings().await && self.shared.room.acquire().await.is_ok() {}
+        if let Some(waiter) = suspender {
+            self.snapshot(waiter).await;
+        }
+        self.readings.iter().for_each(|readings| readings.save(self.source.stream_mut()));
         self.command(&Command::End { snapshot: self.saves }).await;
+    }
+
+    async fn snapshot(&mut self, waiter: Waiter) {
+        let _ = self.waiters.send(waiter).await;
+        self.readings.iter().for_each(|readings| readings.save(self.source.stream_mut()));
+        self.command(&Command::Snapshot).await;
     }
 
     /// The next request. Room for a backlog, and the end of a period in silence, count as [`Request::Wake`].
@@ -133,7 +146,7 @@ impl Feeder {
     }
 }
 
-/// OutputFiles a reading and those that wait behind it, so that their frames travel together. Returns a request of another kind.
+/// Records a reading and those that wait behind it, so that their frames travel together. Returns a request of another kind.
 fn record(readings: &mut ReadingQueue, first: Reading, queue: &mut mpsc::Receiver<Request>) -> Option<Request> {
     readings.record(first);
     for _ in 0..queue.len() {

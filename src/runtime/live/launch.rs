@@ -20,7 +20,7 @@ use crate::graph::NodeId;
 use crate::runtime::observe::{Environment, Observer};
 use crate::runtime::plan::Plan;
 use crate::runtime::protocol::{Actor, Collector, Source, run_collector};
-use crate::store::{Snapshot, check_writable};
+use crate::store::{SaveLock, Snapshot};
 
 pub(crate) type Handles = (Input, Output, Control);
 
@@ -71,7 +71,7 @@ pub(crate) fn launch(
     checkpoints: Option<CheckpointPolicy>,
     cleanup: impl Future<Output = ()> + Send + 'static,
 ) -> Result<(Handles, JoinHandle<()>)> {
-    checkpoints.iter().try_for_each(|policy| check_writable(&policy.path))?;
+    let lock = checkpoints.as_ref().map(|policy| SaveLock::acquire(&policy.path)).transpose()?;
     let (links, top) = (Arc::clone(&site.links), site.top.take().ok_or(Error::Stopped)?);
     let (shared, plan) = (Arc::clone(&links.shared), Arc::clone(&links.shared.plan));
     let mut tasks = site.spawn(&observer);
@@ -105,6 +105,7 @@ pub(crate) fn launch(
         if let Some(writer) = writer {
             ending = ending.and(writer.await.unwrap_or(Err(Error::Stopped)));
         }
+        drop(lock);
         cleanup.await;
         shared.end(observer.close(ending).await);
         drop((sender, finish));

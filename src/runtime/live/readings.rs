@@ -5,7 +5,7 @@ use std::time::Duration;
 use tokio::time::Instant;
 
 use super::shared::SharedState;
-use crate::stream::{Assembler, Frames, Reading, Time};
+use crate::stream::{Assembler, Frames, Reading, StreamState, Time};
 
 /// The clock takes over from the readings' own times only after this much silence, so that a producer that catches up on
 /// a backlog is not overtaken.
@@ -25,9 +25,10 @@ pub(super) struct ReadingQueue {
 }
 
 impl ReadingQueue {
-    /// `last` is the time of the last frame before a resume.
-    pub fn new(shared: &Arc<SharedState>, last: Option<Time>) -> Option<Self> {
-        let assembler = Assembler::new(&shared.plan.config.readings, shared.plan.input.count(), last)?;
+    pub fn new(shared: &Arc<SharedState>, stream: &StreamState) -> Option<Self> {
+        let input = &shared.plan.input;
+        let mut assembler = Assembler::new(&shared.plan.config.readings, input.count(), stream.time_step.last())?;
+        stream.open_periods.iter().for_each(|saved| assembler.restore(saved, input, stream.rows));
         Some(Self {
             shared: Arc::clone(shared),
             assembler,
@@ -43,8 +44,21 @@ impl ReadingQueue {
         self.assembler.record(reading);
     }
 
-    pub fn finish(&mut self) {
-        self.assembler.finish();
+    /// A stream that `is_suspended` goes on in another network. One that `is_saved` may.
+    pub fn finish(&mut self, is_suspended: bool, is_saved: bool) {
+        if is_suspended {
+            self.assembler.settle_outliers();
+        } else if is_saved && self.shared.plan.config.readings.keep_open {
+            self.assembler.finish_if_complete();
+        } else {
+            self.assembler.finish();
+        }
+    }
+
+    /// Puts the open periods into `stream`, unless frames that were closed before them have still to get there.
+    pub fn save(&self, stream: &mut StreamState) {
+        let is_fed = !self.has_backlog() && !self.assembler.has_frames();
+        stream.open_periods = is_fed.then(|| self.assembler.save(&self.shared.plan.input, stream.rows));
     }
 
     pub fn has_backlog(&self) -> bool {

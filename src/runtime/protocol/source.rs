@@ -52,6 +52,10 @@ impl Source {
         &self.stream
     }
 
+    pub fn stream_mut(&mut self) -> &mut StreamState {
+        &mut self.stream
+    }
+
     /// Emits some `rows` of frames that come from [`Plan::accept`]. Each batch goes to all of [`Plan::fed`].
     pub fn feed(&mut self, frames: &Arc<Frames>, rows: Range<usize>, now: Nanos, mut emit: impl FnMut(Batch)) {
         let (mut visible, mut offset) = (Arc::clone(frames), 0);
@@ -59,6 +63,7 @@ impl Source {
             let columns = self.stream.paused.iter().map(|&channel| self.plan.columns[channel] as usize);
             (visible, offset) = (Arc::new(frames.without(rows.clone(), columns)), rows.start);
         }
+        self.stream.first_time = self.stream.first_time.or_else(|| frames.time(rows.start));
         let mut open: Option<Batch> = None;
         for row in rows {
             let is_break = frames.time(row).is_some_and(|time| self.stream.time_step.is_break(time));

@@ -21,10 +21,12 @@ pub(crate) fn migrate_body(bytes: &[u8]) -> Result<Body, Problem> {
     let node =
         |(id, node): (usize, Option<OldNode>)| node.map(|node| migrate_node(node, views.get(id) == Some(&"motion")));
     let labeller = old.labeller.map(|labeller| record("labeller", &labeller));
+    const NO_FIRST_TIME: Option<i64> = None;
+    const NO_OPEN_PERIODS: Option<()> = None;
     Ok(Body {
         config: migrate_config(&old.config)?,
         graph: graph.finish(),
-        stream: record("stream", &old.stream),
+        stream: record("stream", &(&old.stream, NO_FIRST_TIME, NO_OPEN_PERIODS)),
         readout: [record("alarm", &old.alarm)].into_iter().chain(labeller).collect(),
         shared_layers: old.shared_layers.into_iter().map(|(id, saved)| (id, model(saved))).collect(),
         nodes: old.nodes.into_iter().enumerate().map(node).collect(),

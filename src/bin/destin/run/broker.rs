@@ -56,7 +56,7 @@ impl BrokerArgs {
             subscription.client_id = id;
         }
         let (reader, session) = subscription.open(options, |news| crate::console::say(news))?;
-        Ok((Input::of_rows(reader), session))
+        Ok((Input::of_rows(reader, options)?, session))
     }
 
     #[cfg(not(feature = "mqtt"))]

@@ -3,6 +3,7 @@
 mod broker;
 pub mod cluster;
 mod export;
+mod growth;
 mod npy;
 mod pump;
 pub mod signals;
@@ -12,7 +13,8 @@ mod status;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use destin::Snapshot;
+use destin::topology::Channels;
+use destin::{Config, Control, Network, SaveLock, Snapshot};
 use tokio::runtime::{Builder, Runtime};
 
 use crate::console::say;
@@ -24,10 +26,11 @@ use crate::output::OutputArgs;
 use crate::paths;
 use crate::records::RecordArgs;
 use crate::report::ReportArgs;
-use crate::results::{Extras, Format, Table};
+use crate::results::Extras;
 use broker::BrokerArgs;
 use cluster::ClusterArgs;
 use export::ExportArgs;
+use growth::Growth;
 use pump::Pump;
 use status::Status;
 
@@ -79,6 +82,7 @@ pub struct Run {
 impl Run {
     pub fn execute(mut self) -> Result<()> {
         let drafts = self.check_files()?;
+        let _lock = self.save.as_ref().map(SaveLock::acquire).transpose()?;
         let ending = self.run(&drafts);
         if let Some(path) = self.save.as_ref().filter(|_| matches!(ending, Err(Failure::Usage(_) | Failure::Other(_))))
             && let Some(draft) = drafts.keep_both(path)
@@ -95,13 +99,15 @@ impl Run {
         let from_broker = broker::is_address(&self.input.path);
         readings.period = self.period.or(readings.period);
         readings.historic |= !from_broker;
+        readings.hold |= from_broker;
+        readings.keep_open |= self.save.is_some();
         let by_period = readings.period.is_some();
         if by_period && self.input.label.is_some() {
             return Err(Failure::usage("a label belongs to a row, so --label does not go with a period"));
         }
 
-        let mut options = self.input.options(&recipe.known);
-        options.by_period = by_period;
+        let mut options = self.input.options(&recipe.known, recipe.known_times);
+        (options.by_period, options.growing) = (by_period, self.can_grow(&recipe.config));
         let (input, session) = if from_broker {
             let (input, session) = self.broker.open(&self.input.path, self.save.as_deref(), &options)?;
             (input, Some(session))
@@ -112,11 +118,11 @@ impl Run {
         if by_period && input.channels.names().is_empty() {
             return Err(Failure::usage("a period gathers readings, and does not go with images"));
         }
-        let mut network = recipe.build(&input).configure(|config| config.beliefs |= self.export.is_wanted());
         let (save, records) = (self.save.as_deref().map(|path| drafts.path(path)), self.records.drafted(drafts));
-        if let Some(path) = &save {
-            network = network.save(path, Some(self.save_every));
-        }
+        let saving =
+            |network: Network| save.iter().fold(network, |network, path| network.save(path, Some(self.save_every)));
+        let network = saving(recipe.build(&input).configure(|config| config.beliefs |= self.export.is_wanted()));
+        let has_time = input.has_time;
         let stale = from_broker || by_period;
         let (network, input) = records.apply(network, input, &recipe.config, stale);
         let written = [records.trace.as_deref(), save.as_deref()];
@@ -127,28 +133,46 @@ impl Run {
         runtime(self.threads.map_or(useful, usize::from))?.block_on(async {
             let (feed, results, control) = self.cluster.spawn(network, scenario).await?;
             let sink = self.output.create(drafts)?;
-            let extras = Extras {
-                time: input.has_time,
+            let extras = |channels: &Channels, control: &Control| Extras {
+                time: has_time,
                 label: control.classifies(),
                 stale,
-                ..Extras::of(&recipe.config, &input.channels, control.graph())
+                ..Extras::of(&recipe.config, channels, control.graph())
             };
             let pump = Pump {
+                extras: &extras,
+                output: &self.output,
+                respawn: &|network| Ok(saving(network).spawn()?),
                 session,
-                published: self.broker.publish.as_ref().map(|_| Table::new(Format::Jsonl, extras.clone())),
-                table: self.output.table(extras),
+                publishes: self.broker.publish.is_some(),
                 status: Status::new(input.length, self.output.is_terminal()),
                 export: self.export.create(drafts, control.graph())?.into(),
                 report: report.into(),
                 by_period,
             };
+            let growth = Growth::new(input.channels.clone(), recipe.config.clone());
             let is_stream = input.length.is_none();
             tokio::select! {
                 biased;
-                ending = pump.run(input, (feed, results, control), sink) => ending,
+                ending = pump.run(input, growth, (feed, results, control), sink) => ending,
                 Err(failure) = self.commit_live_files(drafts), if is_stream => Err(failure),
             }
         })
+    }
+
+    /// Whether channels may join: not where the nodes are given, or a file or its columns describe one fixed network.
+    fn can_grow(&self, config: &Config) -> bool {
+        let files = self
+            .records
+            .paths()
+            .map(|(_, path)| path)
+            .into_iter()
+            .chain([self.report.path(), self.cluster.placement.as_deref()]);
+        files.flatten().count() == 0
+            && !self.export.is_wanted()
+            && !config.beliefs
+            && config.nodes.is_empty()
+            && config.grid.is_none()
     }
 
     /// A stream may never end, so the files that grow with it take their places once it is under way.

@@ -6,22 +6,27 @@ use std::cell::RefCell;
 use std::collections::VecDeque;
 use std::io::Write;
 use std::pin::pin;
+use std::sync::Arc;
 use std::time::Duration;
 
-use destin::io::Texts;
-use destin::{Control, Outcome, Output};
+use destin::io::{Block, Texts};
+use destin::topology::Channels;
+use destin::{Control, Frames, Network, Outcome, Output, Snapshot};
 use tokio::sync::{Notify, mpsc};
 use tokio::time::sleep;
 
 use super::broker::Session;
 use super::export::Export;
+use super::growth::{Growth, Successor};
 use super::signals::Signal;
 use super::sink::Sink;
 use super::status::Status;
 use crate::failure::{Failure, Result};
 use crate::input::{Chunk, Input};
+use crate::memory;
+use crate::output::OutputArgs;
 use crate::report::Report;
-use crate::results::Table;
+use crate::results::{Extras, Format, Table};
 
 /// How many chunks may wait between two threads.
 const QUEUE: usize = 2;
@@ -29,13 +34,16 @@ const QUEUE: usize = 2;
 const PATIENCE: Duration = Duration::from_millis(10);
 const ENOUGH_TEXT: usize = 128 << 10;
 
-type Handles = (destin::Input, Output, Control);
+pub type Handles = (destin::Input, Output, Control);
 
-pub struct Pump {
-    pub table: Table,
+pub struct Pump<'a> {
+    /// The columns for a network with these channels.
+    pub extras: &'a dyn Fn(&Channels, &Control) -> Extras,
+    pub output: &'a OutputArgs,
+    /// Starts the network that takes over when channels join.
+    pub respawn: &'a dyn Fn(Network) -> Result<Handles>,
     pub session: Option<Session>,
-    /// The results as they are published.
-    pub published: Option<Table>,
+    pub publishes: bool,
     pub status: Status,
     pub export: RefCell<Export>,
     pub report: RefCell<Option<Report>>,
@@ -43,84 +51,158 @@ pub struct Pump {
     pub by_period: bool,
 }
 
-impl Pump {
+/// What goes into the networks of a run, one after another.
+struct Supply {
+    chunks: mpsc::Receiver<Result<Chunk>>,
+    growth: Growth,
+    /// The chunk that the last network had too few channels for, and what the next has to learn before it.
+    first: Option<Chunk>,
+    history: Vec<Block>,
+    is_file: bool,
+}
+
+/// What comes out of them.
+struct Results {
+    sink: Sink,
+    table: Table,
+    published: Option<Table>,
+    /// Rows before this one have been written by an earlier network.
+    first_row: u64,
+    stamps: RefCell<Stamps>,
+}
+
+impl Pump<'_> {
     pub async fn run(
         self,
         input: Input,
-        (feed, results, control): Handles,
+        growth: Growth,
+        mut handles: Handles,
         sink: impl Write + Send + 'static,
     ) -> Result<()> {
-        let Input { channels, length, chunks, .. } = input;
-        let (arrived, chunks_in) = mpsc::channel(QUEUE);
-        std::thread::spawn(move || chunks.into_iter().try_for_each(|chunk| arrived.blocking_send(chunk).ok()));
-        let (stamps, signal) = (RefCell::default(), Signal::new()?);
-        let lines = Sink::new(sink, signal.clone());
-        let stopped = Notify::new();
-        let feeding = async {
-            let mut fed = pin!(self.feed(chunks_in, feed, channels.names(), &stamps));
-            tokio::select! {
-                biased;
-                () = signal.wait() => {
-                    // The broker has been told that the messages in the queue have arrived, so they are read first.
-                    if let Some(session) = &self.session {
-                        session.stop_reading();
-                        return tokio::select! {
-                            fed = &mut fed => fed,
-                            () = stopped.notified() => Ok(()),
-                        };
-                    }
-                    // A file that was cut short must not look finished, but a stream has no other end.
-                    if length.is_some() { Err(Failure::Other("interrupted".into())) } else { Ok(()) }
+        let (arrived, chunks) = mpsc::channel(QUEUE);
+        let is_file = input.length.is_some();
+        std::thread::spawn(move || input.chunks.into_iter().try_for_each(|chunk| arrived.blocking_send(chunk).ok()));
+        let (signal, extras) = (Signal::new()?, (self.extras)(&growth.channels, &handles.2));
+        let mut supply = Supply { chunks, growth, first: None, history: Vec::new(), is_file };
+        let mut results = Results {
+            sink: Sink::new(sink, signal.clone()),
+            published: self.publishes.then(|| Table::new(Format::Jsonl, extras.clone())),
+            table: self.output.table(extras),
+            first_row: 0,
+            stamps: RefCell::default(),
+        };
+        let mut header = Vec::new();
+        results.table.header(&mut header);
+        let (fed, ended) = loop {
+            let ((feed, output, control), stopped) = (handles, Notify::new());
+            let draining = async {
+                let drained = self.drain(output, &control, &results, std::mem::take(&mut header)).await;
+                stopped.notify_one();
+                drained
+            };
+            let feeding = self.feed(&mut supply, (feed, &control), &results, &signal, &stopped);
+            let (fed, drained) = tokio::join!(feeding, draining);
+            let ended = drained.and(control.shutdown().await.map_err(Failure::from));
+            let (state, chunk) = match (fed, supply.first.as_mut()) {
+                (Ok(Some(state)), Some(chunk)) if ended.is_ok() => (state, chunk),
+                (fed, _) => {
+                    self.status.saw_end(&control.counters());
+                    break (fed.map(drop), ended);
                 }
-                () = lines.closed() => Ok(()),
-                () = stopped.notified() => Ok(()),
-                fed = &mut fed => fed,
+            };
+            results.first_row = state.rows();
+            self.status.saw_joined(state.rows(), &chunk.joined);
+            let Successor { network, history } = supply.growth.successor(chunk, state);
+            if history.is_empty() {
+                self.status.saw_end(&control.counters());
+            }
+            supply.history = history;
+            handles = match memory::check(supply.growth.channels.count()).and_then(|()| (self.respawn)(network)) {
+                Ok(handles) => handles,
+                Err(failure) => break (Err(failure), Ok(())),
+            };
+            // CSV keeps the columns of its header.
+            let table = || Table::new(Format::Jsonl, (self.extras)(&supply.growth.channels, &handles.2));
+            results.published = self.publishes.then(table);
+            if self.output.format() == Format::Jsonl {
+                results.table = table().for_terminal(self.output.is_terminal());
             }
         };
-        let draining = async {
-            let drained = self.drain(results, &lines, &control, &stamps).await;
-            stopped.notify_one();
-            drained
-        };
-        let (fed, drained) = tokio::join!(feeding, draining);
-        let ended = control.shutdown().await;
-        let written = lines.finish().await;
+        let written = results.sink.finish().await;
         let losses = self.session.map(Session::close).unwrap_or_default();
-        drained.and(ended.map_err(Failure::from))?;
+        ended?;
         self.report.take().map(|report| report.write(None)).transpose()?;
         written?;
-        self.status.finish(&control.counters(), &losses);
+        self.status.finish(&losses);
         fed
     }
 
-    /// Ends the stream by dropping `feed`.
+    /// Feeds one network, and ends its stream by dropping `feed`. Returns its state if it needs a successor.
     async fn feed(
         &self,
-        mut chunks: mpsc::Receiver<Result<Chunk>>,
-        feed: destin::Input,
-        names: &[String],
-        stamps: &RefCell<Stamps>,
-    ) -> Result<()> {
-        while let Some(chunk) = chunks.recv().await.transpose()? {
-            self.status.saw_chunk(&chunk);
-            if self.by_period {
-                record(&feed, names, &chunk).await?;
-            } else {
-                stamps.borrow_mut().push(chunk.stamps);
-                feed.send(chunk.frames).await?;
-            }
+        supply: &mut Supply,
+        (feed, control): (destin::Input, &Control),
+        results: &Results,
+        signal: &Signal,
+        stopped: &Notify,
+    ) -> Result<Option<Arc<Snapshot>>> {
+        // Nothing interrupts this, or the checkpoint would have fewer rows than have been written.
+        for mut block in std::mem::take(&mut supply.history) {
+            let channels = std::mem::take(&mut block.channels);
+            self.send(&feed, supply.growth.channels.names(), block.into(), &channels).await?;
         }
-        Ok(())
+        let is_file = supply.is_file;
+        let mut fed = pin!(async {
+            loop {
+                let next = if supply.first.is_some() {
+                    supply.first.take()
+                } else {
+                    supply.chunks.recv().await.transpose()?
+                };
+                let Some(mut chunk) = next else { return Ok(None) };
+                if !chunk.joined.is_empty() {
+                    supply.first = Some(chunk);
+                    return Ok(Some(control.suspend().await?));
+                }
+                self.status.saw_chunk(&chunk);
+                supply.growth.remember(&mut chunk);
+                if !self.by_period {
+                    results.stamps.borrow_mut().push(chunk.stamps);
+                }
+                self.send(&feed, supply.growth.channels.names(), chunk.frames, &chunk.channels).await?;
+            }
+        });
+        let interrupted = async {
+            signal.wait().await;
+            // The broker has been told that the messages in the queue have arrived, so they are read to their end.
+            if let Some(session) = &self.session {
+                session.stop_reading();
+                std::future::pending::<()>().await;
+            }
+        };
+        tokio::select! {
+            biased;
+            // A file that was cut short must not look finished, but a stream has no other end.
+            () = interrupted => if is_file { Err(Failure::Other("interrupted".into())) } else { Ok(None) },
+            () = results.sink.closed() => Ok(None),
+            // Before `stopped`, since a network that is suspended stops too.
+            fed = &mut fed => fed,
+            () = stopped.notified() => Ok(None),
+        }
     }
 
-    async fn drain(&self, mut output: Output, lines: &Sink, control: &Control, stamps: &RefCell<Stamps>) -> Result<()> {
-        let (mut results, mut text) = (Vec::new(), Vec::new());
-        self.table.header(&mut text);
+    async fn send(&self, feed: &destin::Input, names: &[String], frames: Frames, channels: &[usize]) -> Result<()> {
+        if self.by_period { record(feed, names, &frames, channels).await } else { Ok(feed.send(frames).await?) }
+    }
+
+    /// `text` goes before the first result.
+    async fn drain(&self, mut output: Output, control: &Control, to: &Results, mut text: Vec<u8>) -> Result<()> {
+        let mut results: Vec<Outcome> = Vec::new();
         let mut ending = Ok(true);
         loop {
             self.export.borrow_mut().flush()?;
             let room = Vec::with_capacity(text.len() + text.len() / 8);
-            if !lines.write(std::mem::replace(&mut text, room)).await || !ending? {
+            if !to.sink.write(std::mem::replace(&mut text, room)).await || !ending? {
                 return Ok(());
             }
             ending = output.recv_many(&mut results).await.map(|count| count > 0);
@@ -128,8 +210,9 @@ impl Pump {
             let mut patience = pin!(sleep(PATIENCE));
             while !results.is_empty() {
                 let counters = control.counters();
-                self.status.saw_results(&results, &counters);
-                self.write(&results, &mut stamps.borrow_mut(), &mut text)?;
+                let new = &results[results.partition_point(|result| result.row < to.first_row)..];
+                self.status.saw_results(new, &counters);
+                self.write(new, to, &mut text)?;
                 results.clear();
                 if text.len() < ENOUGH_TEXT && counters.delivered < counters.frames {
                     tokio::select! {
@@ -142,14 +225,14 @@ impl Pump {
         }
     }
 
-    fn write(&self, results: &[Outcome], stamps: &mut Stamps, text: &mut Vec<u8>) -> Result<()> {
+    fn write(&self, results: &[Outcome], to: &Results, text: &mut Vec<u8>) -> Result<()> {
         self.export.borrow_mut().add(results)?;
         self.report.borrow_mut().iter_mut().for_each(|report| report.add(results));
-        let mut message = Vec::new();
+        let (mut message, mut stamps) = (Vec::new(), to.stamps.borrow_mut());
         for result in results {
             let stamp = stamps.next();
-            self.table.row(result, stamp, text);
-            if let Some((publisher, table)) = self.session.as_ref().zip(self.published.as_ref()) {
+            to.table.row(result, stamp, text);
+            if let Some((publisher, table)) = self.session.as_ref().zip(to.published.as_ref()) {
                 message.clear();
                 table.row(result, stamp, &mut message);
                 if !publisher.publish(message.trim_ascii_end()) {
@@ -162,7 +245,7 @@ impl Pump {
 }
 
 /// Feeds each value as a reading.
-async fn record(feed: &destin::Input, names: &[String], Chunk { frames, channels, .. }: &Chunk) -> Result<()> {
+async fn record(feed: &destin::Input, names: &[String], frames: &Frames, channels: &[usize]) -> Result<()> {
     for row in 0..frames.len() {
         let time =
             frames.time(row).ok_or_else(|| Failure::usage("a period needs a time column in a known spelling"))?;

@@ -15,7 +15,11 @@ const ROWS_BETWEEN_WARNINGS: u64 = 1000;
 
 pub struct Status {
     bar: ProgressBar,
+    rows: Cell<u64>,
+    alarms: Cell<u64>,
     missing: Cell<u64>,
+    /// What went wrong in the networks that have ended.
+    faults: RefCell<Vec<(u64, &'static str)>>,
     has_unpublished: Cell<bool>,
     failed_checkpoints: Cell<u64>,
     /// The last row at which each channel was stale.
@@ -33,7 +37,10 @@ impl Status {
         let style = ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_bar());
         Self {
             bar: bar.with_style(style).with_finish(ProgressFinish::AndClear),
+            rows: Cell::new(0),
+            alarms: Cell::new(0),
             missing: Cell::new(0),
+            faults: RefCell::default(),
             has_unpublished: Cell::new(false),
             failed_checkpoints: Cell::new(0),
             stale: RefCell::default(),
@@ -51,8 +58,10 @@ impl Status {
     }
 
     pub fn saw_results(&self, results: &[Outcome], counters: &Counters) {
+        self.rows.update(|rows| rows + results.len() as u64);
+        self.alarms.update(|alarms| alarms + results.iter().filter(|result| result.alarm).count() as u64);
         if !self.bar.is_hidden() {
-            self.bar.set_message(format!("{}, {}", count(counters.results, "row"), count(counters.alarms, "alarm")));
+            self.bar.set_message(format!("{}, {}", count(self.rows.get(), "row"), count(self.alarms.get(), "alarm")));
         }
         if self.failed_checkpoints.replace(counters.failed_checkpoints) < counters.failed_checkpoints {
             self.warn("a checkpoint could not be written; the next one will be tried on time");
@@ -76,19 +85,29 @@ impl Status {
         }
     }
 
-    pub fn finish(self, counters: &Counters, losses: &[(u64, &str)]) {
-        self.bar.finish_and_clear();
-        let always = [(counters.results, "row"), (counters.alarms, "alarm"), (self.missing.get(), "missing value")];
-        let if_any = [
-            (self.stale.borrow().len() as u64, "stale channel"),
+    pub fn saw_joined(&self, row: u64, channels: &[(String, f64)]) {
+        self.bar.suspend(|| {
+            say(format_args!("joined:   {} (from row {row})", list(channels.iter().map(|(name, _)| name))))
+        });
+    }
+
+    pub fn saw_end(&self, counters: &Counters) {
+        let mut faults = vec![
             (counters.late_readings, "late reading"),
             (counters.incomplete, "incomplete result"),
             (counters.lost_packets, "lost packet"),
             (counters.rejected_packets, "rejected packet"),
         ];
-        let counts = always
-            .into_iter()
-            .chain(if_any.into_iter().chain(losses.iter().copied()).filter(|&(number, _)| number > 0));
+        faults.iter_mut().zip(self.faults.take()).for_each(|(fault, earlier)| fault.0 += earlier.0);
+        self.faults.replace(faults);
+    }
+
+    pub fn finish(self, losses: &[(u64, &'static str)]) {
+        self.bar.finish_and_clear();
+        let always = [(self.rows.get(), "row"), (self.alarms.get(), "alarm"), (self.missing.get(), "missing value")];
+        let stale = (self.stale.borrow().len() as u64, "stale channel");
+        let if_any = [&[stale], &self.faults.take()[..], losses].concat();
+        let counts = always.into_iter().chain(if_any.into_iter().filter(|&(number, _)| number > 0));
         let seconds = self.bar.elapsed().as_secs_f64();
         say(format_args!("summary:  {} in {seconds:.1} s", list(counts.map(|(number, noun)| count(number, noun)))));
     }

@@ -66,7 +66,7 @@ impl Simulate {
         if recipe.config.readings.period.is_some() {
             return Err(Failure::usage("a simulation takes rows as they are, so leave out readings.period"));
         }
-        let input = self.input.open(&self.input.options(&recipe.known))?;
+        let input = self.input.open(&self.input.options(&recipe.known, recipe.known_times))?;
         let (network, input) = records.apply(recipe.build(&input), input, &recipe.config, false);
         let written = [records.trace.as_deref(), None];
         let (network, page) = self.report.start(&drafts, &self.input.title(), &input.channels, network, written)?;

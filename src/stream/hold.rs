@@ -2,13 +2,15 @@
 
 use std::collections::VecDeque;
 
+use serde::{Deserialize, Serialize};
+
 /// This many of a channel's latest reports tell how it reports.
 const REPORTS: usize = 8;
 /// A switch or a selector moves among at most this many values.
 const MAX_LEVELS: usize = 3;
 
 /// One channel's way of reporting. A sensor with a rhythm is not held, so that it goes stale when it fails.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Hold {
     /// Each with the rows since the report before.
     reports: VecDeque<(f64, u32)>,
@@ -23,7 +25,7 @@ impl Hold {
             return self.held().unwrap_or(f64::NAN);
         }
         for _ in 0..count.min(REPORTS as u32) {
-            self.reports.drain(..usize::from(self.reports.len() == REPORTS));
+            self.reports.drain(..(self.reports.len() + 1).saturating_sub(REPORTS));
             self.reports.push_back((value, std::mem::take(&mut self.rows_since)));
         }
         value

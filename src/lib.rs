@@ -42,6 +42,7 @@ mod runtime;
 pub mod sim;
 mod store;
 mod stream;
+mod text;
 pub mod trace;
 
 pub use config::{Config, Overflow, Preset, Schedule};

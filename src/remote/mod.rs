@@ -7,7 +7,7 @@
 //! use destin::remote::{Deployment, Server, options_from_env};
 //!
 //! # async fn deploy() -> Result<(), Box<dyn std::error::Error>> {
-//! let server = Server::connect("nats://localhost", options_from_env()?, |news| eprintln!("{news}")).await?;
+//! let server = Server::connect("nats://localhost", options_from_env()?, |log| eprintln!("{log}")).await?;
 //! let scenario = std::fs::read_to_string("plant.toml")?.parse()?;
 //! let network = destin::Network::sensors(["flow", "pressure"]);
 //! let (input, mut output, _control) = Deployment::new(server, scenario).spawn(network).await?;
@@ -16,25 +16,11 @@
 //! # Ok(()) }
 //! ```
 
-// From the bottom up: a `packet` is one NATS message, a `link` makes parcels of any size out of packets, the `exchange`
-// holds a process's links, and `routes` joins them to its tasks. On top of those, the run's `conductor` and a worker's
-// `session` give each other `order`s.
-mod clock;
-mod conductor;
-mod deployment;
-mod exchange;
-mod link;
-mod order;
-mod packet;
-mod routes;
-mod server;
-mod session;
+mod run;
+mod transport;
 mod worker;
 
 pub use async_nats::ConnectOptions;
-pub use deployment::Deployment;
-pub use server::{Server, options_from_env};
+pub use run::Deployment;
+pub use transport::{Server, options_from_env};
 pub use worker::Worker;
-
-/// The run's own number among the hosts. Workers count from 1.
-const RUN: usize = 0;

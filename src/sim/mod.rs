@@ -8,27 +8,13 @@
 //! - A node computes every frame that is ready, takes its turn on a core for that long, and then sends.
 //! - Each link draws from a random stream of its own.
 
-mod agenda;
-mod delay;
 mod engine;
-mod error;
-mod host;
-mod letters;
-mod link;
-mod measure;
-mod outages;
-mod port;
-mod quality;
 mod report;
 mod scenario;
-mod sensors;
 mod simulation;
-mod site;
-mod tally;
-mod world;
 
-pub use error::ScenarioError;
-pub use quality::Quality;
-pub use report::{AdviceAge, Behind, Bottleneck, HostReport, Limit, LinkReport, Percentiles, Report, Stall};
-pub use scenario::Scenario;
-pub use simulation::{Run, Simulation};
+pub use report::{
+    AdviceAge, Behind, Bottleneck, HostReport, Limit, LinkReport, Percentiles, Quality, Report, Run, Stall,
+};
+pub use scenario::{Distribution, Fault, Host, Link, Scenario, ScenarioError};
+pub use simulation::Simulation;

@@ -1,9 +1,9 @@
 use std::sync::Arc;
 
-use super::measure::measure;
-use super::quality::Answer;
-use super::{Quality, Report, Scenario, ScenarioError, engine};
-use crate::{Config, Frames, Network, Outcome, Schedule};
+use super::engine;
+use super::report::{Answer, Quality, Run, measure};
+use super::scenario::{Scenario, ScenarioError};
+use crate::{Config, Frames, Network, Schedule};
 
 /// A network and its input, to be run under any number of scenarios.
 ///
@@ -32,18 +32,6 @@ pub struct Simulation {
     reference: Option<(usize, Vec<Answer>)>,
 }
 
-/// One simulated run.
-#[derive(Clone, Debug, PartialEq)]
-#[non_exhaustive]
-pub struct Run {
-    /// The result of each frame, in order.
-    pub results: Vec<Outcome>,
-    /// For each result, the time since its frame was measured.
-    pub latencies_ns: Vec<u64>,
-    /// What the run cost.
-    pub report: Report,
-}
-
 impl Simulation {
     /// The blocks of `input` follow one another.
     pub fn new(network: Network, input: impl IntoIterator<Item = Frames>) -> Self {
@@ -57,6 +45,7 @@ impl Simulation {
     }
 
     fn run_network(&self, network: Network, scenario: &Scenario) -> Result<Run, ScenarioError> {
+        scenario.validate()?;
         let (plan, start) = network.configure(|config| scenario.configure(config)).prepare()?;
         Ok(measure(scenario, engine::run(scenario, &plan, &start, &self.input)?))
     }

@@ -26,7 +26,7 @@ pub struct Event {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
-pub enum Cargo {
+pub enum Payload {
     /// Frames from the input.
     Frames,
     /// A child's beliefs.
@@ -39,23 +39,23 @@ pub enum Cargo {
     Snapshot(u32),
 }
 
-/// What an [`Event`] tells.
+/// What happened in an [`Event`].
 ///
-/// Frame numbers link cause to effect. A receive repeats the tasks, frames and cargo of its send; an update uses what its
+/// Frame numbers link cause to effect. A receive repeats the tasks, frames and payload of its send; an update uses what its
 /// task received for the same frames, and causes the sends of those frames.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 #[allow(missing_docs, reason = "each variant documents its fields")]
 pub enum Kind {
     /// It sent a message.
-    Send { to: TaskId, cargo: Cargo },
-    /// It took a message that had lain in its inbox for `queued` nanoseconds, where the link can tell.
-    Receive { from: TaskId, cargo: Cargo, queued: Option<u64> },
-    /// From the event's time on, it `waited` for a core, and then `took` so long to compute the frames.
+    Send { to: TaskId, payload: Payload },
+    /// It took a message that had lain in its inbox for `queued` nanoseconds, if the link measures that.
+    Receive { from: TaskId, payload: Payload, queued: Option<u64> },
+    /// From the event's time on, it `waited` for a core, and then `took` that many nanoseconds to compute the frames.
     Update { waited: u64, took: u64 },
     /// For the first of the frames, it used the advice of a `parent` from `age` frames before.
     Advised { parent: TaskId, age: u64 },
-    /// It went on without a `child`, `overdue` nanoseconds after the deadline.
+    /// It computed without a `child`, `overdue` nanoseconds after the deadline.
     Missed { child: TaskId, overdue: u64 },
     /// It dropped frames that came after it had moved past them.
     Late { from: TaskId },
@@ -96,7 +96,7 @@ pub(crate) fn advice_ages(age: u64, count: u64, is_free: bool) -> (Range<u64>, u
     (age..age.saturating_add(ages), frames)
 }
 
-impl Cargo {
+impl Payload {
     /// `frames`, `beliefs`, `advice`, `command` or `snapshot`.
     pub fn name(self) -> &'static str {
         match self {
@@ -111,7 +111,7 @@ impl Cargo {
 
 impl Kind {
     /// The variant's name in lower case.
-    pub fn name(&self) -> &'static str {
+    pub(crate) fn name(&self) -> &'static str {
         match self {
             Self::Send { .. } => "send",
             Self::Receive { .. } => "receive",
@@ -132,7 +132,7 @@ impl Kind {
     }
 
     /// The other task concerned.
-    pub fn peer(&self) -> Option<TaskId> {
+    pub(crate) fn peer(&self) -> Option<TaskId> {
         match *self {
             Self::Send { to: peer, .. }
             | Self::Receive { from: peer, .. }
@@ -145,9 +145,9 @@ impl Kind {
     }
 
     /// What was sent or received.
-    pub fn cargo(&self) -> Option<Cargo> {
+    pub(crate) fn payload(&self) -> Option<Payload> {
         match *self {
-            Self::Send { cargo, .. } | Self::Receive { cargo, .. } => Some(cargo),
+            Self::Send { payload, .. } | Self::Receive { payload, .. } => Some(payload),
             _ => None,
         }
     }

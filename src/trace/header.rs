@@ -1,6 +1,6 @@
 use serde::{Deserialize, Serialize};
 
-use super::TaskId;
+use super::event::TaskId;
 
 /// What a trace says about its run before the first event.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -9,13 +9,13 @@ pub struct Header {
     /// The nodes by id, then the output, then the input.
     pub tasks: Vec<Task>,
     /// The names of the channels. Images have none.
-    pub channels: Vec<String>,
+    pub(crate) channels: Vec<String>,
     /// Under the exact schedule, the age of all advice in frames. `None` under the free schedule.
-    pub lag: Option<u64>,
+    pub(crate) lag: Option<u64>,
     /// Whether times are virtual.
-    pub simulated: bool,
+    pub(crate) simulated: bool,
     /// Only the frames whose number is a multiple of this are sure to be traced.
-    pub sample: u64,
+    pub(crate) sample: u64,
 }
 
 /// A node, the input or the output.
@@ -48,8 +48,8 @@ impl Header {
 
     /// When a message arrived that was `sent` and `received` at these times and `queued` as its receiver says.
     ///
-    /// Within a process, sending is arriving. Between hosts that cannot tell, all of the time counts as the link's.
-    pub(super) fn arrival(&self, from: TaskId, to: TaskId, sent: u64, received: u64, queued: Option<u64>) -> u64 {
+    /// Within a process, sending is arriving. Between hosts that do not measure the queue, all time counts as the link's.
+    pub(crate) fn arrival(&self, from: TaskId, to: TaskId, sent: u64, received: u64, queued: Option<u64>) -> u64 {
         match queued {
             Some(queued) => received.saturating_sub(queued),
             None if self.tasks[from as usize].host == self.tasks[to as usize].host => sent,

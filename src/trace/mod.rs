@@ -14,34 +14,21 @@
 //! # destin::Result::Ok(())
 //! ```
 
-mod capture;
-mod diagnostics;
+mod analyse;
+mod encoding;
 mod event;
-mod explain;
+mod export;
 mod header;
-mod matching;
-mod path;
-mod perfetto;
-mod protobuf;
 mod reader;
-mod recorder;
-mod sinks;
-pub(crate) mod spool;
-mod spread;
-mod statistics;
-mod stored;
+mod record;
 
-pub use capture::Capture;
-pub use event::{Cargo, Event, Kind, TaskId};
-pub use explain::{Culprit, Explanation, Incident, Mishap, Verdict};
+pub use analyse::{Explanation, MessageStatus, Statistics, Step, TracedMessage};
+pub use event::{Event, Kind, Payload, TaskId};
+pub use export::Exported;
 pub use header::{Header, Task};
-pub use matching::{Fate, Passage};
-pub use path::{Activity, Step};
-pub use perfetto::Exported;
-pub use reader::{Ending, Integrity, Trace};
-pub use spread::Spread;
-pub use statistics::{EdgeStatistics, NodeStatistics, Statistics};
+pub use reader::{Integrity, Trace};
+pub use record::Capture;
 
-pub(crate) use diagnostics::announce;
+pub(crate) use analyse::nearest_rank;
 pub(crate) use event::advice_ages;
-pub(crate) use recorder::Recorder;
+pub(crate) use record::{Overload, Recorder, Sink, Spool, log_event};

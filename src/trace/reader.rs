@@ -2,11 +2,12 @@ use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 
-use super::sinks::FORMAT;
-use super::stored::Base;
-use super::{Event, Header, Kind};
+use super::encoding::{DeltaCoder, FORMAT};
+use super::event::{Event, Kind};
+use super::header::Header;
 use crate::error::{FileError, Problem};
 use crate::store::ChunkReader;
+use crate::text::{count, duration};
 
 /// A trace file, open for one pass. Memory does not grow with its length.
 pub struct Trace {
@@ -15,18 +16,18 @@ pub struct Trace {
     pub(super) events: Events,
 }
 
-/// How far a trace can be trusted.
+/// How complete a trace is. It serialises as `integrity` in `destin trace --json`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Integrity {
     /// The events read.
     pub events: u64,
     /// The events that the recorder lost because the disk could not keep up.
-    pub lost_events: u64,
-    /// The events that a ring let go because no alarm was near.
-    pub skipped_events: u64,
+    pub(crate) lost_events: u64,
+    /// The events that a ring discarded because no alarm was near.
+    pub(crate) skipped_events: u64,
     /// Why reading stopped.
-    pub ending: Ending,
+    pub(crate) ending: Ending,
     /// How far the times of any host may be off from those of the input, either way.
     pub clock_uncertainty_ns: u64,
 }
@@ -34,7 +35,7 @@ pub struct Integrity {
 /// How a trace file ends.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Ending {
+pub(crate) enum Ending {
     /// With the end of its run.
     #[default]
     Whole,
@@ -48,6 +49,29 @@ impl Integrity {
     /// Whether no event is missing, other than by sampling.
     pub fn is_whole(&self) -> bool {
         self.ending == Ending::Whole && self.lost_events == 0 && self.skipped_events == 0
+    }
+
+    /// A line of text for each reason why a trace with this `header` may mislead.
+    pub fn warnings(&self, header: &Header) -> impl Iterator<Item = String> + use<> {
+        let Self { events, lost_events, skipped_events, ending, clock_uncertainty_ns } = *self;
+        let (read, lost, skipped) =
+            (count(events, "event"), count(lost_events, "event"), count(skipped_events, "event"));
+        let clock = duration(clock_uncertainty_ns);
+        let caveats = [
+            (
+                ending == Ending::Truncated,
+                format!("warning: the trace is truncated, and was read up to the cut: {read}"),
+            ),
+            (
+                ending == Ending::Damaged,
+                format!("warning: the trace is damaged, and was read up to the damage: {read}"),
+            ),
+            (lost_events > 0, format!("warning: the recorder lost {lost}, because the disk could not keep up")),
+            (skipped_events > 0, format!("note: the trace holds only what is around alarms, and leaves out {skipped}")),
+            (header.sample > 1, format!("note: the trace holds only one row in {}, and the alarms", header.sample)),
+            (clock_uncertainty_ns > 0, format!("note: times on different hosts may be off by up to {clock}")),
+        ];
+        caveats.into_iter().filter_map(|(applies, caveat)| applies.then_some(caveat))
     }
 }
 
@@ -82,10 +106,10 @@ pub(super) struct Events {
 
 impl Events {
     pub fn read(mut self, mut visit: impl FnMut(&Event)) -> Result<Integrity, FileError> {
-        let (mut integrity, mut base) = (Integrity::default(), Base::default());
+        let (mut integrity, mut coder) = (Integrity::default(), DeltaCoder::default());
         integrity.ending = loop {
             let event = match self.chunks.item() {
-                Ok(Some(stored)) => base.load(stored),
+                Ok(Some(stored)) => coder.load(stored),
                 Ok(None) => break Ending::Whole,
                 Err(Problem::Incomplete) => break Ending::Truncated,
                 Err(Problem::Damaged) => break Ending::Damaged,

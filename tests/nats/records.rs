@@ -24,10 +24,16 @@ fn the_trace_has_every_host_on_one_clock() {
     assert!(hosts.iter().eq(["board", "cloud", "run"]));
     let statistics = open().statistics().unwrap();
     assert!(statistics.integrity.is_whole() && statistics.integrity.clock_uncertainty_ns > 0);
-    assert_eq!((statistics.frames, statistics.unmatched_receives), (300, 0));
+    let figures = serde_json::json!(statistics);
+    assert_eq!((statistics.frames, figures["unmatched_receives"].as_u64()), (300, Some(0)));
     let nodes = found[0].graph().nodes().len();
     assert_eq!(
-        statistics.nodes.iter().filter(|node| (node.task as usize) < nodes && node.frames == 300).count(),
+        figures["nodes"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .filter(|node| node["node"] != "output" && node["frames"] == 300)
+            .count(),
         nodes
     );
 

@@ -1,6 +1,8 @@
 //! Placement, and what a mistake in a scenario is told.
 
-use destin::sim::{Scenario, Simulation};
+use std::time::Duration;
+
+use destin::sim::{Distribution, Fault, Host, Link, Scenario, Simulation};
 use destin::trace::Trace;
 
 use crate::support::*;
@@ -38,10 +40,10 @@ fn a_mistake_is_named() {
         ("dedline = '1s'".into(), "unknown field `dedline`"),
         ("schedule = 'fre'".into(), "unknown variant `fre`"),
         ("schedule = 'free'".into(), "needs a deadline"),
-        ("deadline = '5 parsecs'".into(), "\"5 parsecs\" is not a number followed by one of the units ns, us"),
+        ("deadline = '5 parsecs'".into(), "\"5 parsecs\" is not a time such as \"40ms\": unknown time unit"),
         ("deadline = 5".into(), "deadline = 5"),
         ("deadline = '-5ms'".into(), "\"-5ms\" is negative"),
-        ("deadline = '1e30h'".into(), "\"1e30h\" is over the limit"),
+        ("deadline = '9000h'".into(), "\"9000h\" is over the limit"),
         ("checkpoint = '0s'".into(), "checkpoint: must be above zero"),
         ("lag = 0".into(), "lag is 0"),
         ("hosts.x.node = ['all']".into(), "unknown field `node`"),
@@ -88,6 +90,48 @@ fn a_setting_is_changed_by_its_path() {
     ];
     for (key, value, expected) in mistakes {
         let message = plain.with(key, value).unwrap_err().to_string();
+        assert!(message.contains(expected), "{message}");
+    }
+}
+
+#[test]
+fn a_built_scenario_equals_its_file_and_has_its_limits() {
+    let (ms, two) = (Duration::from_millis, 2.try_into().unwrap());
+    let radio = Link::between("a", "b").latency(ms(40)).jitter(ms(9), Distribution::LogNormal).loss(0.1);
+    let built = (Scenario::default().rate(12.5).seeded(3).checkpoint(ms(90_000)))
+        .host("a", Host::default().nodes(["leaves"]).sensors(["all"]).each_channel().clock(-1_500_000, 40_000))
+        .host("b", Host::default().nodes(["upper"]).count(two).update(ms(2)).cores(two))
+        .host("c", Host::default().nodes(["root"]).each_node())
+        .host("d", Host::default().output())
+        .link(radio.clone().bandwidth(19_200.0).buffer(ms(500)))
+        .link(Link::between("b", "c").samples([ms(1), ms(3)]))
+        .fault(Fault::partition(ms(1), "a", "b").lasting(ms(2)))
+        .fault(Fault::crash(ms(3), "c"))
+        .fault(Fault::slow(ms(4), "b", 2.5));
+    let file = "rate = '12.5Hz'\nseed = 3\ncheckpoint = '1.5min'
+        hosts.a = { nodes = ['leaves'], sensors = ['all'], each = 'channel', offset = '-1.5ms', drift = '40ppm' }
+        hosts.b = { nodes = ['upper'], count = 2, update = '2000µs', cores = 2 }
+        hosts.c = { nodes = ['root'], each = 'node' }
+        hosts.d.output = true
+        faults = [
+            { at = '1ms', for = '2 ms', partition = ['a', 'b'] },
+            { at = '3ms', crash = 'c' },
+            { at = '0.004s', slow = 'b', factor = 2.5 },
+        ]
+        [[links]]\nbetween = ['a', 'b']\nlatency = '40ms'\njitter = '9ms'\ndistribution = 'log-normal'\nloss = 0.1
+        bandwidth = '19.2kbit/s'\nbuffer = '500ms'
+        [[links]]\nbetween = ['b', 'c']\nsamples = ['1ms', '3ms']";
+    assert_eq!(built, scenario(file));
+    assert_eq!(built.with("rate", "max").unwrap(), built.clone().rate(f64::INFINITY));
+
+    let simulation = Simulation::new(tree(), [waves(3)]);
+    for (wrong, expected) in [
+        (built.clone().rate(0.0), "too small"),
+        (built.clone().rate(f64::NAN), "NaN"),
+        (built.clone().link(radio.clone().loss(2.0)), "links.2: loss is a probability"),
+        (built.link(radio.latency(Duration::MAX)), "over the limit of a year"),
+    ] {
+        let message = simulation.run(&wrong).unwrap_err().to_string();
         assert!(message.contains(expected), "{message}");
     }
 }

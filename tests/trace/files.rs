@@ -4,8 +4,9 @@ use std::fs;
 
 use destin::Error;
 use destin::Problem;
-use destin::trace::{Activity, Ending, Trace};
+use destin::trace::Trace;
 
+use crate::json::{Activity, Ending, Json};
 use crate::support::{Scratch, fixture, input, simulate, spread_out, tree};
 
 fn written(rows: usize) -> (Scratch, Vec<u8>) {
@@ -27,12 +28,12 @@ fn a_truncated_trace_is_read_up_to_the_cut_and_says_so() {
             continue;
         }
         let (events, integrity) = file.events();
-        assert_eq!(integrity.ending, Ending::Truncated);
+        assert_eq!(integrity.json().ending, Ending::Truncated);
         assert!(all.starts_with(format!("{events:?}").trim_end_matches(']')));
         // No event is shorter than a byte, so none that is whole has been left unread.
         assert!(events.len() == before || events.len() == before + 1);
         before = events.len();
-        assert!(file.trace().statistics().unwrap().edges.iter().all(|edge| edge.lost == 0));
+        assert!(file.trace().statistics().unwrap().json().edges.iter().all(|edge| edge.lost == 0));
     }
     assert_eq!(before, count);
 }
@@ -45,7 +46,7 @@ fn any_altered_byte_is_found_and_not_taken_for_a_cut() {
         altered[at] ^= 0x10;
         fs::write(file.path(), altered).unwrap();
         match Trace::open(file.path()).and_then(Trace::statistics) {
-            Ok(statistics) => assert_eq!(statistics.integrity.ending, Ending::Damaged, "byte {at}"),
+            Ok(statistics) => assert_eq!(statistics.json().integrity.ending, Ending::Damaged, "byte {at}"),
             Err(error) => assert!(!matches!(error.problem, Problem::Incomplete), "byte {at}"),
         }
     }
@@ -75,8 +76,9 @@ fn format_1_opens() {
     let path = fixture("format-1.trace");
     let statistics = Trace::open(&path).unwrap().statistics().unwrap();
     assert!(statistics.integrity.is_whole());
+    let statistics = statistics.json();
     assert_eq!((statistics.frames, statistics.incomplete, statistics.latency_ns.max), (4, 4, 6_200_000));
-    let explanation = Trace::open(&path).unwrap().frame(1).unwrap();
+    let explanation = Trace::open(&path).unwrap().frame(1).unwrap().json();
     let waited = explanation.path.iter().find(|step| step.kind == Activity::Child).unwrap();
     assert_eq!((waited.peer.as_deref(), waited.ns), (Some("b"), 3_900_000));
 }

@@ -2,8 +2,8 @@
 
 use destin::Network;
 use destin::Problem;
-use destin::trace::{Activity, Explanation, Mishap};
 
+use crate::json::{Activity, Explanation, FaultKind, Json};
 use crate::runtime::{random_network, rng};
 use crate::support::{MS, Scratch, input, live, random_case, simulate, spiked, spread_out, tree};
 
@@ -15,7 +15,7 @@ fn longest(explanation: &Explanation) -> (Activity, &str, &str, u64) {
 fn explain(settings: &str, change: (&str, &str), frame: u64) -> Explanation {
     let file = Scratch::new();
     simulate(tree().trace(file.path()), &spread_out(settings).with(change.0, change.1).unwrap(), input(3, 60));
-    file.trace().frame(frame).unwrap()
+    file.trace().frame(frame).unwrap().json()
 }
 
 #[test]
@@ -58,7 +58,7 @@ fn waiting_for_a_core_is_queueing() {
     let file = Scratch::new();
     let scenario = "rate = '10Hz'\nhosts.one = { nodes = ['rest'], update = '1ms', cores = 1 }".parse().unwrap();
     simulate(tree().trace(file.path()), &scenario, input(3, 10));
-    let path = file.trace().frame(5).unwrap().path;
+    let path = file.trace().frame(5).unwrap().json().path;
     let total = |kind| path.iter().filter(|step| step.kind == kind).map(|step| step.ns).sum::<u64>();
     // All five updates take turns, and three lie on the path.
     assert_eq!((total(Activity::Compute), total(Activity::Queue)), (3 * MS, 2 * MS));
@@ -74,13 +74,14 @@ fn too_small_a_lag_means_waiting_for_advice() {
 #[test]
 fn a_child_past_its_deadline_is_waited_for() {
     let free = "schedule = 'free'\ndeadline = '5ms'";
-    for (change, mishap) in [(("links.1.latency", "8ms"), Mishap::Late), (("links.1.loss", "1.0"), Mishap::Lost)] {
+    for (change, mishap) in [(("links.1.latency", "8ms"), FaultKind::Late), (("links.1.loss", "1.0"), FaultKind::Lost)]
+    {
         let explanation = explain(free, change, 30);
         // From the arrival of `a` at 1.1 ms until the deadline.
         assert_eq!(longest(&explanation), (Activity::Child, "b", "ab", 3_900_000));
         let incidents = explanation.incidents.iter().map(|incident| (incident.kind, incident.peer.as_deref()));
-        assert_eq!(incidents.collect::<Vec<_>>(), [(Mishap::Missed, Some("b")), (mishap, Some("b"))]);
-        assert!(!explanation.verdict.complete);
+        assert_eq!(incidents.collect::<Vec<_>>(), [(FaultKind::Missed, Some("b")), (mishap, Some("b"))]);
+        assert!(!explanation.complete);
     }
 }
 
@@ -90,7 +91,7 @@ fn simulated_paths_add_up_to_the_simulators_latency() {
         let (file, (network, scenario, input)) = (Scratch::new(), random_case(&mut rng(seed), seed % 3 > 0));
         let run = simulate(network.trace(file.path()), &scenario, input);
         for frame in (seed as usize % 9..120).step_by(9) {
-            let path = file.trace().frame(frame as u64).unwrap().path;
+            let path = file.trace().frame(frame as u64).unwrap().json().path;
             assert!(!path.is_empty(), "seed {seed}, frame {frame}");
             assert_eq!(path.iter().map(|step| step.ns).sum::<u64>(), run.latencies_ns[frame], "seed {seed}: {path:?}");
         }
@@ -102,8 +103,8 @@ fn live_paths_lead_from_the_input_to_the_output() {
     for seed in 0..20 {
         let file = Scratch::new();
         live(random_network(&mut rng(seed), 2).lag(4).trace(file.path()), 2, input(2, 100));
-        let statistics = file.trace().statistics().unwrap();
-        let explanation = file.trace().frame(statistics.slowest_frames[0]).unwrap();
+        let statistics = file.trace().statistics().unwrap().json();
+        let explanation = file.trace().frame(statistics.slowest_frames[0]).unwrap().json();
         assert_eq!(explanation.latency_ns, Some(statistics.latency_ns.max), "seed {seed}");
         let mut links = explanation.path.iter().filter(|step| step.kind == Activity::Link);
         let end = links.try_fold("input", |at, link| (link.peer.as_deref() == Some(at)).then_some(&*link.node));
@@ -115,13 +116,20 @@ fn live_paths_lead_from_the_input_to_the_output() {
 fn an_alarm_is_explained_as_its_result_explains_it() {
     let file = Scratch::new();
     let results = live(Network::sensors(["Flow", "Pressure"]).trace(file.path()), 1, spiked(1600, &[1500]));
-    let (explanation, result) = (file.trace().frame(1500).unwrap(), &results[1500]);
-    assert_eq!((explanation.verdict.alarm, explanation.verdict.score), (true, result.score));
+    let (explanation, result) = (file.trace().frame(1500).unwrap().json(), &results[1500]);
+    assert_eq!((explanation.alarm, explanation.score), (true, Some(result.score)));
     let found = explanation.causes.iter().map(|cause| (&*cause.channel, &*cause.node, cause.observed, cause.expected));
-    let expected = result.causes().into_iter().map(|cause| (cause.channel, cause.node, cause.observed, cause.expected));
+    let known = |value: f64| value.is_finite().then_some(value);
+    let expected = result
+        .causes()
+        .into_iter()
+        .map(|cause| (cause.channel, cause.node, known(cause.observed), known(cause.expected)));
     assert_eq!(found.collect::<Vec<_>>(), expected.collect::<Vec<_>>());
     let cause = &explanation.causes[0];
-    assert!(cause.channel == "Pressure" && cause.observed > 48.0 && cause.expected.abs() < 2.0, "{cause:?}");
+    assert!(
+        cause.channel == "Pressure" && cause.observed > Some(48.0) && cause.expected.unwrap().abs() < 2.0,
+        "{cause:?}"
+    );
     assert_eq!(cause.unfamiliar, "value");
 
     let error = file.trace().frame(1600).unwrap_err();

@@ -5,6 +5,7 @@ mod capture;
 mod command;
 mod files;
 mod frames;
+mod json;
 mod messages;
 mod perfetto;
 mod replay;

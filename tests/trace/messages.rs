@@ -2,21 +2,24 @@
 
 use std::collections::BTreeMap;
 
-use destin::trace::{Cargo, Event, Fate, Kind};
+use destin::trace::{Event, Kind, MessageStatus, Payload};
 
+use crate::json::Json;
 use crate::runtime::{assert_same, random_network, rng};
 use crate::support::{MS, Scratch, input, live, random_case, simulate, spread_out, tree};
 
-/// Sender, receiver, cargo, first frame and number of frames.
-type Message = (u32, u32, Cargo, u64, u32);
+/// Sender, receiver, payload, first frame and number of frames.
+type Message = (u32, u32, Payload, u64, u32);
 
 /// The sends and receives of each message, counted without the library's matching.
 fn halves(events: &[Event]) -> BTreeMap<Message, (usize, usize)> {
     let mut messages = BTreeMap::<_, (usize, usize)>::new();
     for &Event { task, frame, count, kind, .. } in events {
         match kind {
-            Kind::Send { to, cargo } => messages.entry((task, to, cargo, frame, count)).or_default().0 += 1,
-            Kind::Receive { from, cargo, .. } => messages.entry((from, task, cargo, frame, count)).or_default().1 += 1,
+            Kind::Send { to, payload } => messages.entry((task, to, payload, frame, count)).or_default().0 += 1,
+            Kind::Receive { from, payload, .. } => {
+                messages.entry((from, task, payload, frame, count)).or_default().1 += 1
+            }
             _ => {}
         }
     }
@@ -35,14 +38,14 @@ fn live_every_receive_matches_one_send() {
         let (events, integrity) = file.events();
         assert!(integrity.is_whole());
         let halves = halves(&events);
-        for (&(.., cargo, _, _), &counts) in &halves {
+        for (&(.., payload, _, _), &counts) in &halves {
             // A child that has finished takes no more advice.
             assert!(
-                counts == (1, 1) || counts == (1, 0) && cargo == Cargo::Advice,
-                "seed {seed}: {cargo:?} {counts:?}"
+                counts == (1, 1) || counts == (1, 0) && payload == Payload::Advice,
+                "seed {seed}: {payload:?} {counts:?}"
             );
         }
-        let statistics = file.trace().statistics().unwrap();
+        let statistics = file.trace().statistics().unwrap().json();
         assert_eq!((statistics.unmatched_receives, statistics.frames, statistics.latency_ns.count), (0, 200, 200));
         assert_eq!(statistics.edges.iter().map(|edge| edge.messages).sum::<u64>(), halves.len() as u64);
         assert!(statistics.edges.iter().all(|edge| edge.lost == 0 && (edge.cargo == "advice" || edge.frames == 200)));
@@ -58,7 +61,7 @@ fn simulated_figures_agree_with_the_simulator() {
         assert!(traced == simulate(network, &scenario, input), "seed {seed}");
 
         assert!(halves(&file.events().0).values().all(|(sends, receives)| receives <= sends), "seed {seed}");
-        let (found, report) = (file.trace().statistics().unwrap(), traced.report);
+        let (found, report) = (file.trace().statistics().unwrap().json(), traced.report);
         assert_eq!(found.unmatched_receives, 0, "seed {seed}");
         assert_eq!((found.frames, found.incomplete), (report.frames as u64, report.incomplete as u64), "seed {seed}");
         assert_eq!(found.edges.iter().map(|edge| edge.late).sum::<u64>(), report.late_frames, "seed {seed}");
@@ -80,7 +83,7 @@ fn losses_and_delays_show_on_their_own_edge() {
     let scenario = scenario.with("links.1.loss", "0.25").unwrap().with("links.2.latency", "7ms").unwrap();
     let file = Scratch::new();
     let report = simulate(tree().trace(file.path()), &scenario, input(3, 400)).report;
-    let statistics = file.trace().statistics().unwrap();
+    let statistics = file.trace().statistics().unwrap().json();
     for edge in statistics.edges.iter().filter(|edge| edge.cargo == "beliefs" && edge.to != "output") {
         let link = report.links.iter().find(|link| (&link.from, &link.to) == (&edge.from, &edge.to)).unwrap();
         assert_eq!((edge.messages, edge.lost), (link.messages, link.lost), "{edge:?}");
@@ -91,7 +94,7 @@ fn losses_and_delays_show_on_their_own_edge() {
     }
 
     let mut lost = 0;
-    file.trace().messages(|message| lost += u64::from(message.fate == Fate::Lost)).unwrap();
+    file.trace().messages(|message| lost += u64::from(message.status == MessageStatus::Lost)).unwrap();
     assert_eq!(lost, statistics.edges.iter().map(|edge| edge.lost).sum::<u64>());
 }
 
@@ -99,7 +102,7 @@ fn losses_and_delays_show_on_their_own_edge() {
 fn exact_advice_is_as_old_as_the_lag() {
     let file = Scratch::new();
     live(tree().lag(5).trace(file.path()), 1, input(3, 100));
-    let age = file.trace().statistics().unwrap().advice_age;
+    let age = file.trace().statistics().unwrap().json().advice_age;
     assert_eq!((age.min, age.max, age.count), (5, 5, 4 * 95));
 }
 
@@ -118,7 +121,7 @@ fn a_simulated_node_with_nothing_to_do_takes_advice_as_it_comes() {
     for settings in ["", "schedule = 'free'\ndeadline = '9ms'"] {
         let file = Scratch::new();
         simulate(tree().trace(file.path()), &spread_out(settings), input(3, 50));
-        let edges = file.trace().statistics().unwrap().edges;
+        let edges = file.trace().statistics().unwrap().json().edges;
         let advice = edges.iter().filter(|edge| edge.cargo == "advice");
         assert_eq!(advice.map(|edge| edge.latency_ns.max).collect::<Vec<_>>(), [MS; 4]);
     }

@@ -4,7 +4,7 @@
 
 use std::process::Command;
 
-use destin::trace::{Cargo, Event, Kind};
+use destin::trace::{Event, Kind, Payload};
 
 use crate::runtime::rng;
 use crate::support::{Scratch, input, live, random_case, simulate, spread_out, tree};
@@ -30,14 +30,14 @@ fn query<const N: usize>(file: &Scratch, queries: [&str; N]) -> [String; N] {
 fn check_counts(file: &Scratch) {
     let (input, (events, _)) = (file.trace().header().input(), file.events());
     let count = |wanted: &dyn Fn(&Event) -> bool| events.iter().filter(|event| wanted(event)).count().to_string();
-    let received = |wanted| count(&|event| matches!(event.kind, Kind::Receive { cargo, .. } if cargo == wanted));
+    let received = |wanted| count(&|event| matches!(event.kind, Kind::Receive { payload, .. } if payload == wanted));
     let expected = [
         count(&|event| matches!(event.kind, Kind::Update { .. }) && event.task != input),
         count(&|event| matches!(event.kind, Kind::Send { .. })),
         count(&|event| matches!(event.kind, Kind::Missed { .. })),
         count(&|event| matches!(event.kind, Kind::Receive { .. })),
-        received(Cargo::Beliefs),
-        received(Cargo::Advice),
+        received(Payload::Beliefs),
+        received(Payload::Advice),
         (input + 1).to_string(),
     ];
     let sound = "tail.category = 'send' and head.category = 'receive' and tail.name = head.name and tail.ts <= head.ts \

@@ -8,6 +8,7 @@ use tracing::field::Field;
 use tracing::span::{Attributes, Id, Record};
 use tracing::{Dispatch, Event, Level, Metadata, Subscriber};
 
+use crate::json::Json;
 use crate::support::{Scratch, input, live, simulate, spread_out, tree};
 
 type Fields = BTreeMap<&'static str, String>;
@@ -95,7 +96,7 @@ fn at_debug_level_nodes_and_faults() {
 fn at_trace_level_every_message() {
     let file = Scratch::new();
     let events = listen(Level::TRACE, || live(tree().lag(1).trace(file.path()), 1, input(3, 20)));
-    for edge in file.trace().statistics().unwrap().edges {
+    for edge in file.trace().statistics().unwrap().json().edges {
         let sends = [("target", "destin::message"), ("message", "send"), ("node", &edge.from), ("peer", &edge.to)];
         assert_eq!(count(&events, &sends) as u64, edge.messages, "{edge:?}");
     }

@@ -17,6 +17,8 @@ mod results;
 mod run;
 mod settings;
 mod simulate;
+#[path = "../../text.rs"]
+mod text;
 mod trace;
 mod worker;
 

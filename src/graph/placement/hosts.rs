@@ -1,6 +1,6 @@
 use std::num::NonZeroUsize;
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 use super::error::PlacementError;
 use super::selector::{Precision, select_channels, select_nodes, sole_channels};
@@ -18,7 +18,7 @@ pub(crate) struct HostGroup<'a> {
 }
 
 /// What a group has one host for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub(crate) enum Each {
     Channel,

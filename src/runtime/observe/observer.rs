@@ -8,7 +8,7 @@ use crate::trace::{Event, Header, Kind, Recorder, Task, TaskId};
 use super::port::Observed;
 use super::probe::Probe;
 use super::recording::Recording;
-use super::sinks::{Sinks, cargo_of, is_subscribed};
+use super::sinks::{Sinks, is_subscribed, payload_of};
 use super::timed::Timed;
 use crate::error::{Error, Problem, Result};
 use crate::graph::NodeId;
@@ -102,7 +102,7 @@ impl Observer {
         if let Some(recording) = &sinks.recording {
             recording.feed(batch);
         }
-        let (task, frame, count, cargo) = (sinks.header.input(), batch.first, batch.len as u32, cargo_of(batch));
+        let (task, frame, count, payload) = (sinks.header.input(), batch.first, batch.len as u32, payload_of(batch));
         let update = |time: Nanos, frame, count| Event {
             time,
             task,
@@ -112,7 +112,7 @@ impl Observer {
         };
         let together = (measured.is_empty() && count > 0).then(|| update(now, frame, count));
         let singly = measured.iter().zip(frame..).map(|(&time, frame)| update(time, frame, 1));
-        let send = |to| Event { time: now, task, frame, count, kind: Kind::Send { to, cargo } };
+        let send = |to| Event { time: now, task, frame, count, kind: Kind::Send { to, payload } };
         sinks.emit(together.into_iter().chain(singly).chain(self.plan.fed().map(|edge| send(edge.node as TaskId))));
     }
 

@@ -2,14 +2,14 @@ use std::cell::Cell;
 use std::sync::Arc;
 
 use super::recording::step_entry;
-use super::sinks::{Sinks, cargo_of};
+use super::sinks::{Sinks, payload_of};
 use super::timed::Timed;
 use crate::graph::NodeId;
 use crate::runtime::outcome::Outcome;
 use crate::runtime::plan::Nanos;
 use crate::runtime::protocol::{AdviceQueues, InputQueues, Message, Note};
 use crate::store::{LogEntry, ResultRecord};
-use crate::trace::{Cargo, Event, Kind, TaskId};
+use crate::trace::{Event, Kind, Payload, TaskId};
 
 /// A task that never waits flushes its events once it holds this many.
 const MOST_HELD: usize = 256;
@@ -72,10 +72,10 @@ impl Probe {
             Message::Saved(saved) => Some(saved.node as TaskId),
             Message::Failed(_) => None,
         };
-        if let Some((from, (cargo, frame, count))) = from.zip(contents(message)) {
+        if let Some((from, (payload, frame, count))) = from.zip(contents(message)) {
             let queued = port.arrival().map(|arrival| port.time().saturating_sub(arrival));
             self.fresh = false;
-            self.log(frame, count, Kind::Receive { from, cargo, queued });
+            self.log(frame, count, Kind::Receive { from, payload, queued });
         }
     }
 
@@ -83,7 +83,7 @@ impl Probe {
     pub fn sending(&mut self, to: NodeId, message: &Message, port: &impl Timed) {
         self.read_clock(port);
         match contents(message) {
-            Some((cargo, frame, count)) => self.log(frame, count, Kind::Send { to: to as TaskId, cargo }),
+            Some((payload, frame, count)) => self.log(frame, count, Kind::Send { to: to as TaskId, payload }),
             None => self.log(self.frame, 0, Kind::Crash),
         }
     }
@@ -281,13 +281,13 @@ impl Drop for Probe {
     }
 }
 
-/// The cargo, first frame and number of frames of any message but a failure.
+/// The payload, first frame and number of frames of any message but a failure.
 #[inline]
-fn contents(message: &Message) -> Option<(Cargo, u64, usize)> {
+fn contents(message: &Message) -> Option<(Payload, u64, usize)> {
     match message {
-        Message::Up(_, batch) => Some((cargo_of(batch), batch.first, batch.len)),
-        Message::Down(_, advice) => Some((Cargo::Advice, advice.first, advice.states.len())),
-        Message::Saved(saved) => Some((Cargo::Snapshot(saved.snapshot), 0, 0)),
+        Message::Up(_, batch) => Some((payload_of(batch), batch.first, batch.len)),
+        Message::Down(_, advice) => Some((Payload::Advice, advice.first, advice.states.len())),
+        Message::Saved(saved) => Some((Payload::Snapshot(saved.snapshot), 0, 0)),
         Message::Failed(_) => None,
     }
 }

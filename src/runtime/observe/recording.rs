@@ -3,7 +3,7 @@
 use std::io;
 use std::path::Path;
 
-use crate::trace::spool::{Overload, Sink, Spool};
+use crate::trace::{Overload, Sink, Spool};
 
 use crate::graph::NodeId;
 use crate::kinds::Mark;

@@ -2,7 +2,7 @@ use std::sync::Arc;
 
 use tracing::Level;
 
-use crate::trace::{Cargo, Event, Header, Recorder, announce};
+use crate::trace::{Event, Header, Payload, Recorder, log_event};
 
 use super::peers::Peers;
 use super::recording::Recording;
@@ -33,7 +33,7 @@ impl Sinks {
             None if !self.subscribed => {}
             recorder => {
                 // A subscriber may take its time, so it is not called under the recorder's lock.
-                let events: Vec<Event> = events.inspect(|event| announce(&self.header, event)).collect();
+                let events: Vec<Event> = events.inspect(|event| log_event(&self.header, event)).collect();
                 recorder.iter().for_each(|recorder| recorder.record(events.iter().copied()));
             }
         }
@@ -54,10 +54,10 @@ pub(super) fn is_subscribed() -> bool {
         || tracing::enabled!(target: "destin::message", Level::TRACE)
 }
 
-pub(super) fn cargo_of(batch: &Batch) -> Cargo {
+pub(super) fn payload_of(batch: &Batch) -> Payload {
     match batch.len {
-        0 => Cargo::Command(batch.mode.epoch as u32),
-        _ if batch.feed.is_some() => Cargo::Frames,
-        _ => Cargo::Beliefs,
+        0 => Payload::Command(batch.mode.epoch as u32),
+        _ if batch.feed.is_some() => Payload::Frames,
+        _ => Payload::Beliefs,
     }
 }

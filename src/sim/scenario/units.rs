@@ -1,11 +1,14 @@
 //! Quantities that are written with a unit, such as `"40ms"`.
 
-use serde::Deserialize;
+use std::time::Duration;
+
+use humantime_serde::re::humantime::parse_duration;
+use serde::{Deserialize, Serialize, Serializer};
 
 use crate::runtime::Nanos;
 
-/// A year. Sums of many such spans still fit the clock.
-const LONGEST: f64 = 366.0 * 86_400e9;
+/// A year. Sums of many such intervals still fit the clock.
+const LONGEST: Duration = Duration::from_secs(366 * 86_400);
 
 /// Reads a number and one of `units`, each of which comes with its factor.
 fn quantity(text: &str, units: &[(&str, f64)]) -> Result<f64, String> {
@@ -25,7 +28,7 @@ fn at_least(least: f64, text: &str, units: &[(&str, f64)]) -> Result<f64, String
     Some(quantity(text, units)?).filter(|value| *value >= least).ok_or_else(|| format!("{text:?} is too small"))
 }
 
-/// Nanoseconds, forwards or backwards.
+/// Signed nanoseconds, in the syntax of every other duration in a configuration.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
 #[serde(try_from = "String")]
 pub(crate) struct Offset(pub i64);
@@ -34,10 +37,10 @@ impl TryFrom<String> for Offset {
     type Error = String;
 
     fn try_from(text: String) -> Result<Self, String> {
-        let units = [("ns", 1.0), ("us", 1e3), ("µs", 1e3), ("ms", 1e6), ("s", 1e9), ("min", 60e9), ("h", 3600e9)];
-        match quantity(&text, &units)? {
-            nanos if nanos.abs() > LONGEST => Err(format!("{text:?} is over the limit of a year")),
-            nanos => Ok(Self(nanos.round() as i64)),
+        let (sign, length) = text.trim().strip_prefix('-').map_or((1, text.trim_start_matches('+')), |rest| (-1, rest));
+        match parse_duration(length).map_err(|error| format!("{text:?} is not a time such as \"40ms\": {error}"))? {
+            length if length > LONGEST => Err(format!("{text:?} is over the limit of a year")),
+            length => Ok(Self(sign * length.as_nanos() as i64)),
         }
     }
 }
@@ -45,13 +48,19 @@ impl TryFrom<String> for Offset {
 /// A length of time.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
 #[serde(try_from = "String")]
-pub(crate) struct Span(pub Nanos);
+pub(crate) struct Interval(pub Nanos);
 
-impl TryFrom<String> for Span {
+impl TryFrom<String> for Interval {
     type Error = String;
 
     fn try_from(text: String) -> Result<Self, String> {
         Offset::try_from(text.clone())?.0.try_into().map(Self).map_err(|_| format!("{text:?} is negative"))
+    }
+}
+
+impl From<Duration> for Interval {
+    fn from(length: Duration) -> Self {
+        Self(length.as_nanos().try_into().unwrap_or(Nanos::MAX))
     }
 }
 
@@ -101,6 +110,27 @@ impl TryFrom<String> for Drift {
         match quantity(&text, &[("ppb", 1.0), ("ppm", 1e3)])? {
             parts if parts.abs() > 1e8 => Err(format!("{text:?} is over the limit of 100000ppm")),
             parts => Ok(Self(parts.round() as i64)),
+        }
+    }
+}
+
+macro_rules! serialize_with_unit {
+    ($($quantity:ty => $unit:literal),*) => {$(
+        impl Serialize for $quantity {
+            fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+                serializer.collect_str(&format_args!("{}{}", self.0, $unit))
+            }
+        }
+    )*};
+}
+
+serialize_with_unit!(Offset => "ns", Interval => "ns", Bandwidth => "bit/s", Drift => "ppb");
+
+impl Serialize for Rate {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        match self {
+            Self::Hertz(rate) => serializer.collect_str(&format_args!("{rate}Hz")),
+            Self::Max => serializer.serialize_str("max"),
         }
     }
 }

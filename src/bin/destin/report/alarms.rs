@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::{clip, short};
 
-/// The table lists the alarms with the highest scores, up to so many.
+/// The table lists the alarms with the highest scores, up to this many.
 const LISTED: usize = 500;
 
 #[derive(Default)]

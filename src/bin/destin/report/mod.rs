@@ -22,7 +22,7 @@ use alarms::Alarms;
 use images::Heat;
 use series::Series;
 
-/// Without a trace of the user's own, traffic is measured over so many events from the start.
+/// Without a trace of the user's own, traffic is measured over this many events from the start.
 const TRACED_EVENTS: usize = 2_000_000;
 const LONGEST_NAME: usize = 80;
 
@@ -111,7 +111,7 @@ impl Report {
             "version": env!("CARGO_PKG_VERSION"),
             "series": self.series.to_json(self.alarms.blamed()),
             "alarms": self.alarms.to_json(),
-            "hierarchy": graph.map(|graph| hierarchy::to_json(graph, &traffic)),
+            "hierarchy": graph.map(|graph| hierarchy::to_json(graph, &traffic)).transpose().map_err(std::io::Error::from)?,
             "heat": self.heat.as_ref().and_then(Heat::to_json),
             "states": model.as_ref().map(images::states),
             "simulation": simulation,

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use destin::sim::{Report, Run};
-use destin::trace::{Cargo, Fate, Trace};
+use destin::trace::{MessageStatus, Payload, Trace};
 use serde_json::{Value, json};
 
 use super::clip;
@@ -47,22 +47,25 @@ pub fn to_json(run: &Run, mut sweep: Vec<Value>, open: impl Fn() -> Result<Trace
     sweep.drain(..sweep.len().saturating_sub(MOST_RUNS));
     let span = run.latencies_ns.len().div_ceil(LATENCY_BUCKETS).max(1);
     let worst: Vec<_> = run.latencies_ns.chunks(span).map(|bucket| bucket.iter().max()).collect();
-    Ok(json!({ "report": report, "sweep": sweep, "span": span, "worst": worst, "messages": messages(&open)? }))
+    Ok(json!({ "report": report, "sweep": sweep, "span": span, "worst": worst, "messages": slowest_frame(&open)? }))
 }
 
-fn messages(open: &impl Fn() -> Result<Trace>) -> Result<Value> {
+fn slowest_frame(open: &impl Fn() -> Result<Trace>) -> Result<Value> {
     let Some(&frame) = open()?.statistics().map_err(destin::Error::from)?.slowest_frames.first() else {
         return Ok(Value::Null);
     };
     let trace = open()?;
-    let (header, mut passages) = (trace.header().clone(), Vec::new());
+    let (header, mut messages) = (trace.header().clone(), Vec::new());
     let near = frame.saturating_sub(2)..frame + 3;
     trace
-        .messages(|passage| {
-            let is_near = passage.frame < near.end && passage.frame + u64::from(passage.count) > near.start;
-            let is_bookkeeping = (passage.from, passage.to) == (header.input(), header.output());
-            if is_near && !is_bookkeeping && matches!(passage.cargo, Cargo::Frames | Cargo::Beliefs | Cargo::Advice) {
-                passages.push(passage);
+        .messages(|message| {
+            let is_near = message.frame < near.end && message.frame + u64::from(message.count) > near.start;
+            let is_bookkeeping = (message.from, message.to) == (header.input(), header.output());
+            if is_near
+                && !is_bookkeeping
+                && matches!(message.payload, Payload::Frames | Payload::Beliefs | Payload::Advice)
+            {
+                messages.push(message);
             }
         })
         .map_err(destin::Error::from)?;
@@ -84,15 +87,15 @@ fn messages(open: &impl Fn() -> Result<Trace>) -> Result<Value> {
         names.insert(lane(id), clip(&name));
     }
     let index = |task: u32| names.range(..lane(task)).count();
-    let arrows = passages.iter().step_by(passages.len().div_ceil(MOST_MESSAGES).max(1)).map(|passage| {
-        let arrived = if let Fate::Received { arrived, .. } = passage.fate { Some(arrived) } else { None };
+    let arrows = messages.iter().step_by(messages.len().div_ceil(MOST_MESSAGES).max(1)).map(|message| {
+        let arrived = if let MessageStatus::Received { arrived, .. } = message.status { Some(arrived) } else { None };
         json!({
-            "from": index(passage.from),
-            "to": index(passage.to),
-            "cargo": passage.cargo.name(),
-            "frame": passage.frame,
-            "count": passage.count,
-            "sent": passage.sent,
+            "from": index(message.from),
+            "to": index(message.to),
+            "cargo": message.payload.name(),
+            "frame": message.frame,
+            "count": message.count,
+            "sent": message.sent,
             "arrived": arrived,
         })
     });

@@ -40,7 +40,7 @@ pub struct Simulate {
     /// Change a key of the scenario, such as links.0.loss; several values make a sweep
     #[arg(long = "set", value_name = "KEY=V,V")]
     settings: Vec<Setting>,
-    /// Repeat each run with so many seeds for the links, and show the spread
+    /// Repeat each run with this many seeds for the links, and show the spread
     #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u32).range(1..=100_000))]
     seeds: u32,
     #[command(flatten)]
@@ -82,7 +82,7 @@ impl Simulate {
         for case in &mut cases {
             for seed in (0..self.seeds).map(|repeat| case.scenario.seed().wrapping_add(repeat.into())) {
                 let seeded = case.scenario.with("seed", &seed.to_string());
-                let run = seeded.and_then(|seeded| simulation.assess(&seeded)).map_err(|error| self.blame(error))?;
+                let run = seeded.and_then(|seeded| simulation.assess(&seeded)).map_err(|error| self.failure(error))?;
                 summaries.extend(page.is_some().then(|| timing::summary(&case.label(seed), &run)));
                 case.reports.push(last.insert(run).report.clone());
             }
@@ -147,7 +147,7 @@ impl Simulate {
         Ok(writer.finish()?)
     }
 
-    fn blame(&self, error: ScenarioError) -> Failure {
+    fn failure(&self, error: ScenarioError) -> Failure {
         match error {
             ScenarioError::Network(error) => error.into(),
             _ => Failure::Usage(format!("{}: {error}", self.scenario.display())),

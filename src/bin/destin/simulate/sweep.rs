@@ -108,14 +108,14 @@ fn plain(value: f64) -> String {
 
 /// A figure over the seeds of one case.
 #[derive(serde::Serialize)]
-struct Spread {
+struct OverSeeds {
     mean: f64,
     deviation: f64,
     min: f64,
     max: f64,
 }
 
-impl Spread {
+impl OverSeeds {
     fn of(figure: &Figure, reports: &[Report]) -> Option<Self> {
         let values = || reports.iter().filter_map(figure.of);
         let (count, min, max) = (values().count() as f64, values().reduce(f64::min)?, values().reduce(f64::max)?);
@@ -128,7 +128,7 @@ impl Spread {
 pub fn json(cases: &[Case]) -> Value {
     let case = |Case { set, reports, .. }: &Case| {
         let set: Map<_, _> = set.iter().map(|(key, value)| (key.clone(), json!(value))).collect();
-        let spread = FIGURES.iter().map(|figure| (figure.key.into(), json!(Spread::of(figure, reports))));
+        let spread = FIGURES.iter().map(|figure| (figure.key.into(), json!(OverSeeds::of(figure, reports))));
         json!({ "set": set, "spread": spread.collect::<Map<_, _>>(), "runs": reports })
     };
     cases.iter().map(case).collect()
@@ -140,8 +140,8 @@ pub fn text(cases: &[Case]) -> String {
     let heads: Vec<&str> = keys.chain(FIGURES.iter().map(|figure| figure.head)).chain([""]).collect();
     let mut rows = Vec::new();
     for Case { set, reports, .. } in cases {
-        let cells = |pick: fn(&Figure, Spread) -> String| {
-            FIGURES.iter().map(move |figure| Spread::of(figure, reports).map_or("-".into(), |all| pick(figure, all)))
+        let cells = |pick: fn(&Figure, OverSeeds) -> String| {
+            FIGURES.iter().map(move |figure| OverSeeds::of(figure, reports).map_or("-".into(), |all| pick(figure, all)))
         };
         let values = set.iter().map(|(_, value)| value.clone());
         rows.push(values.chain(cells(|figure, all| (figure.show)(all.mean))).chain([trouble(reports)]).collect());

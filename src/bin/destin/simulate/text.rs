@@ -1,7 +1,7 @@
 //! One run in words and tables.
 
 use destin::Schedule;
-use destin::sim::{Bottleneck, HostReport, Limit, LinkReport, Quality, Report, Stall};
+use destin::sim::{Bottleneck, HostReport, LinkReport, Quality, Report, Stall};
 
 use crate::console::{count, duration, list, table};
 
@@ -67,16 +67,11 @@ fn quality(quality: &Quality) -> [(&'static str, String); 2] {
     ]
 }
 
-fn bottleneck(Bottleneck { name, limit, load }: &Bottleneck) -> String {
-    let resource = match limit {
-        Limit::Compute => "its compute time",
-        Limit::Bandwidth => "its bandwidth",
-        Limit::RoundTrip => "the round trip that the lag allows",
-    };
-    format!("{name}, at {} of {resource}", percent(*load))
+fn bottleneck(Bottleneck { name, limit, load, .. }: &Bottleneck) -> String {
+    format!("{name}, at {} of {limit}", percent(*load))
 }
 
-pub fn stall(Stall { at_ns, place, cause, waiting }: &Stall) -> String {
+pub fn stall(Stall { at_ns, place, cause, waiting, .. }: &Stall) -> String {
     format!("at {}, {place} {cause}, and the exact schedule cannot go on; waiting: {}", duration(*at_ns), list(waiting))
 }
 

@@ -1,0 +1,6 @@
+//! The process that has the input and the results.
+
+mod coordinator;
+mod deployment;
+
+pub use deployment::Deployment;

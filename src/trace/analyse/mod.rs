@@ -1,0 +1,19 @@
+//! Computes statistics and critical paths in one pass over a trace.
+
+mod explain;
+mod histogram;
+mod matching;
+mod path;
+mod statistics;
+
+pub use explain::Explanation;
+pub use matching::{MessageStatus, TracedMessage};
+pub use path::Step;
+pub use statistics::Statistics;
+
+pub(super) use explain::{FaultKind, FrameFault, TracedCause, TracedResult};
+pub(super) use histogram::HistogramSummary;
+pub(crate) use histogram::nearest_rank;
+pub(super) use matching::Matcher;
+pub(super) use path::Activity;
+pub(super) use statistics::{EdgeStatistics, NodeStatistics};

@@ -1,0 +1,87 @@
+use std::fmt::{self, Display, Formatter};
+
+use crate::text::{duration, table};
+use crate::trace::analyse::{Activity, Explanation, FaultKind, FrameFault, Step, TracedCause, TracedResult};
+
+const MOST_INCIDENTS: usize = 20;
+
+impl Display for Explanation {
+    fn fmt(&self, formatter: &mut Formatter<'_>) -> fmt::Result {
+        formatter.write_str(&paragraphs(self).join("\n\n"))
+    }
+}
+
+fn paragraphs(explanation: &Explanation) -> Vec<String> {
+    let Explanation { frame, latency_ns, path, causes, incidents, header, .. } = explanation;
+    let TracedResult { surprise, score, alarm, complete, .. } = explanation.result;
+    let mut headline = match score.is_nan() {
+        true => format!("row {frame}: no score, since nothing reached the output in time"),
+        false => format!(
+            "row {frame}: {}, score {score:.2}, surprise {surprise:.2}",
+            if alarm { "ALARM" } else { "no alarm" }
+        ),
+    };
+    headline += if complete || score.is_nan() { "" } else { ", from a part of the network only" };
+
+    let mut paragraphs = vec![headline];
+    if !causes.is_empty() {
+        let heads = ["channel", "node", "unfamiliar", "observed", "expected", "contribution"];
+        paragraphs.push(table(&heads, 3, causes.iter().map(cause)));
+    }
+    match (latency_ns, path.iter().max_by_key(|step| step.ns)) {
+        (&Some(latency), Some(longest)) if latency > 0 => {
+            paragraphs.push(format!("latency {}; the longest step is {longest}", duration(latency)));
+            let share = |step: &Step| format!("{:.1}%", 100.0 * step.ns as f64 / latency as f64);
+            let rows = path
+                .iter()
+                .filter(|step| step.ns > 0)
+                .map(|step| vec![step.to_string(), duration(step.ns), share(step)]);
+            paragraphs.push(table(&["critical path", "time", "share"], 1, rows));
+            let advised =
+                header.lag.and_then(|lag| frame.checked_sub(lag)).filter(|_| longest.kind == Activity::Advice);
+            paragraphs.extend(
+                advised.map(|row| format!("that advice comes from row {row}, whose path tells why it was late")),
+            );
+        }
+        (Some(_), _) => paragraphs.push("latency 0".into()),
+        (None, _) if header.sample > 1 => paragraphs.push("no critical path: this row was not sampled".into()),
+        (None, _) => paragraphs.push("no critical path: the trace lacks a part of this row's way".into()),
+    }
+    let mut lines: Vec<_> = incidents.iter().take(MOST_INCIDENTS).map(incident).collect();
+    lines.extend((incidents.len() > lines.len()).then(|| format!("and {} more", incidents.len() - lines.len())));
+    paragraphs.extend((!lines.is_empty()).then(|| lines.join("\n")));
+    paragraphs
+}
+
+fn cause(cause: &TracedCause) -> Vec<String> {
+    let TracedCause { channel, node, unfamiliar, observed, expected, contribution, .. } = cause;
+    // Enough digits to tell the two values apart, whatever their unit and offset.
+    let digits = (2.0 - (observed - expected).abs().log10().floor()).clamp(0.0, 12.0) as usize;
+    let value = |value: &f64| if value.is_finite() { format!("{value:.digits$}") } else { String::new() };
+    let contribution = format!("{contribution:.2}");
+    vec![channel.clone(), node.clone(), (*unfamiliar).into(), value(observed), value(expected), contribution]
+}
+
+impl Display for Step {
+    fn fmt(&self, formatter: &mut Formatter<'_>) -> fmt::Result {
+        let (node, peer) = (&self.node, self.peer.as_deref().unwrap_or_default());
+        match self.kind {
+            Activity::Child => write!(formatter, "{node} waiting for its child {peer}"),
+            Activity::Advice => write!(formatter, "{node} waiting for advice from {peer}"),
+            Activity::Queue => write!(formatter, "the queue at {node}"),
+            Activity::Link => write!(formatter, "the link from {peer} to {node}"),
+            Activity::Compute => write!(formatter, "{node} computing"),
+        }
+    }
+}
+
+fn incident(FrameFault { kind, node, peer, .. }: &FrameFault) -> String {
+    let peer = peer.as_deref().unwrap_or_default();
+    match kind {
+        FaultKind::Lost => format!("the message from {peer} never reached {node}"),
+        FaultKind::Missed => format!("{node} went on without {peer}"),
+        FaultKind::Late => format!("the message from {peer} reached {node} too late"),
+        FaultKind::Shed => format!("{node} skipped the row to catch up"),
+        FaultKind::Panic => format!("{node} panicked"),
+    }
+}

@@ -28,14 +28,15 @@ const DIRECTION_ROWS: usize = 1000;
 pub(super) fn open(input: impl Read + Send + 'static, reopen: Reopen, options: &Options) -> Result<Opened> {
     let mut table = records(input, reopen, options)?;
     let mut notes = std::mem::take(&mut table.notes);
-    let mut layout = Layout::new(&table, options, false)?;
-    // Each series may start its own count of time.
-    layout.time.must_rise = false;
-    let has_times = TimeReader::new(&layout, &mut table, options)?.has_times();
-    let candidates = Candidates::new(&layout, &table, options, has_times);
-    let mut search =
-        Search { values: ValueColumns::new(&layout, candidates.value), table, layout, candidates, options };
-    let census = search.census(reopen)?;
+    let (mut search, census) = loop {
+        let mut search = Search::new(table, options)?;
+        let census = search.census(reopen)?;
+        // The rows that were looked at may have had more keys than the first.
+        if !search.table.adopt_new_columns() {
+            break (search, census);
+        }
+        table = search.table;
+    };
     let series = census.as_ref().map(|census| search.candidates.choose(&census.survey)).unwrap_or_default();
     let mut opened = match census {
         Some(census) if !series.is_empty() => search.open_keyed(census, series, reopen.is_some())?,
@@ -80,18 +81,28 @@ struct Search<'a> {
     options: &'a Options,
 }
 
-impl Search<'_> {
+impl<'a> Search<'a> {
+    fn new(mut table: Records, options: &'a Options) -> Result<Self> {
+        let mut layout = Layout::new(&table, options, false)?;
+        // Each series may start its own count of time.
+        layout.time.must_rise = false;
+        let has_times = TimeReader::new(&layout, &mut table, options)?.has_times();
+        let candidates = Candidates::new(&layout, &table, options, has_times);
+        Ok(Self { values: ValueColumns::new(&layout, candidates.value), table, layout, candidates, options })
+    }
+
     fn times(&mut self) -> Result<TimeReader> {
         TimeReader::new(&self.layout, &mut self.table, self.options)
     }
 
     /// `None` if no column could tell series apart.
     fn census(&mut self, reopen: Reopen) -> Result<Option<Census>> {
-        if reopen.is_some() && !self.candidates.columns.is_empty() {
+        let has_numbers = !self.candidates.numbers.is_empty();
+        if reopen.is_some() && (has_numbers || !self.candidates.columns.is_empty()) {
             let times = self.times()?;
             Census::narrow(&mut self.candidates, &mut self.table, times);
         }
-        if self.candidates.columns.is_empty() {
+        if self.candidates.columns.is_empty() && (reopen.is_some() || !has_numbers) {
             return Ok(None);
         }
         let Some(again) = reopen else {
@@ -106,6 +117,12 @@ impl Search<'_> {
             let mut table = records(again()?, reopen, self.options)?;
             TimeReader::new(&self.layout, &mut table, self.options).map(|times| (table, times))
         };
+        // A column such as `site` is often the same in every row, which is far quicker to check than to survey.
+        let mut start = self.candidates.survey(Hint::State);
+        start.add(self.table.first(), 0);
+        if self.candidates.choose(&start).is_empty() && open()?.0.are_constant(&start.columns) {
+            return Ok(None);
+        }
         Census::of_file(&mut self.candidates, &self.values, open).map(Some)
     }
 

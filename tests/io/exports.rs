@@ -23,6 +23,7 @@ fn long_preambles() {
         &settings,
         &format!("Device,P3\n{per_channel}"),
         "Logger\n2024-01-31 07:59:00\n\n",
+        "Serial number,4711\nStart,14.05.2024,08:00:00\nStop,14.05.2024,09:00:00\n\n",
         "Channel,A,B\nGain,1,2\nOffset,0,0\n",
         "Export\n***End***\n\nSamples,20,20,\nDate,2024/05/14,2024/05/14,\nX_Dimension,Time,Time,\nX0,0,0,\n***End***,,,\n",
     ];
@@ -35,6 +36,11 @@ fn long_preambles() {
         );
         assert_eq!(table.times, [0, SECOND / 100]);
     }
+    let numbered = "Logger 7\n3\n1;Temp;°C\n2;Hum;%\n\nZeit;Temp;Hum;P\n08:00;1;2;3\n08:01;4;5;6\n08:02;7;8;9\n";
+    assert_eq!(read_file(numbered).values(), "1 2 3|4 5 6|7 8 9");
+    read(numbered).assert_fails(&["line 3"]);
+    read_file("a,b\n1,2\noops\n3,4\n5,6\n7,8\n").assert_fails(&["line 3"]);
+    assert_eq!(read_alike("| time | a |\n|---|---|\n| 5 | 1.5 |\n").values(), "1.5");
     read("who,a,b\nx,1,2\ny,3\nz,5,6\n").assert_fails(&["line 3"]);
 }
 
@@ -45,6 +51,7 @@ fn a_buoy_with_its_newest_row_first() {
     );
     assert_eq!((table.values(), table.times), ("6.4 7|5.1 _".into(), vec![MORNING, MORNING + 600 * SECOND]));
     assert_eq!(table.columns.channels, ["WSPD", "GST"]);
+    assert_eq!(read_file("time,a\n00:01,1\n00:00,2\n23:59,3\n23:58,4\n").values(), "4|3|2|1");
 }
 
 #[test]

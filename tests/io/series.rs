@@ -65,6 +65,29 @@ fn the_same_series_in_other_forms() {
 }
 
 #[test]
+fn series_that_come_at_random_or_go_by_a_number() {
+    let at_random: String = (0..60)
+        .map(|at| [(at, "A", 20 + at % 3), (at, "B", 80 + at % 4)][at * at * at / 7 % 2])
+        .map(|(at, name, value)| format!("{at},{name},{value}\n"))
+        .collect();
+    assert_eq!(read_file(format!("time,box,temp\n{at_random}")).columns.channels, ["A/temp", "B/temp"]);
+    for column in ["Kessel", "line", "index"] {
+        for order in [|second, pump| (second, pump), |second, pump| (pump, second)] {
+            let text =
+                pumps(&format!("time,{column},temp\n"), order, |time, pump, value| format!("{time},{pump},{value}"));
+            assert_eq!(
+                (read_file(&text).values(), read_file(&text).columns.channels),
+                (TWO_PUMPS.into(), names(&["1/temp", "2/temp"]))
+            );
+            read(text).assert_fails(&[column, "--series"]);
+        }
+    }
+    let keys_of_their_own =
+        "{\"time\":0,\"topic\":\"a\",\"x\":1}\n{\"time\":0,\"topic\":\"b\",\"y\":2}\n".repeat(2).replacen("0", "-1", 2);
+    assert_eq!(read_alike(keys_of_their_own).columns.channels, ["a/x", "b/y"]);
+}
+
+#[test]
 fn text_that_tells_no_series_apart_stays_out_of_the_names() {
     let table = |column: &str, row: fn(usize) -> String| {
         read_alike(format!(
@@ -78,6 +101,7 @@ fn text_that_tells_no_series_apart_stays_out_of_the_names() {
         table("weather", |at| format!("{},{}", at / 10, ["sun", "rain"][at / 7 % 2])),
         table("status", |at| format!("{at},{}", ["up", "down"][at % 2])),
         table("wd", |at| format!("{},{}", at * 86_400, ["Mo", "Tu", "We", "Th", "Fr", "Sa", "Su"][at % 7])),
+        table("wind", |at| format!("{at},{}", ["N", "NE", "E", "SW", "S", "W"][at * at * at / 7 % 6])),
         table("uuid", |at| format!("{},x{at}", at / 4)),
     ];
     for table in tables {

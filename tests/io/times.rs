@@ -74,6 +74,7 @@ fn repeated_backward_and_absent_times_do_not_stop_a_run() {
 #[test]
 fn digits_alone_and_long_units() {
     assert_eq!(times("timestamp", &["202401310800", "202401310801"]), [MORNING, MORNING + 60 * SECOND]);
+    assert_eq!(times("Datum", &["2024013108"]), [MORNING]);
     assert_eq!(times("time", &["20240131080000"]), [MORNING]);
     assert_eq!(times("time", &["20240131"]), [MORNING - 8 * 3600 * SECOND]);
     assert_eq!(times("Time (min)", &["0", "1.5"]), [0, 90 * SECOND]);

@@ -99,6 +99,7 @@ pub(crate) fn is_epoch(cell: &[u8]) -> bool {
 pub(crate) fn compact(cell: &[u8]) -> Option<i64> {
     let format = match cell.len() {
         8 => "%Y%m%d",
+        10 => "%Y%m%d%H",
         12 => "%Y%m%d%H%M",
         14 => "%Y%m%d%H%M%S",
         _ => return None,

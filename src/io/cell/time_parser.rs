@@ -94,6 +94,7 @@ pub(crate) struct TimeParser {
     orders: DateOrders,
     /// The last time that was read.
     pub now: i64,
+    has_read: bool,
     /// What else the first cell could mean, and how to make it clear.
     pub doubt: Option<&'static str>,
 }
@@ -117,7 +118,14 @@ impl TimeParser {
             (Some(Shape::TimeOfDay), _) => Scale::TimeOfDay,
             (Some(_), _) => Scale::Calendar,
             (None, None) => return None,
-            (None, Some(_)) if compact(first).is_some() && !says(&["ms", "us", "µs", "ns"]) => Scale::Compact,
+            // Ten digits are also the seconds since 1970.
+            (None, Some(_))
+                if compact(first).is_some()
+                    && (first.len() != 10 || says(&["date", "datum", "fecha"]))
+                    && !says(&["ms", "us", "µs", "ns"]) =>
+            {
+                Scale::Compact
+            }
             (None, Some(2e4..8e4)) if says(&["date", "datetime", "datum", "fecha"]) => Scale::Serial,
             (None, Some(size)) if size >= 1e17 || says(&["ns", "nanos", "nanoseconds"]) => Scale::Count(1),
             (None, Some(size)) if size >= 1e14 || says(&["us", "µs", "micros", "microseconds"]) => Scale::Count(1_000),
@@ -142,7 +150,7 @@ impl TimeParser {
         };
         let orders = earlier.map(|earlier| DateOrders::resume(earlier, dates[1], formats.offset)).unwrap_or_default();
         let now = earlier.map(|[_, last]| last).filter(|last| (0..i64::MAX / 2).contains(last)).unwrap_or(0);
-        Some(Self { scale, formats, orders, now, doubt: doubt.filter(|_| earlier.is_none()) })
+        Some(Self { scale, formats, orders, now, has_read: false, doubt: doubt.filter(|_| earlier.is_none()) })
     }
 
     pub fn moment(&self) -> Moment {
@@ -159,7 +167,10 @@ impl TimeParser {
                     Some(time) if time < DAY => self.now - self.now.rem_euclid(DAY) + time,
                     time => time.or_else(|| duration(cell))?,
                 };
-                if time < self.now - DAY / 2 {
+                if time - self.now > DAY - DAY / 24 && self.has_read {
+                    // Back across midnight.
+                    time.checked_sub(DAY).filter(|&time| time > i64::MIN / 2)?
+                } else if time < self.now - DAY / 2 {
                     time.checked_add(DAY).filter(|&time| time < i64::MAX / 2)?
                 } else {
                     time
@@ -180,6 +191,7 @@ impl TimeParser {
                 }
             },
         };
+        self.has_read = true;
         Some(self.now)
     }
 }

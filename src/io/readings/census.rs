@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::time::{Duration, SystemTime};
 
 use super::keyed::{ValueColumns, extend_name};
-use super::series::{Candidates, Hint};
+use super::series::{Candidates, Hint, numbered_series};
 use super::survey::Survey;
 use crate::Time;
 use crate::io::error::too_many_channels;
@@ -54,14 +54,15 @@ impl Census {
         Some(group)
     }
 
-    /// Drops the candidates that the start of a file rules out, which spares most files a second reading.
+    /// Drops the candidates that the start of a file rules out, which spares most files a second reading, and adds a column
+    /// of numbers that it shows to tell series apart.
     pub fn narrow(candidates: &mut Candidates, records: &mut Records, mut times: TimeReader) {
-        let mut survey = candidates.survey(Hint::State);
+        let (mut survey, mut numbers) = (candidates.survey(Hint::State), candidates.number_surveys());
         while survey.rows < SAMPLE_ROWS
             && let Some(row) = records.peek(survey.rows)
             && let Ok(time) = times.nanos(row)
         {
-            survey.add(row, time);
+            numbers.iter_mut().chain([&mut survey]).for_each(|survey| _ = survey.add(row, time));
         }
         let chosen = candidates.choose(&survey);
         // Thousands of series would also have a new value in each row, but at few times.
@@ -69,8 +70,11 @@ impl Census {
         candidates.columns.retain(|&(hint, column)| match hint {
             Hint::Certain | Hint::Named => true,
             Hint::Unknown | Hint::RowId => !is_unique(column),
-            Hint::State => chosen.contains(&column),
+            Hint::State | Hint::Number => chosen.contains(&column),
         });
+        if let Some(column) = numbered_series(&numbers).filter(|_| chosen.is_empty()) {
+            candidates.columns.insert(0, (Hint::Certain, column));
+        }
     }
 
     /// Reads the whole of a file. A bad line ends that, and is left for the second reading to report.
@@ -127,6 +131,9 @@ impl Census {
                     && steps < max_steps
                     && rows < MAX_REPEATS;
             }
+            // Columns that change between rows of different times take longer to judge.
+            let (named, all) = (&parts[0].0, &parts[1].0);
+            waiting |= all.groups.len() > named.groups.len() && all.steps + 1 == all.rows && all.steps < MAX_STEPS.1;
             // An export that starts with one series alone may have others behind it.
             census.is_history = is_history(time);
             let is_export = candidates.value.is_some() && parts[0].0.groups.len() == 1 && census.is_history;
@@ -172,7 +179,7 @@ impl Census {
             (*families.entry(name_key(name)).or_insert(group), *members.entry(name.clone()).or_insert(group))
         };
         let ids: Vec<_> = names.iter().enumerate().map(ids).collect();
-        let distinct = self.survey.simultaneous(&ids);
+        let distinct = if families.len() < members.len() { self.survey.simultaneous(&ids) } else { HashSet::new() };
         (names, ids.iter().map(|&(family, member)| if distinct.contains(&family) { member } else { family }).collect())
     }
 

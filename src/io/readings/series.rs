@@ -21,12 +21,20 @@ pub(crate) enum Hint {
     RowId,
     /// `status`, `activity`: probably what one series goes through.
     State,
+    /// A channel of whole numbers.
+    Number,
 }
+
+/// Only this many channels of whole numbers, from the left, are looked at.
+const MAX_NUMBERS: usize = 4;
 
 #[derive(Clone)]
 pub(crate) struct Candidates {
     /// In the order of their hints.
     pub columns: Vec<(Hint, usize)>,
+    /// The columns with [`Hint::Number`]. Each is surveyed alone, since together they would make a group of every row.
+    pub numbers: Vec<usize>,
+    value_columns: Vec<usize>,
     /// The column of values, in a table with one reading to a row.
     pub value: Option<usize>,
     /// The columns that say what is measured.
@@ -64,6 +72,14 @@ impl Candidates {
                 _ if is_named && (is_whole || !is_number(cell)) => Hint::Named,
                 ROW_ID if at == 0 && names::words(name).len() < 2 => Hint::RowId,
                 ROW_ID if names::words(name).last().is_some_and(|word| word == "id") => Hint::Unknown,
+                ROW_ID | Role::Counter => Hint::RowId,
+                Role::Channel
+                    if value.is_none()
+                        && !cell.is_empty()
+                        && cell.iter().all(|byte| matches!(byte, b'0'..=b'9' | b'-')) =>
+                {
+                    Hint::Number
+                }
                 Role::Text if names::is_state_column(name) || cell.is_empty() => Hint::State,
                 Role::Text if names::meaning(name) == Meaning::Other || !records.has_header => Hint::Unknown,
                 _ => None?,
@@ -73,10 +89,15 @@ impl Candidates {
         let hints = free().filter_map(|at| Some((hint(at).filter(|&hint| has_times || hint <= Hint::Named)?, at)));
         let mut columns: Vec<_> = hints.collect();
         columns.sort_unstable();
+        let numbers = columns.extract_if(.., |(hint, _)| *hint == Hint::Number).map(|(_, at)| at).collect::<Vec<_>>();
+        let numbers = numbers.into_iter().take(MAX_NUMBERS).collect();
+        let value_columns = value.map_or_else(|| layout.positions(Role::Channel).collect(), |at| vec![at]);
         let quantities =
             columns.iter().map(|&(_, at)| at).filter(|&at| names::is_quantity_column(&names[at])).collect();
         Self {
             columns,
+            numbers,
+            value_columns,
             value,
             quantities,
             known: options.known.iter().map(|name| format!("/{}", name_key(name))).collect(),
@@ -85,17 +106,21 @@ impl Candidates {
 
     /// A survey of the columns whose hint is `least` or surer.
     pub fn survey(&self, least: Hint) -> Survey {
-        Survey::new(self.columns.iter().filter(|&&(hint, _)| hint <= least).map(|&(_, column)| column).collect())
+        Survey::new(
+            self.columns.iter().filter(|&&(hint, _)| hint <= least).map(|&(_, column)| column).collect(),
+            &self.value_columns,
+        )
+    }
+
+    pub fn number_surveys(&self) -> Vec<Survey> {
+        self.numbers.iter().map(|&column| Survey::new(vec![column], &[])).collect()
     }
 
     /// The columns that tell series apart, in the order that they have in a channel's name.
     pub fn choose(&self, survey: &Survey) -> Vec<usize> {
         let mut chosen = Vec::new();
         for &(hint, column) in &self.columns {
-            if hint == Hint::Certain
-                || tells_apart(hint, &survey.changes(column, &chosen))
-                || self.is_known(survey, column)
-            {
+            if hint == Hint::Certain || tells_apart(hint, survey, column, &chosen) || self.is_known(survey, column) {
                 chosen.push(column);
             }
         }
@@ -112,19 +137,34 @@ impl Candidates {
     }
 }
 
-fn tells_apart(hint: Hint, changes: &Changes) -> bool {
-    let &Changes { values, rows, pairs, steps, repeats, all, at_same_time, going_back, quick } = changes;
+/// Whether `column` tells apart series that the `others` do not.
+fn tells_apart(hint: Hint, survey: &Survey, column: usize, others: &[usize]) -> bool {
+    let Changes { values, rows, pairs, steps, repeats, all, at_same_time, going_back, quick, out_of_turn } =
+        survey.changes(column, others);
     // The same time comes again and again, and it is this column that differs.
     let in_every_time = 4 * at_same_time.min(all - at_same_time) >= 3 * steps;
     let shares_times = at_same_time > 0 && (in_every_time || at_same_time > repeats && 20 * at_same_time >= pairs);
     let starts_over = going_back > 0 && 2 * going_back >= all;
-    // Sensors on their own clocks take turns. So do weekdays and shifts, but slowly.
-    let takes_turns = quick > 0 && 5 * quick >= 4 * pairs;
+    // Sensors on their own clocks take turns, or else come at random and have their own levels. Weekdays and shifts take
+    // turns too, but slowly.
+    let in_turn = 10 * out_of_turn <= all && 10 * all >= 9 * pairs;
+    let is_interleaved = || 4 * quick > pairs && (in_turn && rows >= 16 || survey.parts_levels(column, others));
     let recurs = values > 1 && 2 * values <= rows;
     match hint {
         Hint::Certain => true,
         Hint::Named => recurs || steps > 0 && shares_times,
-        Hint::Unknown | Hint::RowId => recurs && (shares_times || starts_over || takes_turns),
-        Hint::State => recurs && shares_times && rows >= 8 && repeats == 0,
+        Hint::Unknown | Hint::RowId => recurs && (shares_times || starts_over || is_interleaved()),
+        Hint::State => recurs && rows >= 8 && repeats == 0 && shares_times,
+        Hint::Number => {
+            let is_stacked = going_back == all && survey.groups.iter().any(|group| group.starts_over);
+            recurs && rows >= 8 && repeats == 0 && (shares_times && in_turn || is_stacked)
+        }
     }
+}
+
+/// The first of some [`number_surveys`](Candidates::number_surveys) whose column tells series apart.
+pub(crate) fn numbered_series(surveys: &[Survey]) -> Option<usize> {
+    let column =
+        |survey: &Survey| Some(survey.columns[0]).filter(|&column| tells_apart(Hint::Number, survey, column, &[]));
+    surveys.iter().find_map(column)
 }

@@ -3,11 +3,13 @@
 use std::collections::{HashMap, HashSet};
 
 use crate::io::MAX_COLUMNS;
-use crate::io::cell::time::SECOND;
+use crate::io::cell::time::{self, SECOND};
 use crate::io::table::record::Record;
 
 /// The sequence of rows is kept for this many runs.
 const MAX_RUNS: usize = 1 << 16;
+/// The levels of this many value columns are kept, for this many rows.
+const LEVELS: (usize, usize) = (4, 1024);
 const HOUR: i64 = 3600 * SECOND;
 
 /// One combination of values in the columns.
@@ -33,6 +35,9 @@ struct Run {
 #[derive(Default)]
 pub(crate) struct Survey {
     pub columns: Vec<usize>,
+    /// Some columns of values, and for the first rows the group and those values.
+    value_columns: Vec<usize>,
+    levels: Vec<(usize, [f64; LEVELS.0])>,
     pub groups: Vec<Group>,
     pub rows: usize,
     /// How many rows have another time than the one before.
@@ -64,11 +69,14 @@ pub(crate) struct Changes {
     pub at_same_time: usize,
     pub going_back: usize,
     pub quick: usize,
+    /// Those that lead to another value than the same one led to before.
+    pub out_of_turn: usize,
 }
 
 impl Survey {
-    pub fn new(columns: Vec<usize>) -> Self {
-        Self { columns, ..Self::default() }
+    pub fn new(columns: Vec<usize>, value_columns: &[usize]) -> Self {
+        let value_columns = value_columns.iter().filter(|at| !columns.contains(at)).take(LEVELS.0).copied().collect();
+        Self { columns, value_columns, ..Self::default() }
     }
 
     pub fn runs(&self) -> usize {
@@ -98,6 +106,10 @@ impl Survey {
                 (run.last, run.rows, run.steps) = (time, run.rows + 1, run.steps + usize::from(is_step))
             }
             _ => self.runs.push(Run { group: id, first: time, last: time, rows: 1, steps: 0 }),
+        }
+        if self.rows < LEVELS.1 {
+            let level = |at: usize| time::number(record.get(*self.value_columns.get(at)?));
+            self.levels.push((id, std::array::from_fn(|at| level(at).unwrap_or(f64::NAN))));
         }
         let group = &mut self.groups[id];
         self.steps_back += usize::from(time < group.last);
@@ -135,6 +147,7 @@ impl Survey {
     pub fn changes(&self, column: usize, others: &[usize]) -> Changes {
         let ((value_of, values), (series_of, series)) = (self.project(&[column]), self.project(others));
         let (mut changes, mut last) = (Changes { values, rows: self.rows, ..Changes::default() }, vec![None; series]);
+        let mut successors = vec![None; values];
         let is_backward = self.steps_back > self.steps_forward;
         for run in &self.runs {
             changes.pairs += run.rows - 1;
@@ -150,12 +163,34 @@ impl Survey {
                 changes.repeats += usize::from(step == 0);
             } else {
                 changes.all += 1;
+                let next = value_of[run.group];
+                changes.out_of_turn +=
+                    usize::from(successors[value].replace(next).is_some_and(|before| before != next));
                 changes.at_same_time += usize::from(step == 0);
                 changes.going_back += usize::from(step < 0);
                 changes.quick += usize::from(step.unsigned_abs() < HOUR as u64);
             }
         }
         changes
+    }
+
+    /// Whether, where `column` changes, some value is far closer to that of the last row with the same cell than to that of
+    /// the row above. Only rows that agree in the `others` are compared.
+    pub fn parts_levels(&self, column: usize, others: &[usize]) -> bool {
+        let ((series_of, series), (own_of, owns)) = (self.project(others), self.project(&[others, &[column]].concat()));
+        (0..self.value_columns.len()).any(|at| {
+            let (mut above, mut own) = (vec![None; series], vec![None; owns]);
+            let (mut changes, mut closer) = (0, 0);
+            for &(group, levels) in self.levels.iter().filter(|(_, levels)| !levels[at].is_nan()) {
+                let (id, value) = (own_of[group], levels[at]);
+                let before = above[series_of[group]].replace((id, value)).zip(own[id].replace(value));
+                if let Some(((_, above), own)) = before.filter(|&((other, _), _)| other != id) {
+                    (changes, closer) =
+                        (changes + 1, closer + usize::from(2.0 * (value - own).abs() < (value - above).abs()));
+                }
+            }
+            changes >= 6 && 10 * closer >= 9 * changes
+        })
     }
 
     /// The families in which two different members report at the same time. Both numbers are given for each group.

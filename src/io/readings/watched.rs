@@ -1,6 +1,6 @@
 //! The rest of a pipe, which stops with a message where it shows what its start did not and a file would have.
 
-use super::series::{Candidates, Hint};
+use super::series::{Candidates, Hint, numbered_series};
 use super::survey::Survey;
 use crate::io::error::quoted;
 use crate::io::table::order::{Direction, SAVE_TO_A_FILE};
@@ -22,6 +22,7 @@ pub(crate) struct Watched {
     direction: Direction,
     /// `None` once it has seen enough.
     survey: Option<Survey>,
+    numbers: Vec<Survey>,
 }
 
 impl Watched {
@@ -33,7 +34,8 @@ impl Watched {
         first_rows: usize,
     ) -> Self {
         let survey = Some(candidates.survey(Hint::State));
-        Self { rest, times, candidates, series, first_rows, direction: Direction::default(), survey }
+        let numbers = if series.is_empty() { candidates.number_surveys() } else { Vec::new() };
+        Self { rest, times, candidates, series, first_rows, direction: Direction::default(), survey, numbers }
     }
 }
 
@@ -44,7 +46,9 @@ impl Format for Watched {
         }
         let Some(survey) = &mut self.survey else { return Ok(true) };
         let (runs, time) = (survey.runs(), self.times.nanos(record)?);
-        let has_seen_enough = survey.rows == ROWS_FOR_UNLIKELY && self.candidates.columns[0].0 > Hint::Unknown;
+        let has_seen_enough =
+            survey.rows == ROWS_FOR_UNLIKELY && self.candidates.columns.iter().all(|&(hint, _)| hint > Hint::Unknown);
+        self.numbers.retain_mut(|numbers| numbers.add(record, time).is_some() && numbers.rows <= ROWS_FOR_UNLIKELY);
         let Some(group) = survey.add(record, time).filter(|_| !has_seen_enough && !survey.is_full()) else {
             self.survey = None;
             return Ok(true);
@@ -56,7 +60,12 @@ impl Format for Watched {
         let is_due = survey.runs() > runs && runs.is_power_of_two() || survey.rows.is_power_of_two();
         if is_due
             && survey.rows > self.first_rows
-            && let Some(&column) = self.candidates.choose(survey).iter().find(|column| !self.series.contains(column))
+            && let Some(column) = self
+                .candidates
+                .choose(survey)
+                .into_iter()
+                .chain(numbered_series(&self.numbers))
+                .find(|column| !self.series.contains(column))
         {
             let name = quoted(&self.rest.names[column]);
             let fix = "name it with --series, leave it out with --ignore, or save the input to a file first";

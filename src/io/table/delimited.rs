@@ -90,14 +90,16 @@ fn split_plain<S: Simd>(simd: S, delimiter: u8, text: &[u8], cells: &mut Vec<Ran
             cells.push(std::mem::replace(&mut start, end + 1)..end);
         }
     };
-    for (index, bytes) in whole.iter().enumerate() {
+    // No delimiter is a zero.
+    let mut last = [0; 64];
+    last[..rest.len()].copy_from_slice(rest);
+    for (index, bytes) in whole.iter().chain([&last]).enumerate() {
         let mut found = u8x64::from_slice(simd, bytes).simd_eq(delimiter).to_bitmask();
         while found != 0 {
             end_at(64 * index + found.trailing_zeros() as usize);
             found &= found - 1;
         }
     }
-    memchr::memchr_iter(delimiter, rest).for_each(|at| end_at(64 * whole.len() + at));
     end_at(text.len());
 }
 
@@ -172,6 +174,21 @@ impl Delimited {
 }
 
 impl Format for Delimited {
+    fn has_only(&mut self, cells: &[(usize, &[u8])]) -> bool {
+        let delimiter = self.splitter.delimiter;
+        let has = |line: &[u8], &(column, cell): &(usize, &[u8])| {
+            let found = line.split(|&byte| byte == delimiter).nth(column).unwrap_or_default().trim_ascii();
+            found == cell || matches!(found, [b'"', inner @ .., b'"'] if inner == cell)
+        };
+        loop {
+            match self.lines.next(true) {
+                Ok(Some(line)) if line.is_empty() || cells.iter().all(|cell| has(line, cell)) => {}
+                Ok(None) => return true,
+                _ => return false,
+            }
+        }
+    }
+
     fn next(&mut self, record: &mut Record, wait: bool) -> Result<bool> {
         while next_line(&mut self.lines, record, wait)? {
             if record.text.starts_with(BYTE_ORDER_MARK) {

@@ -90,7 +90,7 @@ struct Search<'a> {
     options: &'a Options,
 }
 
-fn is_value(cell: &[u8]) -> bool {
+pub(super) fn is_value(cell: &[u8]) -> bool {
     // A dash is also how a units row says "none".
     is_number(cell) || (is_missing(cell) && cell.len() > 1) || time::shape(cell).is_some()
 }
@@ -138,7 +138,10 @@ impl Search<'_> {
     /// Whether the only line of text so far is a header that fits `row`.
     fn is_under_lone_header(&mut self, row: &Record, splitter: usize) -> bool {
         self.above.iter().filter(|line| !is_comment(&line.text) && !line.text.is_empty()).count() == 1
-            && self.headings(splitter).first().is_some_and(|(_, header)| header.len() > 1 && fits(header, row))
+            && self
+                .headings(splitter)
+                .first()
+                .is_some_and(|(_, header)| header.len() > 1 && fits(header, row) && !header.iter().any(is_number))
     }
 
     /// Splits at the separator that also splits the line above, and failing that at the one that gives most values.
@@ -172,6 +175,11 @@ impl Search<'_> {
         if is_comment(&line.text) || is_blank(record) {
             return Kind::Nothing;
         }
+        // The rule under a header that is drawn in text.
+        if line.text.iter().all(|byte| b"-=+|: \t".contains(byte)) && line.text.windows(3).any(|three| three == b"---")
+        {
+            return Kind::Text;
+        }
         let header = self.headings(splitter).into_iter().map(|(_, header)| header).find(|header| fits(header, record));
         // Under a header `2 kg` is a value. In one, `50Hz` is a name.
         let takes_units = header.as_ref().is_some_and(|header| header.len() == record.len())
@@ -202,6 +210,7 @@ impl Search<'_> {
                 || values > 1
                     && header.len() > 2
                     && !has_repeats(header)
+                    && !header.iter().any(is_time)
                     && header.strings().iter().zip(record.iter()).any(has_time)
         };
         let names_row = self.is_under_lone_header(record, splitter)

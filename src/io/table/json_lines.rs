@@ -59,11 +59,30 @@ pub(super) fn open(lines: Lines, first: &Record, whole: Option<Lines>, options: 
     let mut records = Records::new(keys.names.clone(), [record].into(), JsonLines { lines, keys });
     records.has_keys = true;
     // A whole table in one line has its rows under indexes. So may a vector sensor, but that has a second line.
-    if has_indexes && records.peek(1).is_none() && !records.has_failed() { Err(document()) } else { Ok(records) }
+    if has_indexes && records.peek(1).is_none() && records.failed_line().is_none() {
+        Err(document())
+    } else {
+        Ok(records)
+    }
 }
 
 fn invalid(line: u64, error: &serde_json::Error) -> Error {
     Error::at(line, format!("not valid JSON: {}", error.to_string().replace("line 1 column", "column")))
+}
+
+/// A digest of a line's keys and of the commas that stand for its arrays' indexes. `None` if it has escapes.
+fn shape_of(line: &[u8]) -> Option<u64> {
+    let add = |digest: u64, byte: &u8| (digest ^ u64::from(*byte)).wrapping_mul(0x100_0000_01b3);
+    let (mut pieces, mut digest) = (line.split(|&byte| byte == b'"'), 0);
+    let mut string = &[][..];
+    while let Some(between) = pieces.next() {
+        if between.trim_ascii_start().starts_with(b":") {
+            digest = string.iter().chain(b":").fold(digest, add);
+        }
+        string = pieces.next().unwrap_or_default();
+    }
+    let commas = memchr::memchr_iter(b',', line).count() as u64;
+    memchr::memchr(b'\\', line).is_none().then_some(digest ^ commas)
 }
 
 /// Whether a key that the first line lacks belongs to a sensor.
@@ -98,28 +117,19 @@ impl Keys {
 
     /// Adds the keys of a whole file. Only a line with a new sequence of keys is parsed. Errors are left for the reading.
     fn scan(&mut self, mut lines: Lines) {
-        let (mut shapes, mut shape, mut before) = (HashSet::new(), Vec::new(), Vec::new());
+        let (mut shapes, mut before) = (HashSet::new(), None);
         while let Ok(Some(line)) = lines.next(true) {
-            shape.clear();
-            let mut start = 0;
-            for at in memchr::memchr3_iter(b'"', b',', b'[', line) {
-                match line[at] {
-                    b'"' if matches!(line.get(at + 1), Some(b':' | b' ')) => shape.extend_from_slice(&line[start..at]),
-                    b'"' => start = at,
-                    // The commas of an array stand for its indexes.
-                    mark => shape.push(mark),
-                }
-            }
-            if shape != before && !shapes.contains(&shape) {
+            let shape = shape_of(line);
+            if shape.is_none() || shape != before && !shapes.contains(&shape) {
                 let mut add = |name: &str, text: &str| {
                     if !self.positions.contains_key(name) && is_sensor(name, text) {
                         self.add(name);
                     }
                 };
                 flatten(line, &mut String::new(), &mut add).ok();
-                shapes.extend((shapes.len() < MAX_SHAPES).then(|| shape.clone()));
+                shapes.extend((shapes.len() < MAX_SHAPES).then_some(shape));
             }
-            std::mem::swap(&mut shape, &mut before);
+            before = shape;
         }
     }
 

@@ -202,8 +202,6 @@ impl Evidence<'_> {
         let may_count = self.has_other_numbers && (starts_a_count || !self.options.known.is_empty());
         let is_epoch = time::is_epoch(cell) && !is_alone;
         match meaning {
-            // A duration under any other name is a measurement.
-            Meaning::Other if at > 0 && time::shape(cell) == Some(Shape::Duration) => Role::Text,
             _ if time::shape(cell).is_some() => Role::Time,
             Meaning::Time if !is_alone => Role::Time,
             Meaning::TimeIfRising if may_count || is_epoch || (at == 0 && name.len() > 1 && !is_alone) => Role::Time,

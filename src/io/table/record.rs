@@ -64,6 +64,11 @@ impl Record {
 pub(crate) trait Format: Send {
     /// False at the end of the input or, unless `wait`, when the next record has not arrived.
     fn next(&mut self, record: &mut Record, wait: bool) -> Result<bool>;
+
+    /// Whether all the remaining records are quickly seen to have these cells in these columns. It uses them up.
+    fn has_only(&mut self, _cells: &[(usize, &[u8])]) -> bool {
+        false
+    }
 }
 
 struct Empty;
@@ -128,8 +133,26 @@ impl Records {
         self.ahead.get(index)
     }
 
-    pub fn has_failed(&self) -> bool {
-        self.failure.is_some()
+    /// Adds the columns that the rows ahead are the first to have, and says whether there were any.
+    pub fn adopt_new_columns(&mut self) -> bool {
+        let before = self.names.len();
+        self.names.extend(self.ahead.iter_mut().flat_map(|record| record.new_columns.drain(..)).map(|(_, name)| name));
+        self.names.len() > before
+    }
+
+    /// Whether these columns are quickly seen to have one value throughout.
+    pub fn are_constant(mut self, columns: &[usize]) -> bool {
+        let cells: Vec<_> = columns.iter().map(|&column| (column, self.ahead[0].get(column))).collect();
+        self.ahead.iter().all(|record| cells.iter().all(|&(column, cell)| record.get(column) == cell))
+            && self.rest.has_only(&cells)
+    }
+
+    /// The line of the error that was met while looking ahead.
+    pub fn failed_line(&self) -> Option<u64> {
+        match self.failure {
+            Some(Error::Line { line, .. }) => Some(line),
+            _ => None,
+        }
     }
 
     /// Puts other rows in the place of these, once they have all been read.

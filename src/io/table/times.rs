@@ -1,6 +1,7 @@
 use super::layout::{Layout, Role, TimeColumns};
 use super::record::{Record, Records};
 use crate::io::cell::missing::is_missing;
+use crate::io::cell::text::decode;
 use crate::io::cell::time::Moment;
 use crate::io::cell::time_parser::TimeParser;
 use crate::io::error::quoted;
@@ -57,7 +58,7 @@ impl TimeReader {
         let (TimeColumns { main, time_of_day, parts, .. }, text) = (&self.columns, &mut self.text);
         text.clear();
         match main {
-            Some(at) => text.push_str(&String::from_utf8_lossy(record.get(*at))),
+            Some(at) => text.push_str(&decode(record.get(*at))),
             None if parts.has_date() => parts.write_date(record, text),
             None => {}
         }
@@ -65,7 +66,7 @@ impl TimeReader {
             text.push(' ');
         }
         match time_of_day {
-            Some(at) => text.push_str(&String::from_utf8_lossy(record.get(*at))),
+            Some(at) => text.push_str(&decode(record.get(*at))),
             None if parts.has_hour() => parts.write_time_of_day(record, text),
             None => {}
         }

@@ -43,6 +43,8 @@ struct TextColumn {
     /// How many more of its cells were numbers than words.
     lead: i64,
     first: (u64, String),
+    /// The last cell and what it added to `lead`, since text mostly repeats.
+    last: (Vec<u8>, i64),
 }
 
 impl Table {
@@ -54,7 +56,12 @@ impl Table {
         if columns.is_empty() {
             return Err(Error::at(first.line, "no column of numbers is left to use as a channel"));
         }
-        let text = |column| TextColumn { column, lead: 0, first: (first.line, quoted(first.get(column))) };
+        let text = |column| TextColumn {
+            column,
+            lead: 0,
+            last: (Vec::new(), 0),
+            first: (first.line, quoted(first.get(column))),
+        };
         let samples = columns.iter().map(|&column| first.get(column));
         let numbers = NumberParser::new(options.decimal, records.prefers_decimal_comma, samples);
         // Rows that were turned round count down.
@@ -118,11 +125,13 @@ impl Table {
         {
             return Err(Error::at(record.line, "a row of totals is not a reading; remove it"));
         }
-        for TextColumn { column, lead, first: (line, first) } in &mut self.texts {
+        for TextColumn { column, lead, first: (line, first), last } in &mut self.texts {
             let cell = record.get(*column);
-            if !is_missing(cell) {
-                *lead += if is_number(cell) { 1 } else { -1 };
+            if cell != last.0 {
+                cell.clone_into(&mut last.0);
+                last.1 = if is_number(cell) { 1 } else { -i64::from(!is_missing(cell)) };
             }
+            *lead += last.1;
             if *lead > 1 {
                 let place = format!(
                     "{first} in column {}, whose cells down to line {} are numbers,",

@@ -50,6 +50,8 @@ pub(crate) fn quoted(text: impl AsRef<[u8]>) -> String {
     }
 }
 
+pub(crate) const TOTALS: &str = "a row of totals is not a reading; remove it";
+
 /// `place` says which cell it is.
 pub(crate) fn unreadable_value(line: u64, place: &str, why: NumberError) -> Error {
     let fix = match why {

@@ -6,7 +6,7 @@ use std::io::Read;
 use super::cell::patterns::{Patterns, matches_nothing};
 use super::error::too_many_channels;
 use super::readings::census::Census;
-use super::readings::channels::{CaseRule, ChannelTable};
+use super::readings::channels::{ChannelTable, SpellingRule};
 use super::readings::keyed::{KeyedTable, ValueColumns};
 use super::readings::rows::RowBuilder;
 use super::readings::series::{Candidates, Hint};
@@ -180,7 +180,7 @@ impl<'a> Search<'a> {
 
         let found = census.channels(&series, |at| layout.roles[at] == Role::Channel);
         let ignore = Patterns::new(&options.ignore, &found);
-        let channels = ChannelTable::new(&options, &found, ignore, CaseRule::IfSimultaneous)?;
+        let channels = ChannelTable::new(&options, &found, ignore, SpellingRule::IfSimultaneous)?;
         let is_unused = |pattern: &&String| layout.ignore.unmatched().any(|other| other == *pattern);
         let notes = channels.ignore.unmatched().filter(is_unused).map(|pattern| matches_nothing(pattern)).collect();
         let columns = Columns { channels: channels.names.clone(), ..layout.columns() };

@@ -141,6 +141,14 @@ fn a_pipe_stops_where_it_cannot_do_what_a_file_does() {
 }
 
 #[test]
+fn a_bad_cell_in_a_series_is_named() {
+    let rest = "0,q,1,2\n1,p,3,4\n1,q,5,6\n2,p,7,8\n";
+    read_file(format!("time,device,a,b\n0,p,about 1,2\n{rest}")).assert_fails(&["line 2", "\"about 1\""]);
+    read_file(format!("time,tag,value,b\n0,p,about 1,2\n{rest}")).assert_fails(&["line 2", "\"about 1\""]);
+    read_file("tag,time,value\na,0,1\na,1,2\nTotal,,3\n").assert_fails(&["line 4", "totals"]);
+}
+
+#[test]
 fn readings_that_share_a_time_leave_no_holes() {
     let rows = |order: [(i32, char); 8]| {
         let rows = order.iter().zip(1..).map(|((time, name), value)| format!("170668800{time},{name},{value}\n"));
@@ -175,6 +183,10 @@ fn names_are_one_channel_only_if_they_are_one_sensor() {
         read_alike("time,channel,value\n1,P,1\n2,P,2\n3,P,3\n3,p,4\n4,P,5\n4,p,6\n").values(),
         "1 _|2 _|3 4|5 6"
     );
+    let typed = read_file(
+        "time,site,a\n1,Café Nord,1\n1,x,2\n2,cafe\u{301}  nord.,3\n2,ｘ,4\n3,Café Nord,5\n3,x,6\n4,Café Nord,7\n4,x,8\n",
+    );
+    assert_eq!((typed.values(), typed.columns.channels), ("1 2|3 4|5 6|7 8".into(), names(&["Café Nord/a", "x/a"])));
     let legacy = b"time,channel,value,kind\n1,\xe4,1,\xe4\n1,\xf6,2,\n2,\xe4,3,\xf6\n2,\xf6,4,\n";
     let table = read_alike_with(legacy, &options!(label: Some("kind".into())));
     assert_eq!((table.columns.channels, table.labels), (names(&["%E4", "%F6"]), names(&["%E4", "%F6"])));

@@ -10,7 +10,7 @@ use super::inbox::{Inbox, Notify};
 use super::messages::Messages;
 use super::tls;
 use crate::io::cell::patterns::Patterns;
-use crate::io::readings::channels::{CaseRule, ChannelTable};
+use crate::io::readings::channels::{ChannelTable, SpellingRule};
 use crate::io::readings::rows::RowBuilder;
 use crate::io::source::Opened;
 use crate::io::{Columns, Error, Options, Reader, Result};
@@ -67,7 +67,8 @@ impl Subscription {
         let is_listed = !options.channels.is_empty();
         let heard =
             if is_listed { Vec::new() } else { messages.listen(|name| !ignore.matches(name), options.growing)? };
-        let channels = ChannelTable::new(options, &heard, Patterns::new(&options.ignore, &heard), CaseRule::Always)?;
+        let channels =
+            ChannelTable::new(options, &heard, Patterns::new(&options.ignore, &heard), SpellingRule::Always)?;
         if channels.names.is_empty() {
             return Err(Error::Input("no channel is left to use".into()));
         }

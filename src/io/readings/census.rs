@@ -7,12 +7,12 @@ use super::keyed::{ValueColumns, extend_name};
 use super::series::{Candidates, Hint, numbered_series};
 use super::survey::Survey;
 use crate::Time;
+use crate::io::cell::text::spelling_key;
 use crate::io::error::too_many_channels;
 use crate::io::table::order::Order;
 use crate::io::table::record::{Record, Records};
 use crate::io::table::times::TimeReader;
 use crate::io::{MAX_COLUMNS, Result};
-use crate::stream::name_key;
 
 /// The most rows of a pipe that are held back while its series are being found.
 const MAX_HELD: usize = 4 * MAX_COLUMNS;
@@ -165,7 +165,7 @@ impl Census {
         }
     }
 
-    /// For each group its name, and the group that stands for its series. Names that differ only in letter case are one
+    /// For each group its name, and the group that stands for its series. Names that differ only in their spelling are one
     /// series, unless they report at the same time.
     fn series(&self, series: &[usize]) -> (Vec<String>, Vec<usize>) {
         let name = |group: usize| {
@@ -176,7 +176,7 @@ impl Census {
         let names: Vec<_> = (0..self.survey.groups.len()).map(name).collect();
         let (mut families, mut members) = (HashMap::new(), HashMap::new());
         let ids = |(group, name): (usize, &String)| {
-            (*families.entry(name_key(name)).or_insert(group), *members.entry(name.clone()).or_insert(group))
+            (*families.entry(spelling_key(name)).or_insert(group), *members.entry(name.clone()).or_insert(group))
         };
         let ids: Vec<_> = names.iter().enumerate().map(ids).collect();
         let distinct = if families.len() < members.len() { self.survey.simultaneous(&ids) } else { HashSet::new() };

@@ -3,9 +3,9 @@
 use std::collections::{HashMap, HashSet};
 
 use crate::io::cell::patterns::Patterns;
+use crate::io::cell::text::spelling_key;
 use crate::io::error::too_many_channels;
 use crate::io::{MAX_COLUMNS, Options, Result};
-use crate::stream::name_key;
 
 /// The most names that are remembered, with those that are left out.
 const MAX_NAMES: usize = 4 * MAX_COLUMNS;
@@ -17,9 +17,9 @@ pub(crate) enum Found {
     New,
 }
 
-/// When two names that differ only in letter case are two channels.
+/// When two names that differ only in their spelling are two channels.
 #[derive(Clone, Copy, PartialEq)]
-pub(crate) enum CaseRule {
+pub(crate) enum SpellingRule {
     /// Topics, which no person types row by row.
     #[cfg_attr(not(feature = "mqtt"), expect(dead_code))]
     Always,
@@ -32,7 +32,7 @@ pub(crate) struct ChannelTable {
     /// Whether the user has listed the channels.
     pub is_closed: bool,
     pub ignore: Patterns,
-    rule: CaseRule,
+    rule: SpellingRule,
     by_name: HashMap<String, Found>,
     by_key: HashMap<String, usize>,
     last: Vec<LastReading>,
@@ -50,7 +50,7 @@ struct LastReading {
 
 impl ChannelTable {
     /// `found` are the names at the start of the input, which are known to be different channels.
-    pub fn new(options: &Options, found: &[String], mut ignore: Patterns, rule: CaseRule) -> Result<Self> {
+    pub fn new(options: &Options, found: &[String], mut ignore: Patterns, rule: SpellingRule) -> Result<Self> {
         let is_closed = !options.channels.is_empty();
         let listed = if is_closed { &options.channels } else { &options.known };
         let (by_name, by_key, names, last) = <_>::default();
@@ -58,12 +58,12 @@ impl ChannelTable {
         let listed: Vec<_> = listed.iter().filter(|name| !ignore.matches(name)).collect();
         let mut table = Self { names, is_closed, ignore, rule, by_name, by_key, last, expected: 0 };
         listed.iter().try_for_each(|name| table.insert(name).map(drop))?;
-        // A listed name goes to the input's name that is spelled the same, and otherwise to the first in another case.
+        // A listed name goes to the input's name that is spelled the same, and otherwise to the first in another spelling.
         let exact: HashSet<_> = found.iter().collect();
         let mut spare: HashSet<_> =
-            listed.iter().filter(|name| !exact.contains(name)).map(|name| name_key(name)).collect();
+            listed.iter().filter(|name| !exact.contains(name)).map(|name| spelling_key(name)).collect();
         for name in found {
-            if table.by_name.contains_key(name) || spare.remove(&name_key(name)) {
+            if table.by_name.contains_key(name) || spare.remove(&spelling_key(name)) {
                 continue;
             } else if is_closed {
                 table.leave_out(name);
@@ -82,7 +82,7 @@ impl ChannelTable {
         }
         let at = self.names.len();
         self.by_name.insert(name.to_owned(), Found::Channel(at));
-        self.by_key.entry(name_key(name)).or_insert(at);
+        self.by_key.entry(spelling_key(name)).or_insert(at);
         self.names.push(name.to_owned());
         self.last.push(LastReading::default());
         Ok(at)
@@ -114,7 +114,7 @@ impl ChannelTable {
 
     #[cold]
     fn find_unknown(&mut self, name: &str) -> Found {
-        let found = match self.by_key.get(&name_key(name)) {
+        let found = match self.by_key.get(&spelling_key(name)) {
             _ if self.ignore.matches(name) => Found::LeftOut,
             Some(&at) => Found::Channel(at),
             None if self.is_closed => Found::LeftOut,
@@ -130,7 +130,7 @@ impl ChannelTable {
     fn may_share(&mut self, at: usize, name: &str, time: i64) -> bool {
         let (last, alias) = (&mut self.last[at], (self.names[at] != name).then_some(name));
         let clashes = last.alias.as_deref() != alias
-            && last.time.is_some_and(|last| self.rule == CaseRule::Always || last == time);
+            && last.time.is_some_and(|last| self.rule == SpellingRule::Always || last == time);
         if clashes && let Some(loser) = alias.or(last.alias.as_deref()) {
             self.by_name.insert(loser.to_owned(), if self.is_closed { Found::LeftOut } else { Found::New });
             if alias.is_some() {

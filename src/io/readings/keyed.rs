@@ -2,12 +2,13 @@
 
 use super::rows::{Reading, Readings};
 use crate::io::cell::names::is_value_column;
-use crate::io::cell::number::NumberParser;
+use crate::io::cell::number::{NumberError, NumberParser};
 use crate::io::cell::text::decode;
 use crate::io::cell::value::{Contents, ValueParser, is_reading, switch_as_digit};
-use crate::io::error::{quoted, unreadable_value};
+use crate::io::error::{TOTALS, quoted, unreadable_value};
 use crate::io::table::layout::{Layout, Role};
 use crate::io::table::record::{Record, Records};
+use crate::io::table::text_columns::TextColumns;
 use crate::io::table::times::TimeReader;
 use crate::io::{Error, Options, Result};
 
@@ -64,6 +65,7 @@ pub(crate) struct KeyedTable {
     times: TimeReader,
     label: Option<usize>,
     layout: Layout,
+    texts: TextColumns,
 }
 
 impl KeyedTable {
@@ -80,6 +82,7 @@ impl KeyedTable {
         let label = layout.positions(Role::Label).next();
         Ok(Self {
             record: Record::default(),
+            texts: TextColumns::new(&layout, records.first()),
             series,
             index: values.columns.len(),
             prefix: 0,
@@ -100,6 +103,11 @@ impl KeyedTable {
             }
         }
         (reading.line, reading.time) = (Some(record.line), self.times.read(record)?);
+        if self.times.text.is_empty() && self.times.has_column() && record.get(0).eq_ignore_ascii_case(b"total") {
+            return Err(Error::at(record.line, TOTALS));
+        } else if !self.values.is_long {
+            self.texts.check(record, &self.layout.names)?;
+        }
         reading.stamp.clone_from(&self.times.text);
         if let Some(column) = self.label {
             record.label(column).as_ref().clone_into(&mut reading.label);
@@ -145,6 +153,13 @@ impl Readings for KeyedTable {
     fn value(&mut self, reading: &Reading, contents: &mut Contents) -> Result<f64> {
         let cell = self.values.cell(&self.record, self.index);
         let place = || format!("{} for channel {}", quoted(cell), quoted(&reading.channel));
-        self.parser.parse(cell, contents).map_err(|why| unreadable_value(self.record.line, &place(), why))
+        let value = match self.parser.parse(cell, contents) {
+            // The series is a sensor, so this is more likely a mistyped number than a remark.
+            Ok(_) if *contents == Contents::Remarks && decode(cell).contains(char::is_numeric) => {
+                Err(NumberError::Text)
+            }
+            value => value,
+        };
+        value.map_err(|why| unreadable_value(self.record.line, &place(), why))
     }
 }

@@ -20,6 +20,9 @@ pub(crate) struct Group {
     /// Whether it began well before the row above it, as where one series follows another.
     pub starts_over: bool,
     last: i64,
+    key: Vec<u8>,
+    /// The group that came after it last time.
+    next: usize,
 }
 
 /// Consecutive rows of one group.
@@ -48,7 +51,6 @@ pub(crate) struct Survey {
     runs: Vec<Run>,
     ids: HashMap<Vec<u8>, usize>,
     key: Vec<u8>,
-    last_key: Vec<u8>,
     last_group: usize,
     first_time: i64,
     last_time: i64,
@@ -94,10 +96,17 @@ impl Survey {
         if self.rows == 0 {
             (self.first_time, self.last_time) = (time, time);
         }
-        let (is_step, continues) = (time != self.last_time, self.rows > 0 && self.key == self.last_key);
+        let (is_step, continues) =
+            (time != self.last_time, self.rows > 0 && self.key == self.groups[self.last_group].key);
         if !continues {
-            self.last_group = self.ids.get(&self.key).copied().or_else(|| self.add_group(record, time))?;
-            std::mem::swap(&mut self.key, &mut self.last_key);
+            // Series mostly come in turn, and a comparison costs less than a hash.
+            let expected = self
+                .groups
+                .get(self.last_group)
+                .map(|last| last.next)
+                .filter(|&next| self.groups[next].key == self.key);
+            let id = expected.or_else(|| self.ids.get(&self.key).copied()).or_else(|| self.add_group(record, time))?;
+            self.groups[std::mem::replace(&mut self.last_group, id)].next = id;
         }
         let (id, is_full) = (self.last_group, self.is_full());
         match self.runs.last_mut() {
@@ -124,7 +133,7 @@ impl Survey {
         let sample = self.columns.iter().map(|&column| record.get(column).to_vec()).collect();
         let starts_over =
             self.steps_forward > 0 && time < self.last_time && time <= self.first_time.midpoint(self.last_time);
-        self.groups.push(Group { sample, rows: 0, starts_over, last: time });
+        self.groups.push(Group { sample, rows: 0, starts_over, last: time, key: self.key.clone(), next: 0 });
         self.ids.insert(self.key.clone(), self.ids.len());
         Some(self.groups.len() - 1)
     }

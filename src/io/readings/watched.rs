@@ -2,6 +2,7 @@
 
 use super::series::{Candidates, Hint, numbered_series};
 use super::survey::Survey;
+use crate::io::cell::names::numbered;
 use crate::io::error::quoted;
 use crate::io::table::order::{Direction, SAVE_TO_A_FILE};
 use crate::io::table::record::{Format, Record, Records};
@@ -67,7 +68,11 @@ impl Format for Watched {
                 .chain(numbered_series(&self.numbers))
                 .find(|column| !self.series.contains(column))
         {
-            let name = quoted(&self.rest.names[column]);
+            let name = quoted(
+                Some(self.rest.names[column].clone())
+                    .filter(|name| !name.is_empty())
+                    .unwrap_or_else(|| numbered(column + 1)),
+            );
             let fix = "name it with --series, leave it out with --ignore, or save the input to a file first";
             return Err(Error::at(record.line, format!("column {name} turns out to tell series apart; {fix}")));
         }

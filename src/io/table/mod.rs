@@ -12,5 +12,6 @@ pub mod open;
 pub mod order;
 pub mod ramps;
 pub mod record;
+pub mod text_columns;
 pub mod times;
 pub mod wide;

@@ -5,11 +5,11 @@ use super::layout::{Layout, Role};
 use super::order::Direction;
 use super::ramps::LateRamps;
 use super::record::{Record, Records};
+use super::text_columns::TextColumns;
 use super::times::TimeReader;
-use crate::io::cell::missing::is_missing;
-use crate::io::cell::number::{NumberError, NumberParser, is_number};
+use crate::io::cell::number::NumberParser;
 use crate::io::cell::value::{Contents, ValueParser};
-use crate::io::error::{came_too_late, quoted, unreadable_value};
+use crate::io::error::{TOTALS, came_too_late, quoted, unreadable_value};
 use crate::io::source::Source;
 use crate::io::{Block, Error, Options, Result};
 
@@ -29,22 +29,13 @@ pub(crate) struct Table {
     contents: Vec<Contents>,
     /// Whether every channel has had a number.
     all_proven: bool,
-    texts: Vec<TextColumn>,
+    texts: TextColumns,
     /// Columns left out as row counters, each with its last value.
     counters: Vec<(usize, f64)>,
     ramps: LateRamps,
     /// Whether a key that comes late is passed over, and if not, whether it may join.
     is_closed: bool,
     is_growing: bool,
-}
-
-struct TextColumn {
-    column: usize,
-    /// How many more of its cells were numbers than words.
-    lead: i64,
-    first: (u64, String),
-    /// The last cell and what it added to `lead`, since text mostly repeats.
-    last: (Vec<u8>, i64),
 }
 
 impl Table {
@@ -54,14 +45,15 @@ impl Table {
         let first = records.first();
         let columns: Vec<_> = layout.positions(Role::Channel).collect();
         if columns.is_empty() {
-            return Err(Error::at(first.line, "no column of numbers is left to use as a channel"));
+            let text = layout
+                .positions(Role::Text)
+                .last()
+                .map(|at| format!("; {} in column {} is text", quoted(first.get(at)), quoted(&layout.names[at])));
+            return Err(Error::at(
+                first.line,
+                format!("no column of numbers is left to use as a channel{}", text.unwrap_or_default()),
+            ));
         }
-        let text = |column| TextColumn {
-            column,
-            lead: 0,
-            last: (Vec::new(), 0),
-            first: (first.line, quoted(first.get(column))),
-        };
         let samples = columns.iter().map(|&column| first.get(column));
         let numbers = NumberParser::new(options.decimal, records.prefers_decimal_comma, samples);
         // Rows that were turned round count down.
@@ -73,7 +65,7 @@ impl Table {
             direction: (!is_sorted).then(Direction::default),
             label,
             all_proven: false,
-            texts: layout.positions(Role::Text).map(text).collect(),
+            texts: TextColumns::new(&layout, first),
             counters: layout.positions(Role::Counter).filter(|_| !is_turned).map(|column| (column, f64::MIN)).collect(),
             ramps: LateRamps::default(),
             is_closed: !options.channels.is_empty(),
@@ -123,24 +115,9 @@ impl Table {
         let (record, names) = (&self.record, &self.layout.names);
         if !matches!(self.layout.roles[0], Role::Channel | Role::Label) && record.get(0).eq_ignore_ascii_case(b"total")
         {
-            return Err(Error::at(record.line, "a row of totals is not a reading; remove it"));
+            return Err(Error::at(record.line, TOTALS));
         }
-        for TextColumn { column, lead, first: (line, first), last } in &mut self.texts {
-            let cell = record.get(*column);
-            if cell != last.0 {
-                cell.clone_into(&mut last.0);
-                last.1 = if is_number(cell) { 1 } else { -i64::from(!is_missing(cell)) };
-            }
-            *lead += last.1;
-            if *lead > 1 {
-                let place = format!(
-                    "{first} in column {}, whose cells down to line {} are numbers,",
-                    quoted(&names[*column]),
-                    record.line
-                );
-                return Err(unreadable_value(*line, &place, NumberError::Text));
-            }
-        }
+        self.texts.check(record, names)?;
         for (column, last) in &mut self.counters {
             let value = self.parser.numbers.parse(record.get(*column)).unwrap_or(f64::NAN);
             if value < *last && value > 1.0 {

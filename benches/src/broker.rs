@@ -5,7 +5,7 @@ use std::net::{TcpListener, TcpStream};
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
-use rumqttc::{Client, MqttOptions, PublishOptions};
+use rumqttc::{Client, MqttOptions, QoS};
 
 use crate::command::Destin;
 use crate::{Result, data};
@@ -40,14 +40,11 @@ pub fn time(destin: &Destin, messages: Vec<String>) -> Result<Option<f64>> {
         .find(|line| line.contains("subscribed"))
         .ok_or("no subscription")?;
 
-    let (client, mut connection) =
-        Client::builder(MqttOptions::new("sender", ("127.0.0.1", port))).capacity(1024).build();
+    let (client, mut connection) = Client::new(MqttOptions::new("sender", "127.0.0.1", port), 1024);
     std::thread::spawn(move || connection.iter().take_while(std::result::Result::is_ok).count());
     let (start, rows, sender) = (Instant::now(), messages.len(), client.clone());
     std::thread::spawn(move || {
-        messages
-            .into_iter()
-            .all(|message| sender.publish("pump", message.into_bytes(), PublishOptions::at_most_once()).is_ok())
+        messages.into_iter().all(|message| sender.publish("pump", QoS::AtMostOnce, false, message).is_ok())
     });
     BufReader::new(out).lines().nth(rows).ok_or("the run ended early")??;
     Ok(Some(start.elapsed().as_secs_f64()))

@@ -81,3 +81,13 @@ fn results_are_not_written_under_the_name_of_another_format() {
         assert!(!folder.path(name).exists());
     }
 }
+
+#[test]
+fn a_run_that_is_killed_while_it_waits_for_its_first_row_leaves_no_draft() {
+    let (folder, options) = with_earlier_outputs("");
+    let before = files(&folder);
+    let mut run = Running::start(&mut folder.command(&format!("run - --freeze-after 0 {}", options.join(" "))));
+    run.hear("warning");
+    drop(run);
+    assert_eq!(files(&folder), before);
+}

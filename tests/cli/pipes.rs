@@ -59,3 +59,22 @@ fn under_nohup_a_hangup_ends_nothing() {
         assert!(run.line().starts_with(&format!("{row},")));
     }
 }
+
+#[cfg(unix)]
+#[test]
+fn a_signal_ends_a_run_whose_warnings_go_to_the_stalled_reader_too() {
+    let value = |row: usize| if row % 3000 < 1500 { "1.5" } else { "" };
+    let folder = Folder::with(
+        &("a,b\n".to_owned() + &(0..200_000).map(|row| format!("2.5,{}\n", value(row))).collect::<String>()),
+    );
+    let mut shell = std::process::Command::new("sh");
+    shell
+        .args(["-c", "exec \"$0\" run in.csv --save model 2>&1", env!("CARGO_BIN_EXE_destin")])
+        .current_dir(folder.path("."));
+    let mut run = Running::start(&mut shell);
+    while !run.line().starts_with("0,") {}
+    std::thread::sleep(std::time::Duration::from_millis(500));
+    run.signal("TERM");
+    super::process::until(|| run.child.try_wait().unwrap().is_some());
+    assert!(folder.path("model").exists());
+}

@@ -1,7 +1,7 @@
 //! Replaces a file only with a whole one: what would overwrite a file is written beside it until the command succeeds.
 
 use std::cell::RefCell;
-use std::fs::{self, File};
+use std::fs::{self, File, Permissions};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
@@ -19,7 +19,9 @@ struct Draft {
     named: PathBuf,
     /// With symbolic links followed.
     target: PathBuf,
+    /// The file is created only when it is asked for, so that a command that is killed while it waits leaves none.
     path: TempPath,
+    permissions: Permissions,
 }
 
 impl Drafts {
@@ -31,7 +33,11 @@ impl Drafts {
 
     /// Where to write what is meant for `path`.
     pub fn path(&self, path: &Path) -> PathBuf {
-        self.0.borrow().iter().find(|draft| draft.named == path).map_or(path, |draft| &draft.path).to_owned()
+        let drafts = self.0.borrow();
+        let Some(draft) = drafts.iter().find(|draft| draft.named == path) else { return path.to_owned() };
+        // Whoever writes the file reports what is wrong with it.
+        File::create_new(&draft.path).and_then(|file| file.set_permissions(draft.permissions.clone())).ok();
+        draft.path.to_path_buf()
     }
 
     pub fn create(&self, path: &Path) -> Result<File> {
@@ -86,9 +92,9 @@ impl Draft {
             return Ok(None);
         }
         let target = named.canonicalize()?;
-        let draft = beside(&target)?;
-        draft.as_file().set_permissions(existing.permissions())?;
-        Ok(Some(Self { named: named.to_owned(), target, path: draft.into_temp_path() }))
+        let path = beside(&target)?.into_temp_path();
+        fs::remove_file(&path)?;
+        Ok(Some(Self { named: named.to_owned(), target, path, permissions: existing.permissions() }))
     }
 
     fn is_written(&self) -> bool {

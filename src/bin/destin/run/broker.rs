@@ -55,7 +55,7 @@ impl BrokerArgs {
         if let Some(id) = self.client_id.clone().or_else(|| stable_id(address, save)) {
             subscription.client_id = id;
         }
-        let (reader, session) = subscription.open(options, |news| crate::console::say(news))?;
+        let (reader, session) = subscription.open(options, |news| crate::console::say_without_stalling(news))?;
         Ok((Input::of_rows(reader, options)?, session))
     }
 

@@ -4,7 +4,7 @@
 
 use std::cell::RefCell;
 use std::collections::VecDeque;
-use std::io::Write;
+use std::io::{ErrorKind, Write};
 use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
@@ -18,7 +18,7 @@ use tokio::time::sleep;
 use super::broker::Session;
 use super::export::Export;
 use super::growth::{Growth, Successor};
-use super::signals::Signal;
+use super::signals::{self, Signal};
 use super::sink::Sink;
 use super::status::Status;
 use crate::failure::{Failure, Result};
@@ -132,6 +132,9 @@ impl Pump<'_> {
         let losses = self.session.map(Session::close).unwrap_or_default();
         ended?;
         self.report.take().map(|report| report.write(None)).transpose()?;
+        if written.as_ref().is_err_and(|error| error.kind() == ErrorKind::TimedOut) {
+            signals::exit_soon();
+        }
         written?;
         self.status.finish(&losses);
         fed

@@ -15,6 +15,14 @@ pub fn watch() -> std::io::Result<JoinHandle<()>> {
     }))
 }
 
+/// Ends the process in a moment, in case its last words go to the same stalled reader as its results.
+pub fn exit_soon() {
+    std::thread::spawn(|| {
+        std::thread::sleep(std::time::Duration::from_secs(2));
+        std::process::exit(1)
+    });
+}
+
 /// The first signal, for several parts of a run to wait for.
 #[derive(Clone)]
 pub struct Signal(watch::Receiver<bool>);

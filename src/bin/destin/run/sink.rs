@@ -52,7 +52,7 @@ impl Sink {
         drop(texts);
         let ending = tokio::select! {
             ending = ending, if !has_stalled.get() => ending.unwrap_or_else(|error| Err(io::Error::other(error))),
-            () = async { if !has_stalled.get() { stalled(&signal).await } } => Err(io::Error::other("nothing reads them")),
+            () = async { if !has_stalled.get() { stalled(&signal).await } } => Err(io::Error::new(io::ErrorKind::TimedOut, "nothing reads them")),
         };
         ending.map_err(|error| io::Error::new(error.kind(), format!("cannot write the results: {error}")))
     }

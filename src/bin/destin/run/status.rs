@@ -7,7 +7,7 @@ use std::fmt::Display;
 use destin::{Counters, Outcome};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
-use crate::console::{count, list, say};
+use crate::console::{count, list, say, say_without_stalling};
 use crate::input::Chunk;
 
 /// A channel that comes and goes is reported again only after so many good rows.
@@ -48,7 +48,7 @@ impl Status {
     }
 
     fn warn(&self, warning: impl Display) {
-        self.bar.suspend(|| say(format_args!("warning: {warning}")));
+        self.bar.suspend(|| say_without_stalling(format_args!("warning: {warning}")));
     }
 
     pub fn saw_chunk(&self, chunk: &Chunk) {
@@ -87,7 +87,10 @@ impl Status {
 
     pub fn saw_joined(&self, row: u64, channels: &[(String, f64)]) {
         self.bar.suspend(|| {
-            say(format_args!("joined:   {} (from row {row})", list(channels.iter().map(|(name, _)| name))))
+            say_without_stalling(format_args!(
+                "joined:   {} (from row {row})",
+                list(channels.iter().map(|(name, _)| name))
+            ))
         });
     }
 

@@ -21,7 +21,6 @@ pub(crate) enum Found {
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum SpellingRule {
     /// Topics, which no person types row by row.
-    #[cfg_attr(not(feature = "mqtt"), expect(dead_code))]
     Always,
     /// Cells of a table.
     IfSimultaneous,

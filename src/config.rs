@@ -6,7 +6,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result};
-use crate::graph::{Blueprint, CustomNode, Grid, Layers};
+use crate::graph::{Blueprint, CustomNode, FaultParts, Grid, Layers};
 use crate::kinds::AlarmSettings;
 use crate::model::MAX_STATES;
 use crate::stream::{Channels, Readings};
@@ -66,6 +66,14 @@ pub struct Config {
     pub advice: Option<bool>,
     /// Parents see only this many of a child's most probable states, which makes messages smaller.
     pub top: Option<usize>,
+    /// Channels, such as a set point, that tell what is normal for the others and are never blamed.
+    pub context: Vec<String>,
+    /// The layers of the tower over each channel, from 0 to 8. By default 5, or 3 in a network of over 12 channels.
+    pub tower: Option<usize>,
+    /// Whether the default network follows operating modes. It does by default.
+    pub modes: Option<bool>,
+    /// Whether it follows the time of day and week. It does by default.
+    pub clock: Option<bool>,
     /// Changes to the nodes' settings, by layer.
     pub layers: Layers,
     /// The shape of a network over images.
@@ -125,8 +133,10 @@ impl Config {
     }
 
     pub(crate) fn blueprint(&self) -> Blueprint<'_> {
-        let Self { classify, ref layers, ref grid, ref nodes, .. } = *self;
-        Blueprint { classic: self.is_classic(), classify, layers, grid: grid.as_ref(), nodes }
+        let Self { classify, forecast, ref context, ref layers, ref grid, ref nodes, .. } = *self;
+        let (tower, modes, clock) = (self.tower, self.modes != Some(false), self.clock != Some(false));
+        let parts = FaultParts { tower, modes, clock };
+        Blueprint { classic: self.is_classic(), classify, forecast, context, parts, layers, grid: grid.as_ref(), nodes }
     }
 
     /// Settles the grid, if the input is an image or is to be read as one, and returns the input as the network takes it.
@@ -162,6 +172,8 @@ impl Config {
         }
         let problem = if self.schedule == Schedule::Free && self.deadline.is_none_or(|deadline| deadline.is_zero()) {
             Some("the free schedule needs a deadline above zero")
+        } else if self.tower > Some(8) {
+            Some("tower must be from 0 to 8")
         } else if self.grid.is_some() && !self.nodes.is_empty() {
             Some("give either grid or nodes, not both")
         } else {
@@ -198,6 +210,10 @@ impl Config {
         keep("lag", &mut self.lag, &saved.lag)?;
         keep("advice", &mut self.advice, &saved.advice)?;
         keep("top", &mut self.top, &saved.top)?;
+        keep("context", &mut self.context, &saved.context)?;
+        keep("tower", &mut self.tower, &saved.tower)?;
+        keep("modes", &mut self.modes, &saved.modes)?;
+        keep("clock", &mut self.clock, &saved.clock)?;
         keep("layers", &mut self.layers, &saved.layers)?;
         keep("grid", &mut self.grid, &saved.grid)?;
         keep("nodes", &mut self.nodes, &saved.nodes)

@@ -47,7 +47,7 @@ pub mod trace;
 
 pub use config::{Config, Overflow, Preset, Schedule};
 pub use error::{Error, FileError, Problem};
-pub use kinds::AlarmSettings;
+pub use kinds::{AlarmSettings, FalseAlarms};
 pub use runtime::{
     Cause, Control, Counters, Difference, Input, Network, Outcome, Output, Replay, Sequential, blocking,
 };

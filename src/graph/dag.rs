@@ -3,7 +3,8 @@ use std::ops::Range;
 
 use super::error::GraphError;
 use crate::kinds::{Child, Inputs, Layout, View};
-use crate::model::{Settings, Shape};
+use crate::model::{Predictor, Settings, Shape};
+use crate::numeric::LANES;
 use crate::stream::Channels;
 
 /// The most nodes that a network can have.
@@ -104,7 +105,9 @@ impl Graph {
             return Err(problem(&specs[unreached], "is in or below a cycle"));
         }
         let weights = |(id, spec): (NodeId, &NodeSpec)| {
-            spec.model.states.saturating_mul(graph.dimensions(id).saturating_add(spec.model.states))
+            let table = if spec.model.transitions == Predictor::None { 0 } else { spec.model.states };
+            let width = if graph.layout(id).own_states { spec.channels.len().max(LANES) } else { graph.dimensions(id) };
+            spec.model.states.saturating_mul(width.saturating_add(table))
         };
         let weights = graph.nodes.iter().enumerate().map(weights).fold(0, usize::saturating_add);
         GraphError::check_limit("weights", weights, MAX_WEIGHTS)?;
@@ -145,12 +148,15 @@ impl Graph {
         let children: Vec<Child> = self.read_children(&spec).map(|(_, child)| child).collect();
         let inputs = self.inputs(&spec, layer, &children);
         let unsuited = |problem| GraphError::View { node: spec.name.clone(), view: spec.view.name(), problem };
-        let layout = (spec.view.0.layout)(&inputs).map_err(unsuited)?;
+        let mut layout = (spec.view.0.layout)(&inputs).map_err(unsuited)?;
         if layout.dimensions == 0 || layout.message.is_some_and(|len| !(1..=MAX_MESSAGE).contains(&len)) {
             return Err(unsuited("needs at least one dimension, and a message of 1 to 65,536 numbers"));
         }
         spec.model = configure(index, (spec.view.0.settings)(&inputs))?;
         spec.model.validate().map_err(|source| GraphError::Model { node: spec.name.clone(), source })?;
+        if layout.own_states {
+            layout.dimensions = spec.model.states;
+        }
         self.nodes.push(spec);
         self.places.push(Place { layer, layout, first, parents: Vec::new(), carrier: None });
         ids[index] = Some(id);
@@ -222,7 +228,22 @@ impl Graph {
 
     /// What the kind of `spec` is told about its place.
     pub(crate) fn inputs<'a>(&self, spec: &NodeSpec, layer: usize, children: &'a [Child]) -> Inputs<'a> {
-        Inputs { channels: spec.channels.len(), children, layer, network_channels: self.channels.count(), columns: &[] }
+        Inputs {
+            channels: spec.channels.len(),
+            children,
+            layer,
+            network_channels: self.channels.count(),
+            columns: &[],
+            context: &[],
+        }
+    }
+
+    /// The channels that a node is about: those of a leaf, or of the only child of a node in a tower.
+    pub(crate) fn subjects(&self, node: NodeId) -> &[usize] {
+        match self.nodes[node].children[..] {
+            [child] if self.layout(node).own_states => self.subjects(child),
+            _ => &self.nodes[node].channels,
+        }
     }
 
     /// The channels whose next value a node predicts.

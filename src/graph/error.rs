@@ -21,6 +21,8 @@ pub(crate) enum GraphError {
     Settings { place: String, problem: String },
     #[error("there is no layer {layer} among {layers}, which count from 0")]
     Layer { layer: usize, layers: usize },
+    #[error("context: {0}")]
+    Context(String),
     #[error("grid: {0}")]
     Grid(String),
     #[error("{0}")]

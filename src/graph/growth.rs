@@ -7,7 +7,7 @@ use super::dag::{Graph, NodeSpec};
 use super::error::GraphError;
 use super::grid::Grid;
 use super::layers::Layers;
-use super::sensors::{classifier_leaves, sensor_nodes};
+use super::sensors::{FaultParts, classifier_leaves, fault_nodes, forecast_leaves, regime_nodes};
 use crate::kinds::View;
 use crate::stream::{Channels, name_key};
 
@@ -15,6 +15,9 @@ use crate::stream::{Channels, name_key};
 pub(crate) struct Blueprint<'a> {
     pub classic: bool,
     pub classify: bool,
+    pub forecast: bool,
+    pub context: &'a [String],
+    pub parts: FaultParts,
     pub layers: &'a Layers,
     pub grid: Option<&'a Grid>,
     pub nodes: &'a [CustomNode],
@@ -23,17 +26,53 @@ pub(crate) struct Blueprint<'a> {
 impl Blueprint<'_> {
     /// The graph for `input`.
     ///
-    /// A `saved` graph stays as it is, so that no node loses what it learned. New channels get a tree of their own beside it.
-    /// So do the leaves for a classifier, which therefore changes no other result.
+    /// A `saved` graph stays as it is, so that no node loses what it learned. Whatever it lacks is added beside it: the nodes
+    /// for new channels, those that format 1 did not have, and the leaves for forecasts and for a classifier.
     pub fn graph(&self, saved: Option<&Graph>, input: &Channels) -> Result<Graph, GraphError> {
-        let graph = saved.map_or_else(|| self.build(input), |saved| self.add_channels(saved, input))?;
-        let of_kind = |view| graph.nodes().iter().filter(move |node| node.view == view);
-        let channels: Vec<usize> = of_kind(View::CHARACTER).map(|node| node.channels[0]).collect();
-        if !self.classify || !self.nodes.is_empty() || channels.is_empty() || of_kind(View::MOTION).next().is_some() {
-            return Ok(graph);
+        let mut graph = saved.map_or_else(|| self.build(input), |saved| self.add_channels(saved, input))?;
+        self.check_context(graph.channels())?;
+        if !self.classic && self.grid.is_none() && self.nodes.is_empty() {
+            graph = self.complete(graph)?;
         }
-        let added = classifier_leaves(graph.channels().names(), &channels);
-        self.append(graph.channels().clone(), graph.nodes(), &added)
+        self.layers.check(&graph).map(|()| graph)
+    }
+
+    /// Whether each named channel is context.
+    pub fn context(&self, channels: &Channels) -> Vec<bool> {
+        let (index, mut context) = (channels.index(), vec![false; channels.names().len()]);
+        self.context.iter().filter_map(|name| index.get(name)).for_each(|channel| context[channel] = true);
+        context
+    }
+
+    fn check_context(&self, channels: &Channels) -> Result<(), GraphError> {
+        let index = channels.index();
+        if let Some(unknown) = self.context.iter().find(|name| index.get(name).is_none()) {
+            Err(GraphError::Context(format!("there is no channel named {unknown:?}")))
+        } else if !self.context.is_empty() && !self.context(channels).contains(&false) {
+            Err(GraphError::Context("it names every channel, which leaves none to watch".into()))
+        } else {
+            Ok(())
+        }
+    }
+
+    /// Adds what a default network lacks beside its regime nodes.
+    fn complete(&self, mut graph: Graph) -> Result<Graph, GraphError> {
+        let (channels, is_context) = (graph.channels().clone(), self.context(graph.channels()));
+        let (names, context) =
+            (channels.names(), (0..is_context.len()).filter(|&at| is_context[at]).collect::<Vec<_>>());
+        let mut unwatched = unread(&graph, &[View::RESIDUALS]);
+        unwatched.retain(|&channel| !is_context[channel]);
+        let mut added = fault_nodes(names, &unwatched, &context, self.parts);
+        if self.forecast {
+            added.extend(forecast_leaves(names, &unread(&graph, &[View::FORECAST, View::LEVEL])));
+        }
+        if self.classify && graph.nodes().iter().all(|node| node.view != View::MOTION) {
+            added.extend(classifier_leaves(names, &(0..names.len()).collect::<Vec<_>>()));
+        }
+        if !added.is_empty() {
+            graph = self.append(channels, graph.nodes(), &added)?;
+        }
+        Ok(graph)
     }
 
     fn build(&self, input: &Channels) -> Result<Graph, GraphError> {
@@ -43,10 +82,9 @@ impl Blueprint<'_> {
             Some(grid) => grid.nodes().and_then(|(nodes, channels)| Graph::new(channels, nodes))?,
             None => Graph::with_defaults(
                 named.clone(),
-                &named_apart(&[], &sensor_nodes(named.names(), 0..named.count(), self.classic)),
+                &named_apart(&[], &regime_nodes(named.names(), 0..named.count(), self.classic)),
             )?,
         };
-        self.layers.check(&graph)?;
         self.layers.apply(graph)
     }
 
@@ -66,7 +104,7 @@ impl Blueprint<'_> {
         } else if new.is_empty() || !self.nodes.is_empty() {
             return Graph::new(Channels::Named(names), saved.nodes().to_vec());
         }
-        let added = sensor_nodes(&names, new, self.classic);
+        let added = regime_nodes(&names, new, self.classic);
         self.append(Channels::Named(names), saved.nodes(), &added)
     }
 
@@ -90,6 +128,14 @@ fn named_apart(kept: &[NodeSpec], added: &[NodeSpec]) -> Vec<NodeSpec> {
         }
     }
     added
+}
+
+/// The channels that no leaf of these kinds reads.
+fn unread(graph: &Graph, views: &[View]) -> Vec<usize> {
+    let mut is_read = vec![false; graph.channels().count()];
+    let leaves = graph.nodes().iter().filter(|node| views.contains(&node.view));
+    leaves.flat_map(|leaf| &leaf.channels).for_each(|&channel| is_read[channel] = true);
+    (0..is_read.len()).filter(|&channel| !is_read[channel]).collect()
 }
 
 fn sorted(input: &Channels) -> Vec<String> {

@@ -2,13 +2,15 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::dag::Graph;
+use super::dag::{Graph, NodeId};
 use super::error::GraphError;
 use super::overrides::{Overrides, SettingValue};
+use crate::kinds::View;
 
 /// Changes to the model's [`Settings`](crate::model::Settings), layer by layer: the `[layers.NAME]` tables of the configuration.
 ///
-/// A name is `all`, `leaves`, `upper` or a layer's number, from 0 for the leaves. The more specific name wins.
+/// A name is `all`, `leaves`, `upper` or a layer's number, from 0 for the leaves, or else a view. The more specific name wins.
+/// The views `shape`, `residuals`, `modes` and `clock` have states of another sort, and go by their own names only.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Layers(BTreeMap<String, Overrides>);
 
@@ -24,11 +26,15 @@ impl Layers {
 
     /// Refuses a name that stands for no layer of `graph`.
     pub(crate) fn check(&self, graph: &Graph) -> Result<(), GraphError> {
-        let known = |name: &String| name == "upper" || (0..graph.layers()).any(|layer| names(layer).contains(name));
+        let known = |name: &String| {
+            name == "upper"
+                || name.parse::<View>().is_ok()
+                || (0..graph.nodes().len()).any(|node| names(graph, node).contains(name))
+        };
         match self.0.keys().find(|name| !known(name)) {
             Some(name) => Err(GraphError::Settings {
                 place: format!("layers.{name}"),
-                problem: format!("expected all, leaves, upper or a number below {}", graph.layers()),
+                problem: format!("expected all, leaves, upper, a view or a number below {}", numbered(graph)),
             }),
             None => Ok(()),
         }
@@ -38,10 +44,10 @@ impl Layers {
         if self.is_empty() {
             return Ok(graph);
         }
-        let layers: Vec<usize> = (0..graph.nodes().len()).map(|node| graph.layer(node)).collect();
+        let names: Vec<_> = (0..graph.nodes().len()).map(|node| names(&graph, node)).collect();
         let (channels, mut nodes) = graph.into_parts();
-        for (node, layer) in nodes.iter_mut().zip(layers) {
-            for (name, changes) in names(layer).iter().filter_map(|name| self.0.get_key_value(name)) {
+        for (node, names) in nodes.iter_mut().zip(names) {
+            for (name, changes) in names.iter().filter_map(|name| self.0.get_key_value(name)) {
                 node.model = changes
                     .apply(&node.model)
                     .map_err(|problem| GraphError::Settings { place: format!("layers.{name}"), problem })?;
@@ -51,7 +57,17 @@ impl Layers {
     }
 }
 
-/// The names that stand for a layer, from general to specific.
-fn names(layer: usize) -> [String; 3] {
-    ["all".into(), if layer == 0 { "leaves" } else { "upper" }.into(), layer.to_string()]
+/// The names that stand for a node, from general to specific.
+fn names(graph: &Graph, node: NodeId) -> Vec<String> {
+    let (layer, view) = (graph.layer(node), graph.nodes()[node].view.name().into());
+    if graph.layout(node).own_states {
+        return vec![view];
+    }
+    vec!["all".into(), if layer == 0 { "leaves" } else { "upper" }.into(), layer.to_string(), view]
+}
+
+/// How many layers go by their number.
+fn numbered(graph: &Graph) -> usize {
+    let nodes = (0..graph.nodes().len()).filter(|&node| !graph.layout(node).own_states);
+    nodes.map(|node| graph.layer(node) + 1).max().unwrap_or(0)
 }

@@ -23,3 +23,4 @@ pub(crate) use dag::Edge;
 pub(crate) use error::GraphError;
 pub(crate) use growth::Blueprint;
 pub(crate) use placement::{Each, HostGroup, Placement, PlacementError, matching_names};
+pub(crate) use sensors::FaultParts;

@@ -3,29 +3,59 @@
 use std::ops::Range;
 
 use super::dag::{NodeId, NodeSpec};
-use crate::kinds::View;
+use crate::kinds::{Pace, View};
 use crate::stream::name_key;
 
 /// The most channels under a node of the first layer, and the most children of any higher one.
 const FAN_IN: usize = 16;
-/// The most channels of a `relations` leaf, whose cost grows as the square of their number.
+/// The most channels of a group, whose cost grows as the square of their number.
 const GROUP: usize = 48;
 
-/// The default network over some of the channels in `names`, which come sorted by [`name_key`].
+/// Which nodes look for faults beside the `residuals` leaves.
+#[derive(Clone, Copy)]
+pub(crate) struct FaultParts {
+    /// The layers of each tower, unless its pace is to decide.
+    pub tower: Option<usize>,
+    pub modes: bool,
+    pub clock: bool,
+}
+
+/// The tree that gives `state` for some of the channels in `names`, which come sorted by [`name_key`]. Under the classic
+/// preset it is the whole network.
 ///
-/// Children are positions in the list that is returned, and no node is named like one over other channels.
-pub(super) fn sensor_nodes(names: &[String], channels: Range<usize>, classic: bool) -> Vec<NodeSpec> {
-    let leaves = |suffix, view| channels.clone().map(move |channel| leaf(names, suffix, view, vec![channel]));
-    let mut nodes: Vec<NodeSpec> = leaves("level", if classic { View::RAW } else { View::LEVEL }).collect();
-    if !classic {
-        let all: Vec<usize> = channels.clone().collect();
-        let relations =
-            |group: &[usize]| NodeSpec::leaf(format!("relations/{}", group[0]), group.to_vec(), View::RELATIONS);
-        nodes.extend(even_groups(&all, GROUP).map(relations));
-        nodes.extend(leaves("character", View::CHARACTER));
-    }
-    add_upper_layers(&mut nodes, channels, if classic { View::BELIEFS } else { View::POOLED });
+/// Here and below, children are positions in the list that is returned, and no node is named like one over other channels.
+pub(super) fn regime_nodes(names: &[String], channels: Range<usize>, classic: bool) -> Vec<NodeSpec> {
+    let (suffix, leaves, parents) =
+        if classic { ("level", View::RAW, View::BELIEFS) } else { ("character", View::CHARACTER, View::POOLED) };
+    let mut nodes = channels.clone().map(|channel| leaf(names, suffix, leaves, vec![channel])).collect();
+    add_upper_layers(&mut nodes, channels, parents);
     nodes
+}
+
+/// The nodes that look for faults on `channels`: some for each group, which the `context` channels all join, and a tower for each.
+pub(super) fn fault_nodes(names: &[String], channels: &[usize], context: &[usize], parts: FaultParts) -> Vec<NodeSpec> {
+    let mut nodes = Vec::new();
+    for group in even_groups(channels, GROUP) {
+        let views = [(View::RESIDUALS, true), (View::MODES, parts.modes), (View::CLOCK, parts.clock)];
+        for (view, _) in views.into_iter().filter(|&(_, is_wanted)| is_wanted) {
+            let read = if view == View::CLOCK { group.to_vec() } else { [group, context].concat() };
+            nodes.push(NodeSpec::leaf(format!("{}/{}", view.name(), group[0]), read, view));
+        }
+    }
+    let layers = parts.tower.unwrap_or(Pace::of(names.len()).layers);
+    for &channel in channels {
+        nodes.extend((layers > 0).then(|| leaf(names, "shape0", View::SHAPE, vec![channel])));
+        for layer in 1..layers {
+            let name = format!("{}/shape{layer}", name_key(&names[channel]));
+            nodes.push(NodeSpec::parent(name, vec![nodes.len() - 1], View::SHAPE));
+        }
+    }
+    nodes
+}
+
+/// The leaves that forecast `channels`.
+pub(super) fn forecast_leaves(names: &[String], channels: &[usize]) -> Vec<NodeSpec> {
+    channels.iter().map(|&channel| leaf(names, "forecast", View::FORECAST, vec![channel])).collect()
 }
 
 /// The leaves that a classifier gains over `channels`: one for each, and one for each pair of neighbours in a ring.
@@ -61,5 +91,5 @@ fn add_upper_layers(nodes: &mut Vec<NodeSpec>, channels: Range<usize>, view: Vie
 
 /// As few groups of at most `largest` items as can be, of about the same size.
 fn even_groups<T>(items: &[T], largest: usize) -> impl Iterator<Item = &[T]> {
-    items.chunks(items.len().div_ceil(items.len().div_ceil(largest)))
+    items.chunks(items.len().div_ceil(items.len().div_ceil(largest).max(1)).max(1))
 }

@@ -42,7 +42,7 @@ impl Block {
 }
 
 impl From<Block> for Frames {
-    fn from(Block { rows, values, bytes, times, labels, .. }: Block) -> Self {
+    fn from(Block { rows, values, bytes, times, offsets, labels, .. }: Block) -> Self {
         let width = values.len().max(bytes.len()) / rows.max(1);
         // Labels come in runs, which share one allocation.
         let mut last: Option<Arc<str>> = None;
@@ -53,7 +53,7 @@ impl From<Block> for Frames {
             last.clone()
         });
         let frames = if bytes.is_empty() { Self::new(width, values) } else { Self::bytes(width, bytes) };
-        frames.times(times.into_iter().map(Time)).labels(labels)
+        frames.times(times.into_iter().map(Time)).offsets(offsets).labels(labels)
     }
 }
 

@@ -3,12 +3,14 @@
 //! The node's states are narrow and tile the part of that plane that the channel has visited. Measuring by the range makes a
 //! spiky channel tolerant and a calm one strict.
 
+use fearless_simd::{f32x16, prelude::*};
 use serde::{Deserialize, Serialize};
 
-use super::api::{Blame, Evidence, Frame, Inputs, Kind, Layout, Report, Scoring};
+use super::api::{Evidence, Finding, Frame, Inputs, Kind, Layout, Persistence, Report, Scoring};
 use super::parts::StartupFilter;
-use super::scoring::{Novelty, NoveltyScorer};
-use crate::model::{Node, Rescale, Settings};
+use super::scoring::{Calibration, contribution};
+use super::tuning::TUNING;
+use crate::model::{Node, Rescale, Settings, Step};
 use crate::numeric::{Cpu, LARGEST, approach, greater, lesser, ln};
 
 /// How many frames the trend averages over.
@@ -35,28 +37,27 @@ const RESOLUTION: f32 = 0.019;
 const NOVELTY: f32 = 1.6;
 /// The leaves of a network share about this many states.
 const STATES: usize = 512;
-/// Novelty above this share of an alarm adds to the score...
-const NOTABLE: f32 = 0.5;
-/// ...with this weight.
-const NOVELTY_WEIGHT: f32 = 13.0;
 const DIMENSIONS: usize = 2;
 
-pub(super) struct Level {
+/// As `forecast`, it is not `SCORED`, so asking for forecasts changes no other result.
+pub(super) struct Level<const SCORED: bool> {
     scale: Scale,
-    scorer: NoveltyScorer,
+    /// It is made at the first frame that is scored.
+    calibration: Option<Box<Calibration>>,
+    /// The log-likelihood at the centre of a state.
+    best_fit: f32,
 }
 
-impl Kind for Level {
-    const NAME: &str = "level";
-    const INLINE_UPDATE: bool = true;
-    type Saved = (Scale, NoveltyScorer);
+impl<const SCORED: bool> Kind for Level<SCORED> {
+    const NAME: &str = if SCORED { "level" } else { "forecast" };
+    type Saved = (Scale, Option<Box<Calibration>>);
 
     fn layout(inputs: &Inputs<'_>) -> Result<Layout, &'static str> {
         if inputs.channels != 1 {
             return Err("takes one channel");
         }
         Ok(Layout {
-            scoring: Scoring::Custom,
+            scoring: if SCORED { Scoring::Custom } else { Scoring::None },
             forecasts: true,
             poolable: false,
             pooled_feature: 0.0,
@@ -75,7 +76,8 @@ impl Kind for Level {
     }
 
     fn new(_: &Inputs<'_>, settings: &Settings) -> Self {
-        Self { scale: Scale::default(), scorer: NoveltyScorer::new(DIMENSIONS, settings) }
+        let best_fit = -0.5 * DIMENSIONS as f32 * ln(std::f32::consts::TAU * settings.resolution * settings.resolution);
+        Self { scale: Scale::default(), calibration: None, best_fit }
     }
 
     #[inline(always)]
@@ -85,18 +87,19 @@ impl Kind for Level {
     }
 
     #[inline(always)]
-    fn report(&mut self, _: impl Cpu, evidence: &Evidence<'_>, report: &mut Report<'_>) -> bool {
-        if evidence.step.observed {
-            let Novelty { value, timing } = self.scorer.score(evidence.step, evidence.learning);
-            report.novelty(value + timing);
-            if value + timing > NOTABLE {
-                let contribution = NOVELTY_WEIGHT * ln((value + timing) / NOTABLE);
-                let (observed, expected) =
-                    (evidence.values[0], self.value(0, |dimension| evidence.node.expected(dimension)));
-                report.summary.score_sum += contribution;
-                report.blame_channel(0, Blame { contribution, observed, expected, unfamiliar: value >= timing });
-            }
-        }
+    fn report(&mut self, cpu: impl Cpu, evidence: &Evidence<'_>, report: &mut Report<'_>) -> bool {
+        let Step { observed: true, surprise, fit, .. } = evidence.step else { return true };
+        let Calibration { baseline, threshold } =
+            &mut **self.calibration.get_or_insert_with(|| Box::new(Calibration::new(1, false)));
+        // The root of the surprise is a distance in the widths of a state, and less than half of one means nothing.
+        let (distance, floor) = ((2.0 * (surprise + self.best_fit)).max(0.0).sqrt(), f32x16::splat(cpu, 0.5));
+        let z = baseline.update_ungated(f32x16::splat(cpu, distance), floor, 1.0, evidence.conditions);
+        let judged = threshold.judge(z, 1.0, evidence.conditions);
+        report.add(Some(0), contribution(judged.excess * TUNING.weight)[0], judged.ratio[0], || Finding {
+            persistence: Persistence::Brief,
+            expected: self.value(0, |dimension| evidence.node.expected(dimension)),
+            unfamiliar: self.best_fit - fit >= surprise + fit,
+        });
         true
     }
 
@@ -120,12 +123,12 @@ impl Kind for Level {
     }
 
     fn save(&self) -> Self::Saved {
-        (self.scale.clone(), self.scorer.clone())
+        (self.scale.clone(), self.calibration.clone())
     }
 
-    fn load(&mut self, (scale, scorer): Self::Saved) -> bool {
-        *self = Self { scale, scorer };
-        true
+    fn load(&mut self, (scale, calibration): Self::Saved) -> bool {
+        (self.scale, self.calibration) = (scale, calibration);
+        self.calibration.as_ref().is_none_or(|loaded| loaded.same_shape(&Calibration::new(1, false)))
     }
 }
 

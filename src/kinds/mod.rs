@@ -6,24 +6,33 @@
 mod api;
 mod beliefs;
 mod character;
+mod clock;
 mod engine;
 mod level;
+mod modes;
 mod motion;
 mod parts;
 mod pixels;
 mod pooled;
 mod raw;
 mod relations;
+mod residuals;
 mod scoring;
+mod shape;
+mod tuning;
 mod view;
 
 pub use crate::numeric::Cpu;
-pub use api::{AlarmSettings, Blame, Child, Evidence, Frame, Inputs, Kind, Layout, Report, Scoring};
+pub use api::{
+    AlarmSettings, Child, Conditions, Evidence, FalseAlarms, Finding, Frame, Inputs, Kind, Layout, Persistence, Report,
+    Scoring,
+};
 pub use view::View;
 
-pub(crate) use api::{
-    BatchCauses, Detail, Mark, NodeOutput, OutputAt, RawCause, Summary, TopCauses, Widths, WorstPatch,
-};
+pub(crate) use api::{Detail, Mark, NodeOutput, OutputAt, RawFinding, Summary, Widths, WorstPatch};
 pub(crate) use engine::{AnyKind, Job, MODEL_RECORD, NodeState, Wiring, load_model};
 pub(crate) use parts::Pool;
 pub(crate) use pixels::WHITE;
+pub(crate) use scoring::SurpriseScorer;
+pub(crate) use shape::Pace;
+pub(crate) use tuning::TUNING;

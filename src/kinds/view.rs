@@ -10,13 +10,17 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 use super::api::{Child, Inputs, Kind, Layout};
 use super::beliefs::Beliefs;
 use super::character::Character;
+use super::clock::Clock;
 use super::engine::AnyKind;
 use super::level::Level;
+use super::modes::Modes;
 use super::motion::Motion;
 use super::pixels::{Contrast, Pixels};
 use super::pooled::Pooled;
 use super::raw::Raw;
 use super::relations::Relations;
+use super::residuals::Residuals;
+use super::shape::Shape;
 use crate::model::Settings;
 
 /// The kinds from outside the crate. It only grows, and no node reads it while it runs.
@@ -46,10 +50,20 @@ macro_rules! built_in {
 }
 
 built_in! {
+    /// The shape of one channel's last sixteen samples or, in a parent, of sixteen pairs of its child's.
+    SHAPE = Shape,
+    /// What is left of each of several channels, given its own past and the others.
+    RESIDUALS = Residuals,
+    /// The operating mode of several channels.
+    MODES = Modes,
+    /// How far each of several channels is from what is usual at this time of day or week.
+    CLOCK = Clock,
     /// Each channel's value, centred and scaled by its own history.
     RAW = Raw,
     /// One channel's value and trend, as shares of its range. Such a leaf finds what is new.
-    LEVEL = Level,
+    LEVEL = Level<true>,
+    /// The same for forecasts alone, with no part in the score.
+    FORECAST = Level<false>,
     /// How far each of several channels is from what the others imply, and how rough. Such a leaf finds what is abnormal.
     RELATIONS = Relations,
     /// One channel's smoothed level, and how much it moves and jitters.
@@ -88,7 +102,7 @@ impl View {
     pub fn register<K: Kind>() -> Self {
         let mut registered = REGISTERED.write().unwrap_or_else(PoisonError::into_inner);
         if let Some(&known) = Self::BUILT_IN.iter().chain(&*registered).find(|view| view.name() == K::NAME) {
-            assert!((known.0.type_id)() == TypeId::of::<K>(), "two kinds of node are ranked {:?}", K::NAME);
+            assert!((known.0.type_id)() == TypeId::of::<K>(), "two kinds of node are named {:?}", K::NAME);
             return known;
         }
         let view = Self(&const { KindTable::of::<K>() });

@@ -71,6 +71,12 @@ impl Node {
         }
     }
 
+    /// A node whose observation is the log-likelihood of each state, for a kind that keeps the states itself.
+    pub(crate) fn given_likelihoods(settings: &Settings, shape: &Shape) -> Self {
+        let node = Self::new(settings, &Shape { dimensions: 1, ..shape.clone() });
+        Self { likelihood: Likelihood::Given, dimensions: shape.states, ..node }
+    }
+
     /// Replaces the way that `Pr(o | s')` is learned.
     #[must_use]
     pub fn with_clustering(self, clustering: Box<dyn Clustering>) -> Self {
@@ -192,7 +198,7 @@ impl Node {
         let (LastFrame { blocks, advice, nearest, before, .. }, weight) = (&mut self.frame, weight.min(1.0));
         match &mut self.likelihood {
             Likelihood::Gaussians(gaussians) => gaussians.learn(simd, observation, *nearest, weight),
-            Likelihood::Shared(_) => {}
+            Likelihood::Shared(_) | Likelihood::Given => {}
             Likelihood::Custom(custom) => custom.learn(observation, &flat(blocks)[..self.states], weight),
         }
         match &mut self.dynamics {

@@ -15,11 +15,16 @@ pub(crate) const LANES: usize = 16;
 pub(crate) const NEGLIGIBLE: f32 = 1e-12;
 
 /// One cache line, and one vector.
-#[derive(Clone, Copy, Debug, PartialEq, Pod, Zeroable, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Pod, Zeroable, Serialize, Deserialize)]
 #[repr(C, align(64))]
 pub(crate) struct Lanes(pub [f32; LANES]);
 
 impl Lanes {
+    /// `value` in the first lane, and zeros.
+    pub fn one(value: f32) -> Self {
+        Self(std::array::from_fn(|lane| if lane == 0 { value } else { 0.0 }))
+    }
+
     #[inline(always)]
     pub fn get<S: Simd>(&self, simd: S) -> f32x16<S> {
         f32x16::load_array_ref(simd, &self.0)
@@ -115,6 +120,33 @@ pub(crate) fn keep<S: Simd>(mask: mask32x16<S>, values: f32x16<S>) -> f32x16<S> 
     mask.select(values, f32x16::splat(values.simd, 0.0))
 }
 
+/// `values`, with zero for NaN.
+#[inline(always)]
+pub(crate) fn or_zero<S: Simd>(values: f32x16<S>) -> f32x16<S> {
+    keep(!values.is_nan(), values)
+}
+
+/// `values`, cut off at `limit` on both sides. What becomes of NaN depends on the CPU.
+#[inline(always)]
+pub(crate) fn clamp<S: Simd>(values: f32x16<S>, limit: f32) -> f32x16<S> {
+    values.min(limit).max(-limit)
+}
+
+/// The lanes in which `mask` is set, in order.
+#[inline(always)]
+pub(crate) fn set_lanes<S: Simd>(mask: mask32x16<S>) -> impl Iterator<Item = usize> {
+    set_bits(mask.to_bitmask())
+}
+
+#[inline(always)]
+fn set_bits(mut bits: u64) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let first = NonZero::new(bits)?.trailing_zeros() as usize;
+        bits &= bits - 1;
+        Some(first)
+    })
+}
+
 #[inline(always)]
 pub(crate) fn largest<S: Simd>(simd: S, blocks: &[Lanes]) -> f32 {
     let mut most = blocks[0].get(simd);
@@ -138,11 +170,7 @@ pub(crate) fn above<S: Simd>(
         let mask = masses.get(simd).simd_gt(least) & within(simd, block, size.states);
         bits |= mask.to_bitmask() << (block % 4 * LANES);
     }
-    std::iter::from_fn(move || {
-        let first = NonZero::new(bits)?.trailing_zeros() as usize;
-        bits &= bits - 1;
-        Some(64 * group + first)
-    })
+    set_bits(bits).map(move |first| 64 * group + first)
 }
 
 /// The first index that holds `value`, or 0.

@@ -44,7 +44,7 @@ pub(super) struct Labeller {
     random: Pcg32,
 }
 
-/// Where the beliefs that become features lie among those of all nodes.
+/// Where the beliefs that become features lie among those of all nodes that have no states of their own.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 struct Sources {
     pooled: Vec<Range<usize>>,
@@ -156,7 +156,7 @@ impl Labeller {
 impl Sources {
     fn of(graph: &Graph) -> Self {
         let (mut sources, mut end) = (Self::default(), 0);
-        for (id, node) in graph.nodes().iter().enumerate() {
+        for (id, node) in graph.nodes().iter().enumerate().filter(|&(id, _)| !graph.layout(id).own_states) {
             let (belief, layout) = (end..end + node.model.states, graph.layout(id));
             end = belief.end;
             if layout.pooled_feature > 0.0 {

@@ -1,10 +1,14 @@
 //! From what the roots report to answers: score, alarm, cause and label.
 
-mod alarm;
 mod answers;
+mod causes;
 mod classifier;
+mod faults;
+mod incidents;
 mod labeller;
 
 pub use classifier::{Classifier, MAX_CLASSES};
 
-pub(crate) use answers::{Answers, Readout, RootSummary};
+pub(crate) use answers::Readout;
+pub(crate) use causes::{RawCause, TopCauses};
+pub(crate) use faults::{FaultDetector, Faults, Findings};

@@ -7,7 +7,7 @@ use crate::trace::Capture;
 use crate::config::{Config, Schedule};
 use crate::error::{Error, Result};
 use crate::graph::{Edge, Graph, Grid, NodeId, NodeSpec};
-use crate::kinds::{AlarmSettings, Widths};
+use crate::kinds::{AlarmSettings, Scoring, Widths};
 use crate::model::{Node, Shape, Shared};
 use crate::readout::Readout;
 use crate::store::{NodeRecord, SharedLayers, Snapshot};
@@ -48,6 +48,10 @@ pub(crate) struct Plan {
     pub columns: Vec<u32>,
     pub leaves: Vec<NodeId>,
     pub alarm: AlarmSettings,
+    /// Whether each named channel of the graph is context.
+    pub context: Vec<bool>,
+    /// The number of channels that are not, or of the leaves of an image.
+    pub scored: f32,
     pub lag: usize,
     pub batch: usize,
     pub learners: Option<Learners>,
@@ -74,20 +78,28 @@ impl Plan {
         };
         let mut offsets = vec![Widths::default()];
         for (id, node) in graph.nodes().iter().enumerate() {
+            let is_shown = config.beliefs || config.classify && !graph.layout(id).own_states;
             offsets.push(Widths {
-                beliefs: offsets[id].beliefs + if config.beliefs || config.classify { node.model.states } else { 0 },
+                beliefs: offsets[id].beliefs + if is_shown { node.model.states } else { 0 },
                 surprises: offsets[id].surprises + usize::from(config.beliefs || config.details),
                 forecasts: offsets[id].forecasts + if config.forecast { graph.forecasts(id).len() } else { 0 },
             });
         }
-        let mut timed = vec![false; graph.nodes().len()];
+        let (alarm, mut timed) = (config.alarm.unwrap_or_default(), vec![false; graph.nodes().len()]);
         for id in (0..timed.len()).rev() {
-            timed[id] = graph.layout(id).reads_time || graph.parents(id).iter().any(|parent| timed[parent.node]);
+            let has_budget = alarm.needs_time() && graph.layout(id).scoring != Scoring::None;
+            timed[id] =
+                graph.layout(id).reads_time || has_budget || graph.parents(id).iter().any(|parent| timed[parent.node]);
         }
+        let leaves: Vec<NodeId> = (0..graph.nodes().len()).filter(|&node| graph.layer(node) == 0).collect();
+        let context = config.blueprint().context(graph.channels());
+        let scored = if config.grid.is_some() { leaves.len() } else { context.iter().filter(|&&is| !is).count() };
         Self {
             timed,
-            leaves: (0..graph.nodes().len()).filter(|&node| graph.layer(node) == 0).collect(),
-            alarm: config.alarm.unwrap_or_default(),
+            leaves,
+            alarm,
+            context,
+            scored: scored.max(1) as f32,
             lag: config.lag(),
             batch: config.batch.unwrap_or(config.lag()),
             config,
@@ -217,6 +229,9 @@ impl Plan {
         }
         if self.config.grid.as_ref().is_some_and(Grid::reads_bytes) && !frames.holds_bytes() {
             return Err(FrameError::NotBytes);
+        }
+        if self.alarm.needs_time() && frames.times.is_empty() && !frames.is_empty() {
+            return Err(FrameError::NoTimes);
         }
         frames.check(self.input.count())?;
         let shrinking = self.config.grid.as_ref().filter(|grid| grid.shrink > Some(1));

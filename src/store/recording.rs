@@ -12,7 +12,7 @@ use smallvec::SmallVec;
 
 use super::body::ChannelsRecord;
 use super::snapshot::NodeRecord;
-use crate::kinds::RawCause;
+use crate::readout::RawCause;
 use crate::record::{Record, Schema};
 use crate::stream::{Frames, Time, Values};
 
@@ -78,6 +78,7 @@ pub(crate) struct FramesRecord {
     pub width: usize,
     pub values: ValuesRecord,
     pub times: Vec<Option<i64>>,
+    pub offsets: Vec<i32>,
     pub labels: Vec<Option<Arc<str>>>,
     pub stamps: Vec<Arc<str>>,
     pub episode: usize,
@@ -90,22 +91,38 @@ pub(crate) enum ValuesRecord {
 }
 
 impl From<Frames> for FramesRecord {
-    fn from(Frames { width, values, times, labels, stamps, episode }: Frames) -> Self {
+    fn from(Frames { width, values, times, offsets, labels, stamps, episode }: Frames) -> Self {
         let values = match values {
             Values::Floats(values) => ValuesRecord::Floats(values),
             Values::Bytes(values) => ValuesRecord::Bytes(values),
         };
-        Self { width, values, times: times.into_iter().map(|time| Some(time?.0)).collect(), labels, stamps, episode }
+        Self {
+            width,
+            values,
+            times: times.into_iter().map(|time| Some(time?.0)).collect(),
+            offsets,
+            labels,
+            stamps,
+            episode,
+        }
     }
 }
 
 impl From<FramesRecord> for Frames {
-    fn from(FramesRecord { width, values, times, labels, stamps, episode }: FramesRecord) -> Self {
+    fn from(FramesRecord { width, values, times, offsets, labels, stamps, episode }: FramesRecord) -> Self {
         let values = match values {
             ValuesRecord::Floats(values) => Values::Floats(values),
             ValuesRecord::Bytes(values) => Values::Bytes(values),
         };
-        Self { width, values, times: times.into_iter().map(|time| time.map(Time)).collect(), labels, stamps, episode }
+        Self {
+            width,
+            values,
+            times: times.into_iter().map(|time| time.map(Time)).collect(),
+            offsets,
+            labels,
+            stamps,
+            episode,
+        }
     }
 }
 

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::snapshot::Snapshot;
 use crate::error::{Error, Result};
-use crate::graph::{Graph, NodeId, NodeSpec};
+use crate::graph::{Graph, NodeId};
 use crate::kinds::load_model;
 use crate::model::{Node, Shape, Shared, State};
 use crate::readout::Readout;
@@ -53,13 +53,17 @@ impl Snapshot {
 
 /// A node with the default learners, as it was saved.
 pub(crate) fn load_node(graph: &Graph, id: NodeId, shared: Option<&Shared>, saved: &Record) -> Option<Node> {
-    let mut node = new_node(&graph.nodes()[id], &graph.shape(id, 0), shared);
+    let mut node = new_node(graph, id, &graph.shape(id, 0), shared);
     load_model(&mut node, saved).ok().map(|()| node)
 }
 
 /// A node that has learned nothing but the states that it shares.
-pub(crate) fn new_node(spec: &NodeSpec, shape: &Shape, shared: Option<&Shared>) -> Node {
-    let node = Node::new(&spec.model, shape);
+pub(crate) fn new_node(graph: &Graph, id: NodeId, shape: &Shape, shared: Option<&Shared>) -> Node {
+    let settings = &graph.nodes()[id].model;
+    if graph.layout(id).own_states {
+        return Node::given_likelihoods(settings, shape);
+    }
+    let node = Node::new(settings, shape);
     match shared {
         Some(shared) => node.with_shared(shared.clone()),
         None => node,

@@ -15,4 +15,6 @@ pub enum FrameError {
     NoPeriod,
     #[error("labels need a classifier: turn it on with `Network::classify`")]
     NoClassifier,
+    #[error("`false_alarms` is a rate in time, and these rows have no times: give it in rows, as in \"1/20000 rows\"")]
+    NoTimes,
 }

@@ -5,7 +5,7 @@ use ndarray::{ArrayView1, ArrayView2};
 use serde::{Deserialize, Serialize};
 
 use super::error::FrameError;
-use super::time::Time;
+use super::time::{LocalTime, Time};
 
 /// Pixels stay bytes up to the leaves, since video would otherwise take eight times the memory and bandwidth.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -31,6 +31,8 @@ pub struct Frames {
     pub(crate) width: usize,
     pub(crate) values: Values,
     pub(crate) times: Vec<Option<Time>>,
+    /// Empty if all are zero.
+    pub(crate) offsets: Vec<i32>,
     pub(crate) labels: Vec<Option<Arc<str>>>,
     pub(crate) stamps: Vec<Arc<str>>,
     /// Beliefs are reset every this many frames, or never for 0.
@@ -49,12 +51,27 @@ impl Frames {
     }
 
     pub(crate) fn of(width: usize, values: Values) -> Self {
-        Self { width, values, times: Vec::new(), labels: Vec::new(), stamps: Vec::new(), episode: 0 }
+        Self {
+            width,
+            values,
+            times: Vec::new(),
+            offsets: Vec::new(),
+            labels: Vec::new(),
+            stamps: Vec::new(),
+            episode: 0,
+        }
     }
 
     /// Gives each frame a time, which its result repeats. A long gap between two times resets beliefs.
     pub fn times(mut self, times: impl IntoIterator<Item: Into<Option<Time>>>) -> Self {
         self.times = times.into_iter().map(Into::into).collect();
+        self
+    }
+
+    /// Gives each frame the seconds by which its local time is ahead of its [time](Self::times), so that what is usual at an
+    /// hour of the day follows the clocks when they change.
+    pub fn offsets(mut self, offsets: impl IntoIterator<Item = i32>) -> Self {
+        self.offsets = offsets.into_iter().collect();
         self
     }
 
@@ -89,6 +106,15 @@ impl Frames {
     /// The time of one frame, if it has one.
     pub fn time(&self, row: usize) -> Option<Time> {
         self.times.get(row).copied().flatten()
+    }
+
+    pub(crate) fn local_time(&self, row: usize) -> Option<LocalTime> {
+        Some(LocalTime { time: self.time(row)?, offset: self.offsets.get(row).copied().unwrap_or(0) })
+    }
+
+    /// Whether any value of a row that exists is present.
+    pub(crate) fn has_value(&self, row: usize) -> bool {
+        (0..self.width).any(|column| !self.cell(row, column as u32).is_nan())
     }
 
     /// One value, or NaN where it is missing or out of range.
@@ -147,7 +173,12 @@ impl Frames {
     /// Whether rows of the two can be [joined](Self::join).
     pub(crate) fn goes_with(&self, other: &Self) -> bool {
         let kind = |frames: &Self| {
-            let columns = [frames.times.is_empty(), frames.stamps.is_empty(), frames.labels.is_empty()];
+            let columns = [
+                frames.times.is_empty(),
+                frames.offsets.is_empty(),
+                frames.stamps.is_empty(),
+                frames.labels.is_empty(),
+            ];
             (std::mem::discriminant(&frames.values), columns)
         };
         kind(self) == kind(other) && self.episode == 0 && other.episode == 0
@@ -163,6 +194,7 @@ impl Frames {
             (ours, Values::Floats(more)) => *ours = Values::Floats(more[cells].to_vec()),
         }
         self.times.extend_from_slice(other.times.get(rows.clone()).unwrap_or_default());
+        self.offsets.extend_from_slice(other.offsets.get(rows.clone()).unwrap_or_default());
         self.stamps.extend_from_slice(other.stamps.get(rows.clone()).unwrap_or_default());
         self.labels.extend_from_slice(other.labels.get(rows).unwrap_or_default());
     }
@@ -173,7 +205,11 @@ impl Frames {
         }
         let rows = self.len();
         let lengths = [("values", self.values.len(), rows * width), ("times", self.times.len(), rows)];
-        match lengths.into_iter().chain([("labels", self.labels.len(), rows)]).find(|&(_, n, fit)| n != 0 && n != fit) {
+        match lengths
+            .into_iter()
+            .chain([("offsets", self.offsets.len(), rows), ("labels", self.labels.len(), rows)])
+            .find(|&(_, n, fit)| n != 0 && n != fit)
+        {
             Some((what, found, _)) => Err(FrameError::Length { what, found, rows }),
             None => Ok(()),
         }

@@ -19,7 +19,7 @@ impl Frames {
         };
         let width = width.div_ceil(side) * height.div_ceil(side) * depth;
         let (times, stamps, labels) = (self.times.clone(), self.stamps.clone(), self.labels.clone());
-        Self { width, values, times, stamps, labels, episode: self.episode }
+        Self { width, values, times, offsets: self.offsets.clone(), stamps, labels, episode: self.episode }
     }
 }
 

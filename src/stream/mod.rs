@@ -25,3 +25,4 @@ pub(crate) use frames::Values;
 #[cfg(feature = "io")]
 pub(crate) use hold::Hold;
 pub(crate) use state::{Staleness, StreamState};
+pub(crate) use time::LocalTime;

@@ -6,6 +6,13 @@ use serde::{Deserialize, Serialize};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Time(pub i64);
 
+/// A moment, and the seconds by which the clock of its place is ahead of UTC.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct LocalTime {
+    pub time: Time,
+    pub offset: i32,
+}
+
 impl From<Duration> for Time {
     fn from(since_origin: Duration) -> Self {
         Self(since_origin.as_nanos().try_into().unwrap_or(i64::MAX))

@@ -15,13 +15,13 @@ fn a_spike_is_blamed_on_its_channel_whatever_the_scales() {
 }
 
 #[test]
-fn causes_are_ranked_and_each_is_a_part_of_the_score() {
+fn causes_are_ranked_and_each_is_a_part_of_the_score_above_its_least() {
     let results = Stream::noise(2, 1501, 6).with_value(1500, 1, 8.0).with_value(1500, 4, -20.0).run();
-    let (causes, score) = (results[1500].causes(), results[1500].score);
+    let (causes, score) = (results[1500].causes(), results[1500].score - 0.8);
     assert_eq!([causes[0].channel, causes[1].channel], ["s4", "s1"]);
     assert!(causes.is_sorted_by(|first, second| first.contribution >= second.contribution));
     let explained: f32 = causes.iter().map(|cause| cause.contribution).sum();
-    assert!((0.8 * score..=score).contains(&explained), "{explained} of {score}");
+    assert!((0.8 * score..=1.0001 * score).contains(&explained), "{explained} of {score}");
 }
 
 #[test]

@@ -79,7 +79,8 @@ fn a_pattern_is_still_known_after_wild_noise() {
         let usual = mean_score(&results[2000..3000]);
         assert!(matches!(alarms(&results[1000..])[..], [3000..3010]));
         assert!(mean_score(&results[3000..3200]) > 5.0 * usual);
-        assert!(mean_score(&results[3300..3500]) < 1.2 * usual);
+        // The longest window and the longest average have to pass it first.
+        assert!(mean_score(&results[4000..]) < 1.2 * usual);
     }
 }
 

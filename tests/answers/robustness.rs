@@ -41,14 +41,15 @@ fn values_that_are_not_finite_are_missing_and_poison_nothing() {
 fn a_constant_channel_is_never_blamed() {
     let results = Stream::noise(2, 2100, 3).with(0..2100, 0, |_| 7.3).with_value(2000, 2, 10.0).run();
     assert_eq!(alarms(&results), [2000]);
-    assert!(results[200..].iter().all(|result| result.cause().is_some_and(|cause| cause.channel != "s0")));
+    assert!(results[200..].iter().all(|result| result.cause().is_none_or(|cause| cause.channel != "s0")));
 }
 
 #[test]
 fn a_network_recovers_from_100_000_identical_rows() {
     for live in [0, 1000] {
         let stream = Stream::noise(3, live + 104_100, 1).with(live..live + 100_000, 0, |_| 0.0);
-        let results = stream.with_value(live + 104_000, 0, 12.0).run();
+        let settings = "alarm.normal_after = 1500".parse().unwrap();
+        let results = stream.clone().with_value(live + 104_000, 0, 12.0).through(stream.network().config(settings));
         assert!(results.iter().all(|result| result.score.is_finite() && result.surprise.is_finite()));
         let results = &results[live..];
         assert_eq!(alarms(&results[200..100_000]), [0_u64; 0]);

@@ -27,7 +27,7 @@ fn sensitivity_sets_how_much_is_enough() {
     let spikes = [(1500, 4.5), (2500, -8.0), (3500, 40.0)];
     let stream = spikes.iter().fold(Stream::noise(3, 3600, 1), |stream, &(row, size)| stream.with_value(row, 0, size));
     let found = |sensitivity| alarms(&stream.run_with(settings(|alarm| alarm.sensitivity = sensitivity)));
-    assert_eq!(found(0.02), [3500]);
+    assert_eq!(found(0.03), [3500]);
     assert!(found(1.0).ends_with(&[2500, 3500]));
     assert!(found(3.0).len() > found(1.0).len());
 }

@@ -13,6 +13,10 @@ impl Noise {
         self.0.sample(StandardNormal)
     }
 
+    pub fn below(&mut self, end: usize) -> usize {
+        self.0.random_range(0..end as u32) as usize
+    }
+
     pub fn chance(&mut self, probability: f64) -> bool {
         self.0.random_bool(probability)
     }

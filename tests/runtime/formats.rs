@@ -64,11 +64,8 @@ fn assert_cells(results: &[Outcome], name: &str, cells: impl Fn(&Outcome) -> Vec
     assert_eq!(results.len(), released.len(), "{name}");
     for (result, released) in results.iter().zip(&released) {
         for (column, cell) in cells(result).into_iter().filter(|(column, _)| released.contains_key(column)) {
-            let (theirs, single) = (&released[&column], ["surprise", "score"].contains(&&*column));
-            let same_number = match single {
-                true => cell.parse::<f32>().is_ok_and(|ours| theirs.parse() == Ok(ours)),
-                false => cell.parse::<f64>().is_ok_and(|ours| theirs.parse() == Ok(ours)),
-            };
+            let theirs = &released[&column];
+            let same_number = cell.parse::<f64>().is_ok_and(|ours| theirs.parse() == Ok(ours));
             let both_missing = cell == "NaN" && theirs.is_empty();
             assert!(
                 cell == *theirs || same_number || both_missing,
@@ -84,11 +81,8 @@ fn states_and_labels(result: &Outcome) -> Vec<(String, String)> {
     vec![("row".into(), result.row.to_string()), ("state".into(), result.state.to_string()), ("label".into(), label)]
 }
 
-fn scores_and_forecasts(result: &Outcome) -> Vec<(String, String)> {
-    let scores = [("surprise", result.surprise), ("score", result.score), ("alarm", result.alarm.into())];
-    let forecasts =
-        CHANNELS.iter().zip(result.forecast()).map(|(name, next)| (format!("next_{name}"), next.to_string()));
-    scores.into_iter().map(|(column, number)| (column.into(), number.to_string())).chain(forecasts).collect()
+fn forecasts(result: &Outcome) -> Vec<(String, String)> {
+    CHANNELS.iter().zip(result.forecast()).map(|(name, next)| (format!("next_{name}"), next.to_string())).collect()
 }
 
 #[test]
@@ -113,9 +107,9 @@ fn a_model_alarms_without_a_new_warm_up() {
 }
 
 #[test]
-fn a_model_gives_the_released_scores_and_forecasts() {
+fn a_model_gives_the_released_forecasts() {
     for (name, _) in MODELS {
-        assert_cells(&frozen(model(name)), &format!("{name}.frozen.csv"), scores_and_forecasts);
+        assert_cells(&frozen(model(name)), &format!("{name}.frozen.csv"), forecasts);
     }
 }
 
@@ -129,31 +123,25 @@ fn a_model_saved_in_the_present_format_loses_nothing() {
 }
 
 #[test]
-fn a_recording_replays_all_its_rows_and_says_whether_they_differ() {
+fn a_recording_replays_all_its_rows_and_says_that_they_differ() {
     for name in ["exact", "free"] {
         let file = unpacked(&format!("{name}.recording"));
         let mut replay = Replay::open(&file).unwrap();
         let results: Vec<Outcome> = replay.by_ref().map(Result::unwrap).collect();
         assert_cells(&results, &format!("{name}.csv"), states_and_labels);
-        assert_cells(&results, &format!("{name}.csv"), scores_and_forecasts);
-        assert_eq!((replay.difference(), replay.gives_recorded()), (None, false), "{name}");
+        assert_cells(&results, &format!("{name}.csv"), forecasts);
+        // Release 0.1.0 had another score from its first row on.
+        let first_row = replay.difference().map(|difference| difference.first_row);
+        assert_eq!((first_row, replay.gives_recorded()), (Some(0), false), "{name}");
     }
 }
 
-/// Wider states in one node stand in for a release with other arithmetic.
 #[test]
-fn a_recording_replays_all_its_rows_under_other_arithmetic() {
-    for name in ["exact", "free"] {
-        let file = unpacked(&format!("{name}.recording"));
-        let mut replay = Replay::with_learners(&file, |spec, shape, node| {
-            let mut settings = spec.model.clone();
-            settings.resolution *= 2.0;
-            if spec.name == "pressure/level" { destin::model::Node::new(&settings, shape) } else { node }
-        })
-        .unwrap();
-        assert_eq!(replay.by_ref().map(|result| result.unwrap().row).collect::<Vec<_>>(), Vec::from_iter(0..250));
-        assert!(replay.difference().is_some_and(|difference| difference.rows > 200), "{name}");
-    }
+fn a_sensor_model_gains_the_present_nodes_beside_its_own() {
+    let (old, network) = (model("sensors"), Network::sensors(CHANNELS).restore(model("sensors")).sequential().unwrap());
+    let (kept, added) = network.graph().nodes().split_at(old.graph().nodes().len());
+    let count = |view: &str| added.iter().filter(|node| node.view.name() == view).count();
+    assert_eq!((kept, ["shape", "residuals", "modes", "clock"].map(count)), (old.graph().nodes(), [15, 1, 1, 1]));
 }
 
 #[test]

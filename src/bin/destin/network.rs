@@ -26,6 +26,9 @@ pub struct NetworkArgs {
     /// Learn only from the rows before row N; 0 only infers
     #[arg(long, value_name = "N")]
     freeze_after: Option<u64>,
+    /// Channels, such as a set point, that tell what is normal for the others and are never blamed
+    #[arg(long, value_name = "COLS", value_delimiter = ',')]
+    context: Vec<String>,
     /// Seeds every node
     #[arg(long, value_name = "N")]
     seed: Option<u64>,
@@ -43,6 +46,9 @@ impl NetworkArgs {
         let mut config: Config = self.config.as_deref().map(settings::read).transpose()?.unwrap_or_default();
         if config.overflow != Overflow::Wait {
             return Err(Failure::usage("`overflow` is for programs that embed a network; the command drops no row"));
+        }
+        if !self.context.is_empty() {
+            config.context.clone_from(&self.context);
         }
         config.seed = self.seed.or(config.seed);
         config.freeze_after = self.freeze_after.or(config.freeze_after);

@@ -1,25 +1,28 @@
-use serde::{Deserialize, Serialize};
+use std::fmt;
+use std::str::FromStr;
+use std::time::Duration;
 
-/// After how many frames a lasting change counts as normal, unless that is set.
-const PATIENCE: f32 = 1500.0;
+use humantime_serde::re::humantime;
+use serde::{Deserialize, Serialize};
 
 /// When to raise an alarm: the `[alarm]` table of the configuration.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct AlarmSettings {
+    /// The most false alarms that a healthy stream is to raise, over all its channels.
+    pub false_alarms: FalseAlarms,
     /// Above 1 for more alarms, below 1 for fewer. At 2, half the surprise is enough.
     pub sensitivity: f32,
     /// For how many frames the stream must stay abnormal before the alarm is raised. The default is 1: at once.
     pub min_duration: u32,
-    /// After how many frames a lasting change counts as normal. By default 1,500, or fewer while the network has learned
-    /// from fewer than that.
+    /// After how many frames a lasting change counts as normal. By default as many as were learned before it, up to 20,000.
     pub normal_after: Option<u32>,
 }
 
 impl Default for AlarmSettings {
     fn default() -> Self {
-        Self { sensitivity: 1.0, min_duration: 1, normal_after: None }
+        Self { false_alarms: FalseAlarms::PerRows(50_000), sensitivity: 1.0, min_duration: 1, normal_after: None }
     }
 }
 
@@ -27,13 +30,67 @@ impl AlarmSettings {
     pub(crate) fn problem(&self) -> Option<&'static str> {
         if !(self.sensitivity > 0.0 && self.sensitivity.is_finite()) {
             Some("sensitivity must be above zero")
+        } else if matches!(self.false_alarms, FalseAlarms::PerRows(0) | FalseAlarms::PerTime(Duration::ZERO)) {
+            Some("false_alarms must allow at most one in a row")
         } else {
             (self.min_duration == 0).then_some("min_duration must be at least 1")
         }
     }
 
-    /// For how many frames a change stays abnormal, after `experience` frames were learned.
-    pub(crate) fn patience(&self, experience: f32) -> u32 {
-        self.normal_after.unwrap_or(experience.min(PATIENCE) as u32)
+    pub(crate) fn needs_time(&self) -> bool {
+        matches!(self.false_alarms, FalseAlarms::PerTime(_))
+    }
+}
+
+/// A budget of one false alarm in so many rows, or in so much time. It parses from `"1/20000 rows"`, `"2/week"` or `"1/12h"`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(try_from = "String", into = "String")]
+#[non_exhaustive]
+pub enum FalseAlarms {
+    /// One in so many rows.
+    PerRows(u64),
+    /// One in so much time, by the times of the frames.
+    PerTime(Duration),
+}
+
+impl FromStr for FalseAlarms {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let parse = || {
+            let (count, span) = text.split_once('/')?;
+            let (count, span) =
+                (count.trim().parse::<f64>().ok().filter(|&count| count > 0.0)?, span.trim().to_lowercase());
+            if let Ok(rows) = span.trim_end_matches("rows").trim_end().replace([',', '_'], "").parse::<u64>() {
+                return Some(Self::PerRows((rows as f64 / count) as u64));
+            }
+            let one = if span.starts_with(char::is_alphabetic) { "1" } else { "" };
+            let seconds = humantime::parse_duration(&format!("{one}{span}")).ok()?.as_secs_f64();
+            Duration::try_from_secs_f64(seconds / count).ok().map(Self::PerTime)
+        };
+        parse().ok_or_else(|| format!("expected a budget such as \"1/week\" or \"1/20000 rows\", not {text:?}"))
+    }
+}
+
+impl fmt::Display for FalseAlarms {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match *self {
+            Self::PerRows(rows) => write!(formatter, "1/{rows} rows"),
+            Self::PerTime(period) => write!(formatter, "1/{}", humantime::format_duration(period)),
+        }
+    }
+}
+
+impl TryFrom<String> for FalseAlarms {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        text.parse()
+    }
+}
+
+impl From<FalseAlarms> for String {
+    fn from(budget: FalseAlarms) -> Self {
+        budget.to_string()
     }
 }

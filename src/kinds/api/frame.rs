@@ -1,11 +1,13 @@
 use super::output::OutputAt;
-use crate::stream::Time;
+use super::report::Conditions;
+use crate::stream::{LocalTime, Time};
 
 /// One frame, as a node sees it.
 #[derive(Clone, Copy)]
 pub struct Frame<'a> {
     pub(crate) row: u64,
-    pub(crate) time: Option<Time>,
+    pub(crate) time: Option<LocalTime>,
+    pub(crate) conditions: &'a Conditions<'a>,
     pub(crate) values: &'a [f64],
     /// The port and the message length of each child that is read.
     pub(crate) children: &'a [(usize, usize)],
@@ -24,7 +26,13 @@ impl<'a> Frame<'a> {
     /// The frame's time, if it has one and the node [reads times](super::Layout::reads_time).
     #[inline(always)]
     pub fn time(&self) -> Option<Time> {
-        self.time
+        self.time.map(|local| local.time)
+    }
+
+    /// The same on the clock of the place, in whole seconds.
+    #[inline(always)]
+    pub fn local_seconds(&self) -> Option<i64> {
+        self.time.map(|LocalTime { time, offset }| time.0.div_euclid(1_000_000_000) + i64::from(offset))
     }
 
     /// The value of each of a leaf's channels, or NaN where it is missing.

@@ -14,6 +14,8 @@ pub struct Inputs<'a> {
     pub network_channels: usize,
     /// The column of a frame for each of a leaf's channels. Only known to [`Kind::new`](super::Kind::new).
     pub(crate) columns: &'a [u32],
+    /// Whether each of them is context. Only known there too.
+    pub(crate) context: &'a [bool],
 }
 
 impl Inputs<'_> {
@@ -78,6 +80,8 @@ pub struct Layout {
     pub(crate) pooled_feature: f32,
     /// Whether the classifier also reads its belief at the present frame.
     pub(crate) present_feature: bool,
+    /// Whether the kind keeps the states, and its observation is the log-likelihood of each.
+    pub(crate) own_states: bool,
 }
 
 impl Layout {
@@ -92,6 +96,12 @@ impl Layout {
             poolable: true,
             pooled_feature: 1.0,
             present_feature: false,
+            own_states: false,
         }
+    }
+
+    /// A node whose kind keeps its states and scores it. Those states are replaced freely, so nothing pools them.
+    pub(crate) fn with_own_states() -> Self {
+        Self { own_states: true, scoring: Scoring::Custom, poolable: false, pooled_feature: 0.0, ..Self::new(1) }
     }
 }

@@ -8,11 +8,11 @@ mod output;
 mod report;
 mod summary;
 
-pub use alarm::AlarmSettings;
+pub use alarm::{AlarmSettings, FalseAlarms};
 pub use frame::Frame;
 pub use kind::Kind;
 pub use layout::{Child, Inputs, Layout, Scoring};
-pub use report::{Blame, Evidence, Report};
+pub use report::{Conditions, Evidence, Finding, Persistence, Report};
 
 pub(crate) use output::{Detail, Mark, NodeOutput, OutputAt, Widths};
-pub(crate) use summary::{BatchCauses, RawCause, Summary, TopCauses, WorstPatch};
+pub(crate) use summary::{RawFinding, Summary, WorstPatch};

@@ -2,9 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::summary::{BatchCauses, Summary};
+use super::summary::{RawFinding, Summary};
 use crate::model::State;
-use crate::stream::Time;
+use crate::stream::LocalTime;
 
 /// A node's results at consecutive frames.
 #[derive(Debug, Default)]
@@ -13,9 +13,10 @@ pub(crate) struct NodeOutput {
     /// The messages of the frames that were observed, end to end.
     pub messages: Vec<f32>,
     /// The time of each frame, if this node or one above it reads times.
-    pub times: Vec<Option<Time>>,
+    pub times: Vec<Option<LocalTime>>,
     pub summaries: Vec<Summary>,
-    pub causes: BatchCauses,
+    /// In the order of their frames.
+    pub findings: Vec<RawFinding>,
     pub detail: Detail,
 }
 
@@ -30,13 +31,23 @@ impl NodeOutput {
         mark.observed.then(|| &self.messages[mark.start as usize..][..len])
     }
 
+    /// The findings of some frames.
+    #[inline]
+    pub fn findings(&self, frames: std::ops::Range<usize>) -> &[RawFinding] {
+        if self.findings.is_empty() {
+            return &[];
+        }
+        let before = |frame| self.findings.partition_point(|found| (found.frame as usize) < frame);
+        &self.findings[before(frames.start)..before(frames.end)]
+    }
+
     /// Empties the output and keeps its buffers.
     pub fn clear(&mut self) {
         self.marks.clear();
         self.messages.clear();
         self.times.clear();
         self.summaries.clear();
-        self.causes.clear();
+        self.findings.clear();
         self.detail.clear();
     }
 }

@@ -1,9 +1,29 @@
 //! What a kind is told about a frame, and how it answers.
 
+use fearless_simd::{f32x16, prelude::*};
+use serde::{Deserialize, Serialize};
+
 use super::alarm::AlarmSettings;
-use super::summary::{BatchCauses, RawCause, Summary};
+use super::summary::{RawFinding, Summary};
+use crate::kinds::tuning::TUNING;
 use crate::model::{Node, Step};
-use crate::numeric::greater;
+use crate::numeric::{LANES, Lanes, set_lanes};
+use crate::stream::Time;
+
+/// A smaller contribution counts towards the score, but names no cause.
+const LEAST_CAUSE: f32 = 0.1;
+
+/// What holds for every node at one frame.
+pub struct Conditions<'a> {
+    /// False while the layer is frozen.
+    pub learning: bool,
+    /// The network's `[alarm]` table.
+    pub alarm: &'a AlarmSettings,
+    /// The frame's time, if it has one and the node or the budget of false alarms needs it.
+    pub(crate) time: Option<Time>,
+    /// The channels, or regions of an image, that share the budget.
+    pub(crate) channels: f32,
+}
 
 /// A frame that the node has observed and not yet learned.
 #[non_exhaustive]
@@ -16,59 +36,86 @@ pub struct Evidence<'a> {
     pub observation: &'a [f32],
     /// The values of a leaf's channels.
     pub values: &'a [f64],
-    /// False while the layer is frozen.
-    pub learning: bool,
-    /// The network's `[alarm]` table.
-    pub alarm: &'a AlarmSettings,
+    /// What holds for every node.
+    pub conditions: &'a Conditions<'a>,
 }
 
-/// What a cause says about a channel.
-#[derive(Clone, Copy, Debug)]
-pub struct Blame {
-    /// How much the channel adds to the score.
-    pub contribution: f32,
-    /// Its value.
-    pub observed: f64,
-    /// The value that the node expected.
+/// How a finding follows the fault behind it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Persistence {
+    /// It shows a change as it happens, at the end of a fault too.
+    Brief,
+    /// It stays for as long as the fault does.
+    Lasting,
+    /// It comes from a long window, so it goes on well after the fault.
+    Delayed,
+}
+
+/// What a node says about something that surprised it.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Finding {
+    /// How it follows the fault.
+    pub persistence: Persistence,
+    /// The value that the node expected of the channel, or NaN.
     pub expected: f64,
     /// Whether the value itself was unfamiliar, and not only its timing.
     pub unfamiliar: bool,
 }
 
-/// One node's part in the score and causes of a frame.
+/// One node's part in the score, causes and incidents of a frame.
 pub struct Report<'a> {
     pub(crate) node: u32,
-    /// The graph's index of each of a leaf's channels.
+    /// The graph's index of each channel that the node is about.
     pub(crate) channels: &'a [usize],
+    /// For each of them, 0 if it is context and else 1.
+    pub(crate) scored: &'a [Lanes],
+    /// The root of the sensitivity, since surprise is a squared z-score.
+    pub(crate) gain: f32,
     pub(crate) summary: &'a mut Summary,
-    pub(crate) causes: &'a mut BatchCauses,
-    /// The frame's position in `causes`.
-    pub(crate) frame: usize,
+    pub(crate) findings: &'a mut Vec<RawFinding>,
+    /// The frame's position in its batch.
+    pub(crate) frame: u32,
 }
 
 impl Report<'_> {
-    /// Adds a term to those whose mean is the score. Ordinary noise should give about 1.
+    /// Reports on the node's `channel`th channel, or on the node itself.
+    ///
+    /// `contribution` is added to the score, and is 0 for anything ordinary and a few for a plain fault. A `ratio` above 1
+    /// opens an incident. `finding` is called only if either is worth telling.
     #[inline(always)]
-    pub fn score(&mut self, term: f32) {
-        self.summary.score_sum += term;
-        self.summary.scored += 1;
+    pub fn add(&mut self, channel: Option<usize>, contribution: f32, ratio: f32, finding: impl FnOnce() -> Finding) {
+        let contribution = channel.map_or(contribution, |at| contribution * self.scored[at / LANES].0[at % LANES]);
+        self.summary.score += contribution;
+        if contribution > LEAST_CAUSE || ratio * self.gain > TUNING.release {
+            self.push(channel, contribution, ratio, finding());
+        }
     }
 
-    /// Says how strongly something new begins here, where 1 is enough for an alarm in a network of one channel.
+    /// [`add`](Self::add) for the sixteen channels of one block. `finding` is given a lane.
     #[inline(always)]
-    pub fn novelty(&mut self, strength: f32) {
-        self.summary.novelty = greater(strength, self.summary.novelty);
+    pub(crate) fn add_block<S: Simd>(
+        &mut self,
+        block: usize,
+        contributions: f32x16<S>,
+        ratios: f32x16<S>,
+        finding: impl Fn(usize) -> Finding,
+    ) {
+        let contributions = contributions * self.scored[block].get(ratios.simd);
+        self.summary.score += contributions.reduce_sum();
+        for lane in set_lanes(contributions.simd_gt(LEAST_CAUSE) | (ratios * self.gain).simd_gt(TUNING.release)) {
+            self.push(Some(block * LANES + lane), contributions[lane], ratios[lane], finding(lane));
+        }
     }
 
-    /// Names the leaf's `channel`th channel as a cause.
-    pub fn blame_channel(&mut self, channel: usize, Blame { contribution, observed, expected, unfamiliar }: Blame) {
-        let (node, channel) = (self.node, self.channels[channel] as u32);
-        self.causes.at(self.frame).add(RawCause { contribution, node, channel, unfamiliar, observed, expected });
+    /// Takes some of what a block has added out of the score again, and leaves it in the causes.
+    #[inline(always)]
+    pub(crate) fn discount<S: Simd>(&mut self, block: usize, amounts: f32x16<S>) {
+        self.summary.score -= (amounts * self.scored[block].get(amounts.simd)).reduce_sum();
     }
 
-    /// Names the node itself as a cause.
-    pub fn blame_node(&mut self, contribution: f32, unfamiliar: bool) {
-        let (node, channel, observed, expected) = (self.node, RawCause::NO_CHANNEL, f64::NAN, f64::NAN);
-        self.causes.at(self.frame).add(RawCause { contribution, node, channel, unfamiliar, observed, expected });
+    fn push(&mut self, channel: Option<usize>, contribution: f32, ratio: f32, finding: Finding) {
+        let channel = channel.map_or(RawFinding::NO_CHANNEL, |channel| self.channels[channel] as u32);
+        let (frame, node, ratio) = (self.frame, self.node, ratio * self.gain);
+        self.findings.push(RawFinding { frame, node, channel, contribution, ratio, finding });
     }
 }

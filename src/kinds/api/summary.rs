@@ -1,28 +1,29 @@
 //! What each subtree reports about a frame, on its way to the collector.
 
-use std::ops::Range;
-
 use serde::{Deserialize, Serialize};
 
-/// A channel or node that adds to a score.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub(crate) struct RawCause {
-    /// Above zero in an entry that is in use.
-    pub contribution: f32,
+use super::report::Finding;
+
+/// A [`Finding`] with its place and size. Healthy frames have few or none.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct RawFinding {
+    /// The frame's position in its batch.
+    #[serde(skip)]
+    pub frame: u32,
     pub node: u32,
     pub channel: u32,
-    pub unfamiliar: bool,
-    pub observed: f64,
-    pub expected: f64,
+    pub contribution: f32,
+    pub ratio: f32,
+    pub finding: Finding,
 }
 
-impl RawCause {
-    /// In place of the channel of a cause that names a node.
+impl RawFinding {
+    /// In place of the channel of a finding about a node.
     pub const NO_CHANNEL: u32 = u32::MAX;
 
-    /// The channel or node that the cause names.
-    fn subject(&self) -> (u32, u32) {
-        (self.channel, if self.channel == Self::NO_CHANNEL { self.node } else { 0 })
+    /// The channel that it is about, or else the node, in one number.
+    pub fn subject(&self) -> u64 {
+        if self.channel == Self::NO_CHANNEL { 1 << 32 | u64::from(self.node) } else { self.channel.into() }
     }
 }
 
@@ -37,11 +38,9 @@ impl WorstPatch {
         Self(u64::from(score.max(f32::MIN_POSITIVE).to_bits()) << 32 | u64::from(node))
     }
 
-    /// A region has no one channel or value.
-    pub fn cause(self) -> Option<RawCause> {
-        let (contribution, node) = (f32::from_bits((self.0 >> 32) as u32), self.0 as u32);
-        let (observed, expected) = (f64::NAN, f64::NAN);
-        (contribution > 0.0).then(|| RawCause { contribution, node, observed, expected, ..RawCause::default() })
+    /// The score and the leaf, if there is one.
+    pub fn get(self) -> Option<(f32, u32)> {
+        Some((f32::from_bits((self.0 >> 32) as u32), self.0 as u32)).filter(|&(score, _)| score > 0.0)
     }
 }
 
@@ -49,18 +48,8 @@ impl WorstPatch {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Summary {
     pub surprise: f32,
-    /// The sum of what each channel contributes to the score.
-    pub score_sum: f32,
-    /// How many channels, or regions of an image, were scored.
-    pub scored: u32,
-    /// The strongest sign that something new begins, where 1 is enough for an alarm on one channel.
-    pub novelty: f32,
-    /// Whether any channel is abnormal in this very frame.
-    pub abnormal: bool,
-    /// Whether some channel has just now been abnormal for long enough to call it a fault.
-    pub onset: bool,
-    /// Whether such a fault goes on.
-    pub faulty: bool,
+    /// The sum of all contributions.
+    pub score: f32,
     /// In an image, the leaf with the highest score. It replaces causes, which cost too much to rank among thousands.
     pub worst_patch: WorstPatch,
 }
@@ -69,81 +58,7 @@ impl Summary {
     #[inline(always)]
     pub fn merge(&mut self, other: &Self) {
         self.surprise += other.surprise;
-        self.score_sum += other.score_sum;
-        self.scored = self.scored.saturating_add(other.scored);
-        self.novelty = self.novelty.max(other.novelty);
-        self.abnormal |= other.abnormal;
+        self.score += other.score;
         self.worst_patch = self.worst_patch.max(other.worst_patch);
-        self.onset |= other.onset;
-        self.faulty |= other.faulty;
-    }
-}
-
-/// The channels most likely to be behind a score, strongest first.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub(crate) struct TopCauses(pub [RawCause; 3]);
-
-impl TopCauses {
-    /// The entries that are in use.
-    #[inline]
-    pub fn ranked(&self) -> &[RawCause] {
-        &self.0[..self.0.iter().take_while(|cause| cause.contribution > 0.0).count()]
-    }
-
-    #[inline]
-    pub fn merge(&mut self, others: &[RawCause]) {
-        if self.ranked().is_empty() {
-            self.0.iter_mut().zip(others).for_each(|(held, other)| *held = *other);
-        } else {
-            others.iter().for_each(|&cause| self.add(cause));
-        }
-    }
-
-    /// Ranks a cause. What two nodes report for one channel adds up.
-    pub fn add(&mut self, mut cause: RawCause) {
-        if let Some(rank) = self.ranked().iter().position(|held| held.subject() == cause.subject()) {
-            let held = std::mem::take(&mut self.0[rank]);
-            self.0[rank..].rotate_left(1);
-            cause = RawCause {
-                contribution: held.contribution + cause.contribution,
-                ..if held.contribution > cause.contribution { held } else { cause }
-            };
-        }
-        for held in &mut self.0 {
-            if cause.contribution > held.contribution {
-                std::mem::swap(held, &mut cause);
-            }
-        }
-    }
-}
-
-/// The causes of consecutive frames. Most nodes seldom have any, so the list ends with the last frame that does.
-#[derive(Clone, Debug, Default)]
-pub(crate) struct BatchCauses(Vec<TopCauses>);
-
-impl BatchCauses {
-    #[inline]
-    pub fn get(&self, frame: usize) -> &[RawCause] {
-        self.0.get(frame).map_or(&[], TopCauses::ranked)
-    }
-
-    #[inline]
-    pub fn at(&mut self, frame: usize) -> &mut TopCauses {
-        self.0.resize(self.0.len().max(frame + 1), TopCauses::default());
-        &mut self.0[frame]
-    }
-
-    /// Merges the causes of some `frames` of `other` into those from frame `first` on.
-    #[inline]
-    pub fn merge(&mut self, first: usize, other: &Self, frames: Range<usize>) {
-        for (frame, causes) in (first..).zip(other.0.iter().take(frames.end).skip(frames.start)) {
-            if !causes.ranked().is_empty() {
-                self.at(frame).merge(causes.ranked());
-            }
-        }
-    }
-
-    pub fn clear(&mut self) {
-        self.0.clear();
     }
 }

@@ -3,17 +3,17 @@
 use fearless_simd::{Level, Simd};
 
 use super::state::{NodeState, Scorer};
-use crate::kinds::api::{AlarmSettings, Evidence, Frame, Kind, NodeOutput, OutputAt, Report, Widths};
+use crate::kinds::api::{AlarmSettings, Conditions, Evidence, Frame, Kind, NodeOutput, OutputAt, Report, Widths};
 use crate::kinds::parts::Forecaster;
 use crate::model::{State, Step};
 use crate::numeric::{LANES, flat, flat_mut, out_of_line, with_simd};
 use crate::record::{Record, RecordError, Schema};
-use crate::stream::{Frames, Time};
+use crate::stream::{Frames, LocalTime};
 
 /// Consecutive frames for a node to compute.
 pub(crate) struct Job<'a> {
     pub node: u32,
-    /// The graph's index of each of a leaf's channels.
+    /// The graph's index of each channel that the node is about.
     pub channels: &'a [usize],
     /// The first frame's row in the stream.
     pub row: u64,
@@ -32,6 +32,10 @@ pub(crate) struct Job<'a> {
     /// How many of its most probable states a belief is cut down to.
     pub top: Option<usize>,
     pub alarm: &'a AlarmSettings,
+    /// The root of its sensitivity.
+    pub gain: f32,
+    /// The channels, or regions of an image, that are scored in the whole network.
+    pub scored: f32,
 }
 
 /// A [`Kind`] behind a pointer.
@@ -85,7 +89,10 @@ fn step<S: Simd, K: Kind>(
     out: &mut NodeOutput,
     frame: usize,
 ) {
-    let weight = observe(simd, kind, state, job, ahead, out.times.get(frame).copied().flatten());
+    let local = out.times.get(frame).copied().flatten();
+    let time = local.map(|local| local.time);
+    let conditions = &Conditions { learning: job.learning, alarm: job.alarm, time, channels: job.scored };
+    let weight = observe(simd, kind, state, job, ahead, local, conditions);
     let NodeState { node, wiring, scorer, forecasters, message, no_advice, values, .. } = state;
     let (observation, parents, learning) =
         (&flat(&state.observation)[..state.dimensions], no_advice.len(), job.learning);
@@ -98,14 +105,18 @@ fn step<S: Simd, K: Kind>(
 
     let mut admitted = true;
     if !matches!(scorer, Scorer::None) {
-        let evidence = Evidence { step, node, observation, values, learning, alarm: job.alarm };
-        let (summary, causes) = (&mut out.summaries[frame], &mut out.causes);
+        let evidence = Evidence { step, node, observation, values, conditions };
+        let (summary, findings, frame) = (&mut out.summaries[frame], &mut out.findings, frame as u32);
         summary.surprise += step.surprise;
-        let report = &mut Report { node: job.node, channels: job.channels, summary, causes, frame };
+        let (channels, scored, gain) = (job.channels, &*wiring.scored, job.gain);
+        let report = &mut Report { node: job.node, channels, scored, gain, summary, findings, frame };
         admitted = match scorer {
             Scorer::Kind => kind.report(simd, &evidence, report),
             Scorer::Surprise(scorer) if step.observed => {
-                scorer.report(&evidence, report, || kind.value(0, |dimension| node.expected(dimension)))
+                out_of_line!(
+                    simd,
+                    scorer.report(simd, &evidence, report, || kind.value(0, |dimension| node.expected(dimension)))
+                )
             }
             Scorer::Patch(scorer) if step.observed => scorer.report(&evidence, report),
             Scorer::None | Scorer::Surprise(_) | Scorer::Patch(_) => true,
@@ -158,7 +169,8 @@ fn observe<S: Simd>(
     state: &mut NodeState,
     job: &Job<'_>,
     ahead: usize,
-    time: Option<Time>,
+    time: Option<LocalTime>,
+    conditions: &Conditions<'_>,
 ) -> Option<f32> {
     let observation = &mut flat_mut(&mut state.observation)[..state.dimensions];
     match job.frames {
@@ -167,7 +179,7 @@ fn observe<S: Simd>(
         None => state.values.fill(f64::NAN),
     }
     let (row, values, children) = (job.row + ahead as u64, &*state.values, &*state.wiring.children);
-    kind.observe(simd, &Frame { row, time, values, children, ports: job.ports, ahead }, observation)
+    kind.observe(simd, &Frame { row, time, conditions, values, children, ports: job.ports, ahead }, observation)
 }
 
 /// Zeroes all but the `top` largest entries, of which the lowest index wins a tie.

@@ -2,7 +2,7 @@
 
 use crate::kinds::api::{Layout, Scoring, Widths};
 use crate::kinds::parts::Forecaster;
-use crate::kinds::scoring::{FaultTracker, PatchScorer, SurpriseScorer};
+use crate::kinds::scoring::{PatchScorer, SurpriseScorer};
 use crate::model::{Node, State};
 use crate::numeric::{Lanes, filled};
 use crate::record::{Record, RecordError, Schema};
@@ -11,6 +11,8 @@ use crate::record::{Record, RecordError, Schema};
 pub(crate) struct Wiring {
     /// The column of a frame for each of a leaf's channels.
     pub columns: Box<[u32]>,
+    /// For each channel that the node is about, 0 if it is context and else 1.
+    pub scored: Box<[Lanes]>,
     /// The port and the message length of each child that is read.
     pub children: Box<[(usize, usize)]>,
     /// The port of each child whose link carries detail, and how much.
@@ -23,7 +25,7 @@ pub(crate) struct Wiring {
 pub(crate) enum Scorer {
     None,
     Kind,
-    Surprise(SurpriseScorer),
+    Surprise(Box<SurpriseScorer>),
     Patch(PatchScorer),
 }
 
@@ -58,7 +60,7 @@ impl NodeState {
             scorer: match layout.scoring {
                 Scoring::None => Scorer::None,
                 _ if is_patch => Scorer::Patch(PatchScorer::default()),
-                Scoring::Surprise => Scorer::Surprise(SurpriseScorer::default()),
+                Scoring::Surprise => Scorer::Surprise(Box::default()),
                 Scoring::Custom => Scorer::Kind,
             },
             forecasters: Vec::new(),
@@ -96,19 +98,17 @@ impl NodeState {
     pub fn reset(&mut self) {
         self.node.reset();
         self.forecasters.iter_mut().for_each(Forecaster::reset);
-        self.tracker().into_iter().for_each(FaultTracker::reset);
+        if let Scorer::Patch(scorer) = &mut self.scorer {
+            scorer.tracker.reset();
+        }
     }
 
     /// Takes the present as normal.
     pub fn accept(&mut self) {
-        self.tracker().into_iter().for_each(FaultTracker::accept);
-    }
-
-    fn tracker(&mut self) -> Option<&mut FaultTracker> {
         match &mut self.scorer {
-            Scorer::None | Scorer::Kind => None,
-            Scorer::Surprise(scorer) => Some(&mut scorer.tracker),
-            Scorer::Patch(scorer) => Some(&mut scorer.tracker),
+            Scorer::None | Scorer::Kind => {}
+            Scorer::Surprise(scorer) => scorer.0.baseline.accept(),
+            Scorer::Patch(scorer) => scorer.tracker.accept(),
         }
     }
 }

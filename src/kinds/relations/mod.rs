@@ -1,19 +1,22 @@
 //! `relations`: how abnormal each of a group of channels is, given the others.
 
 mod channel;
-mod regression;
 
+use fearless_simd::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::api::{Blame, Evidence, Frame, Inputs, Kind, Layout, Report, Scoring};
-use super::scoring::{FaultTracker, misfit};
+use super::api::{Evidence, Finding, Frame, Inputs, Kind, Layout, Persistence, Report, Scoring};
+use super::parts::{Regression, Signals};
+use super::scoring::{FaultTracker, Threshold, contribution, misfit};
+use super::tuning::TUNING;
 use crate::model::{Node, Rescale, Settings};
-use crate::numeric::{Cpu, LANES, follow, out_of_line};
+use crate::numeric::{Cpu, LANES, Lanes, follow, out_of_line};
 use channel::{Channel, REACH};
-use regression::Regression;
 
 /// How many frames pass between two fits of the scales and the regression.
 const REFIT: u32 = 64;
+/// The ridge of the regression.
+const RIDGE: f32 = 0.07;
 /// The regression learns a value as at most this many standard deviations.
 const CLIP: f32 = 2.5;
 /// A value within this many standard deviations of its mean is familiar.
@@ -43,6 +46,8 @@ pub(super) struct Learned {
     residuals: Vec<f32>,
     frames: u32,
     trackers: Vec<FaultTracker>,
+    /// For each block of channels, those of the jump and of the other features. A model of format 1 has none yet.
+    thresholds: Vec<[Threshold; 2]>,
 }
 
 impl Kind for Relations {
@@ -50,15 +55,8 @@ impl Kind for Relations {
     type Saved = Learned;
 
     fn layout(inputs: &Inputs<'_>) -> Result<Layout, &'static str> {
-        match inputs.leaf_channels()? {
-            1025.. => Err("takes at most 1,024 channels"),
-            channels => Ok(Layout {
-                scoring: Scoring::Custom,
-                poolable: false,
-                pooled_feature: 0.0,
-                ..Layout::new(FEATURES * channels)
-            }),
-        }
+        let dimensions = FEATURES * Regression::check(inputs.leaf_channels()?)?;
+        Ok(Layout { scoring: Scoring::Custom, poolable: false, pooled_feature: 0.0, ..Layout::new(dimensions) })
     }
 
     /// A few states as wide as the features' own spread. Only a change that was accepted is novel enough to start one.
@@ -70,11 +68,14 @@ impl Kind for Relations {
         let zeros = vec![0.0; Regression::padded(channels)];
         let learned = Learned {
             channels: vec![Channel::default(); channels],
-            regression: Regression::new(channels),
+            regression: Regression::new(channels, RIDGE),
             standard: zeros.clone(),
             residuals: zeros.clone(),
             frames: 0,
             trackers: vec![FaultTracker::default(); channels],
+            thresholds: Signals::blocks(channels)
+                .map(|len| [false, true].map(|modelled| Threshold::new(len, modelled)))
+                .collect(),
         };
         Self { learned, gated: vec![false; channels], squares: vec![[0.0; FEATURES]; zeros.len()], clipped: zeros }
     }
@@ -107,44 +108,38 @@ impl Kind for Relations {
     /// Splits the misfit of the node's most probable state among the channels. Those that are normal go on being learned,
     /// and the node learns only while all are.
     #[inline(always)]
-    fn report(&mut self, _: impl Cpu, evidence: &Evidence<'_>, report: &mut Report<'_>) -> bool {
+    fn report(&mut self, cpu: impl Cpu, evidence: &Evidence<'_>, report: &mut Report<'_>) -> bool {
         if !evidence.step.observed {
             return true;
         }
-        let Learned { channels, standard, residuals, trackers, .. } = &mut self.learned;
+        let (Learned { channels, standard, residuals, trackers, thresholds, .. }, conditions) =
+            (&mut self.learned, evidence.conditions);
         evidence.node.deviations(evidence.step.state, evidence.observation, self.squares.as_flattened_mut());
-        // A copy stays in registers.
-        let (mut sum, mut strongest, mut admitted) = (*report.summary, [0_u64; 3], true);
-        for (block, (trackers, squares)) in
-            trackers.chunks_mut(LANES).zip(self.squares.as_chunks::<LANES>().0).enumerate()
-        {
-            let mut misfits = [0.0; LANES];
-            for lane in 0..LANES {
-                misfits[lane] = misfit(squares[lane]);
-            }
+        let (blocks, mut admitted) = (trackers.chunks_mut(LANES).zip(self.squares.as_chunks::<LANES>().0), true);
+        for (block, ((trackers, squares), thresholds)) in blocks.zip(thresholds).enumerate() {
+            let mut features = [Lanes([f32::NAN; LANES]); 2];
             for (lane, tracker) in trackers.iter_mut().enumerate().filter(|&(lane, _)| !squares[lane][0].is_nan()) {
-                tracker.update(misfits[lane], evidence.alarm, &mut sum);
+                let [offset, jump, roughness] = squares[lane];
+                (features[0].0[lane], features[1].0[lane]) = (jump, offset.max(roughness));
+                tracker.update(misfit(squares[lane]), conditions.alarm);
                 admitted &= !tracker.blocks_learning();
-                // Positive floats order like their bits, so this ranks without a branch to mispredict.
-                let mut entry = u64::from(tracker.level.to_bits()) << 32 | (block * LANES + lane) as u64;
-                for held in &mut strongest {
-                    (*held, entry) = (entry.max(*held), entry.min(*held));
-                }
+            }
+            for ((squares, threshold), persistence) in
+                features.iter().zip(thresholds).zip([Persistence::Brief, Persistence::Lasting])
+            {
+                let judged = threshold.judge(squares.get(cpu).sqrt(), 1.0, conditions);
+                report.add_block(block, contribution(judged.excess * TUNING.weight), judged.ratio, |lane| {
+                    let index = block * LANES + lane;
+                    let expected = channels[index].value(standard[index] - residuals[index]);
+                    Finding { persistence, expected, unfamiliar: standard[index].abs() > FAMILIAR }
+                });
             }
         }
-        *report.summary = sum;
-        for entry in strongest.into_iter().filter(|entry| entry >> 32 > 0) {
-            let (contribution, index) = (f32::from_bits((entry >> 32) as u32), entry as u32 as usize);
-            let (observed, expected) =
-                (evidence.values[index], channels[index].value(standard[index] - residuals[index]));
-            let unfamiliar = standard[index].abs() > FAMILIAR;
-            report.blame_channel(index, Blame { contribution, observed, expected, unfamiliar });
-        }
-        if evidence.learning {
+        if conditions.learning {
             for ((tracker, channel), (gated, value)) in
                 trackers.iter_mut().zip(&*channels).zip(self.gated.iter_mut().zip(evidence.values))
             {
-                *gated = value.is_finite() && !tracker.admits(channel.experience(), evidence.alarm);
+                *gated = value.is_finite() && !tracker.admits(channel.experience(), conditions.alarm);
             }
         }
         admitted
@@ -161,7 +156,7 @@ impl Kind for Relations {
         regression.learn(cpu, &self.clipped);
         *frames = frames.wrapping_add(1);
         if frames.is_multiple_of(REFIT) {
-            out_of_line!(cpu, regression.solve(cpu));
+            out_of_line!(cpu, regression.solve(cpu, RIDGE));
             for (dimension, gain) in channels.iter_mut().flat_map(Channel::refit).enumerate() {
                 node.rescale(dimension, Rescale { gain, shift: 0.0 });
             }
@@ -186,6 +181,14 @@ impl Kind for Relations {
     fn load(&mut self, saved: Learned) -> bool {
         let shape = |it: &Learned| [it.channels.len(), it.standard.len(), it.residuals.len(), it.trackers.len()];
         let fresh = std::mem::replace(&mut self.learned, saved);
-        shape(&fresh) == shape(&self.learned) && fresh.regression.same_shape(&self.learned.regression)
+        let loaded = &mut self.learned;
+        if loaded.thresholds.is_empty() {
+            loaded.thresholds.clone_from(&fresh.thresholds);
+        }
+        let (ours, its) = (fresh.thresholds.as_flattened(), loaded.thresholds.as_flattened());
+        shape(&fresh) == shape(loaded)
+            && fresh.regression.same_shape(&loaded.regression)
+            && ours.len() == its.len()
+            && ours.iter().zip(its).all(|(ours, its)| ours.same_shape(its))
     }
 }

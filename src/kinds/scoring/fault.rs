@@ -1,8 +1,8 @@
-//! One channel's share of the score, and the gate that keeps a fault from being learned.
+//! The gate that keeps a fault from being learned by a `relations` leaf or a patch of an image.
 
 use serde::{Deserialize, Serialize};
 
-use crate::kinds::api::{AlarmSettings, Summary};
+use crate::kinds::api::AlarmSettings;
 use crate::numeric::{follow, greater, ln_in_range};
 
 /// Beyond this squared deviation a misfit grows only as its logarithm, so that one wild channel does not drown the rest.
@@ -19,8 +19,8 @@ const GATE_SPAN: f32 = 8.0;
 const GATE_CAP: f32 = 7.0;
 /// This many abnormal frames, with no calm between, are a fault.
 const FAULT: f32 = 50.0;
-/// A fault that returns within this many calm frames is the same fault.
-const FLAPPING: u32 = 500;
+/// After how many frames at most a lasting change counts as normal, unless that is set.
+const PATIENCE: f32 = 1500.0;
 /// The gate stays open for this many frames at the start, and after a change is accepted.
 const GRACE: u32 = 150;
 
@@ -34,7 +34,7 @@ pub(crate) fn misfit([first, second, third]: [f32; 3]) -> f32 {
 /// Follows the misfit of one channel.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct FaultTracker {
-    /// What the channel contributes to the score.
+    /// The recent misfit.
     pub level: f32,
     sustained: f32,
     /// By how many frames the abnormal ones have lately outnumbered the rest.
@@ -43,37 +43,29 @@ pub(crate) struct FaultTracker {
     grace: u32,
     /// Whether a change is being learned, which goes on until it has stopped being abnormal.
     is_accepting: bool,
-    /// The abnormal frames since the channel was last calm, up to those that make a fault.
+    /// The abnormal frames since the channel was last calm.
     streak: u32,
-    /// For how many more calm frames a fault would be the last one come back.
-    flapping: u32,
 }
 
 impl Default for FaultTracker {
     fn default() -> Self {
-        Self { level: 0.0, sustained: 0.0, lasted: 0, grace: GRACE, is_accepting: false, streak: 0, flapping: 0 }
+        Self { level: 0.0, sustained: 0.0, lasted: 0, grace: GRACE, is_accepting: false, streak: 0 }
     }
 }
 
 impl FaultTracker {
-    /// Adds one frame to this and to `summary`.
+    /// Adds one frame, and returns whether a fault has gone on for a while.
     #[inline(always)]
-    pub fn update(&mut self, misfit: f32, settings: &AlarmSettings, summary: &mut Summary) {
+    pub fn update(&mut self, misfit: f32, settings: &AlarmSettings) -> bool {
         follow(&mut self.level, misfit, FALL);
         self.level = greater(misfit, self.level);
         follow(&mut self.sustained, misfit.min(GATE_CAP), 1.0 / GATE_SPAN);
-        summary.score_sum += self.level;
-        summary.scored += 1;
-        summary.abnormal |= misfit > ABNORMAL;
-        let is_fault = |streak: u32| streak as f32 * settings.sensitivity >= FAULT;
         if self.sustained < CALM {
-            (self.streak, self.flapping) = (0, self.flapping.saturating_sub(1));
-        } else if is_fault(self.streak) {
-            (summary.faulty, self.flapping) = (true, FLAPPING);
+            self.streak = 0;
         } else if self.sustained > ABNORMAL {
-            self.streak += 1;
-            summary.onset |= is_fault(self.streak) && self.flapping == 0;
+            self.streak = self.streak.saturating_add(1);
         }
+        self.streak as f32 * settings.sensitivity >= FAULT
     }
 
     /// Whether to learn the frame just added. A change is accepted once it has lasted as long as the settings say, or as the
@@ -85,7 +77,7 @@ impl FaultTracker {
         self.grace = if unsettled { GRACE } else { self.grace.saturating_sub(1) };
         self.is_accepting &= self.grace > 0;
         self.lasted = if admitted { self.lasted.saturating_sub(1) } else { self.lasted.saturating_add(1) };
-        if !admitted && self.lasted > settings.patience(experience) {
+        if !admitted && self.lasted > settings.normal_after.unwrap_or(experience.min(PATIENCE) as u32) {
             self.accept();
         }
         admitted

@@ -1,11 +1,15 @@
-//! Ways to turn a node's surprise into its part of the score.
+//! Turns surprise into a part of the score and a ratio to the alarm threshold.
 
+mod baseline;
+mod calibration;
 mod fault;
-mod novelty;
 mod patch;
 mod surprise;
+mod threshold;
 
+pub(crate) use baseline::Baseline;
+pub(crate) use calibration::{Calibration, contribution};
 pub(crate) use fault::{FaultTracker, misfit};
-pub(crate) use novelty::{Novelty, NoveltyScorer};
 pub(crate) use patch::PatchScorer;
 pub(crate) use surprise::SurpriseScorer;
+pub(crate) use threshold::Threshold;

@@ -3,7 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::fault::FaultTracker;
-use crate::kinds::api::{Evidence, Report, WorstPatch};
+use crate::kinds::api::{Evidence, Finding, Persistence, Report, WorstPatch};
+use crate::numeric::ln_in_range;
 use crate::record::Schema;
 
 /// How many frames the usual surprise averages over, at most, and what share of those seen so far. A young node is
@@ -18,6 +19,8 @@ const RUN: f32 = 4.0;
 const FLOORS: (f32, f32) = (1.0, 0.1);
 /// Surprise is novel at this many spreads above the usual.
 const BAR: f32 = 3.0;
+/// The bar rises by this share each time the number of patches grows by a factor of e, since each is a chance to err.
+const PER_PATCH: f32 = 0.3;
 /// A value is learned as no more than this many spreads from the usual.
 const CLIP: f32 = 4.0;
 
@@ -38,8 +41,8 @@ impl PatchScorer {
     /// Returns whether to learn the frame. Earlier frames decide that, so learning need not wait for this one's score.
     #[inline(always)]
     pub fn report(&mut self, evidence: &Evidence<'_>, report: &mut Report<'_>) -> bool {
-        let (settings, summary) = (evidence.alarm, &mut *report.summary);
-        let admitted = !evidence.learning || self.tracker.admits(self.count, settings);
+        let (settings, learning) = (evidence.conditions.alarm, evidence.conditions.learning);
+        let admitted = !learning || self.tracker.admits(self.count, settings);
         let appearance = self.appearance.compare(-evidence.step.fit, FLOORS.0);
         let motion = evidence.step.surprise + evidence.step.fit;
         // The likelihood of a wild value can be too large to leave any digits for the prior.
@@ -48,10 +51,18 @@ impl PatchScorer {
         let surprise = self.usual.compare(self.surprise, FLOORS.1);
 
         let excess = surprise.excess.max(0.0);
-        self.tracker.update(0.25 * excess * excess, settings, summary);
-        summary.novelty = summary.novelty.max(excess * (1.0 / BAR));
-        summary.worst_patch = WorstPatch::new(self.tracker.level, report.node);
-        if evidence.learning && admitted {
+        let is_fault = self.tracker.update(0.25 * excess * excess, settings);
+        report.summary.worst_patch = WorstPatch::new(self.tracker.level, report.node);
+        if is_fault || excess * report.gain > 0.5 * BAR {
+            let bar = BAR * (1.0 + PER_PATCH * ln_in_range(evidence.conditions.channels));
+            let ratio = if is_fault { (excess / bar).max(1.1 / report.gain) } else { excess / bar };
+            report.add(None, 0.0, ratio, || Finding {
+                persistence: Persistence::Lasting,
+                expected: f64::NAN,
+                unfamiliar: false,
+            });
+        }
+        if learning && admitted {
             self.count = (self.count + 1.0).min(MEMORY / YOUTH);
             let share = 1.0 / (1.0 + YOUTH * self.count);
             self.appearance.learn(appearance, share);

@@ -1,56 +1,55 @@
 //! Scores a node of any kind by its whole surprise.
 
+use fearless_simd::{f32x16, prelude::*};
 use serde::{Deserialize, Serialize};
 
-use super::fault::{FaultTracker, misfit};
-use crate::kinds::api::{Blame, Evidence, Report};
+use super::baseline::Baseline;
+use super::calibration::{Calibration, contribution};
+use crate::kinds::api::{Evidence, Finding, Persistence, Report};
+use crate::kinds::tuning::TUNING;
 use crate::model::Step;
-use crate::numeric::follow;
 use crate::record::Schema;
 
-/// How many frames the usual surprise averages over.
-const MEMORY: f32 = 4000.0;
-/// A surprise is novel at this many times its usual spread.
-const BAR: f32 = 8.0;
+/// A surprise is a squared distance, whose z-scores have a longer tail than those of a distance.
+const SKEW: f32 = 0.7;
 
-/// The mean and spread of a node's past surprise.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub(crate) struct SurpriseScorer {
-    count: f32,
-    mean: f32,
-    variance: f32,
-    pub tracker: FaultTracker,
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct SurpriseScorer(pub Calibration);
+
+impl Default for SurpriseScorer {
+    fn default() -> Self {
+        Self(Calibration::new(1, false))
+    }
 }
 
 impl SurpriseScorer {
     pub const RECORD: Schema = Schema { kind: "surprise scorer", version: 1 };
 
+    /// A scorer that has seen `count` surprises of this mean and variance.
+    pub fn experienced([count, mean, variance]: [f32; 3]) -> Self {
+        Self(Calibration { baseline: Baseline::of_one(count, mean, variance), ..Self::default().0 })
+    }
+
     /// Returns whether to learn the frame. `expected` gives the value expected of a leaf's first channel.
-    pub fn report(&mut self, evidence: &Evidence<'_>, report: &mut Report<'_>, expected: impl FnOnce() -> f64) -> bool {
-        let (settings, summary) = (evidence.alarm, &mut *report.summary);
-        let Step { surprise, fit, .. } = evidence.step;
+    #[inline(always)]
+    pub fn report<S: Simd>(
+        &mut self,
+        simd: S,
+        evidence: &Evidence<'_>,
+        report: &mut Report<'_>,
+        expected: impl FnOnce() -> f64,
+    ) -> bool {
+        let (Calibration { baseline, threshold }, Step { surprise, fit, .. }) = (&mut self.0, evidence.step);
+        let unfamiliar = surprise + fit < 0.5 * (surprise - baseline.mean.0[0]);
         // A nat is the least spread, since a smaller change of surprise means nothing.
-        let spread = (self.variance + 1.0).sqrt();
-        let excess = (surprise - self.mean) / spread;
-        self.tracker.update(misfit([excess.max(0.0) * excess; 3]), settings, summary);
-        summary.novelty = summary.novelty.max(excess / BAR);
-        if self.tracker.level > 0.0 {
-            let unfamiliar = surprise + fit < 0.5 * (surprise - self.mean);
-            let contribution = self.tracker.level;
-            match evidence.values.first() {
-                Some(&observed) => {
-                    report.blame_channel(0, Blame { contribution, observed, expected: expected(), unfamiliar })
-                }
-                None => report.blame_node(contribution, unfamiliar),
-            }
-        }
-        let admitted = !evidence.learning || self.tracker.admits(self.count, settings);
-        if evidence.learning && admitted {
-            self.count = (self.count + 1.0).min(MEMORY);
-            let gap = spread * excess.clamp(-BAR, BAR);
-            self.mean += gap / self.count;
-            follow(&mut self.variance, gap * gap, 1.0 / self.count);
-        }
-        admitted
+        let z = baseline.update(f32x16::splat(simd, surprise), f32x16::splat(simd, 1.0), evidence.conditions);
+        let judged = threshold.judge(z * SKEW, 1.0, evidence.conditions);
+        let (channel, added) = (evidence.values.first().map(|_| 0), contribution(judged.excess * TUNING.weight)[0]);
+        report.add(channel, added, judged.ratio[0], || Finding {
+            persistence: Persistence::Lasting,
+            expected: channel.map_or(f64::NAN, |_| expected()),
+            unfamiliar,
+        });
+        !baseline.gated(simd).test(0)
     }
 }

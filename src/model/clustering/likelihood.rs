@@ -2,14 +2,14 @@
 
 use std::sync::Arc;
 
-use fearless_simd::Simd;
+use fearless_simd::prelude::*;
 
 use super::centroids::{Centroids, IMPOSSIBLE, Nearest};
 use super::custom::Clustering;
 use super::gaussians::Gaussians;
 use crate::model::error::{ModelError, load_part};
 use crate::model::settings::State;
-use crate::numeric::{Lanes, flat_mut};
+use crate::numeric::{Lanes, flat_mut, largest, position};
 use crate::record::to_postcard;
 
 /// One node's states, frozen, for any number of nodes to read. Clones are cheap.
@@ -21,6 +21,8 @@ pub(crate) enum Likelihood {
     Gaussians(Gaussians),
     Shared(Shared),
     Custom(Box<dyn Clustering>),
+    /// The states are kept elsewhere, and an observation is the log-likelihood of each.
+    Given,
 }
 
 impl Likelihood {
@@ -36,6 +38,7 @@ impl Likelihood {
             Self::Gaussians(gaussians) => &gaussians.centroids,
             Self::Shared(shared) => &*shared.0,
             Self::Custom(custom) => return score_custom(custom.as_mut(), observation, &mut flat_mut(scores)[..states]),
+            Self::Given => return Some(take_given(simd, observation, scores)),
         };
         centroids.score(simd, observation, scores)
     }
@@ -44,7 +47,7 @@ impl Likelihood {
         match self {
             Self::Gaussians(gaussians) => Some(&gaussians.centroids),
             Self::Shared(shared) => Some(&shared.0),
-            Self::Custom(_) => None,
+            Self::Custom(_) | Self::Given => None,
         }
     }
 
@@ -54,13 +57,14 @@ impl Likelihood {
             Self::Gaussians(gaussians) => gaussians.centroids.mean(state.into(), dimension),
             Self::Shared(shared) => shared.0.mean(state.into(), dimension),
             Self::Custom(custom) => custom.mean(state, dimension),
+            Self::Given => f32::NAN,
         }
     }
 
     pub fn save(&self) -> Vec<u8> {
         match self {
             Self::Gaussians(gaussians) => to_postcard(gaussians),
-            Self::Shared(_) => Vec::new(),
+            Self::Shared(_) | Self::Given => Vec::new(),
             Self::Custom(custom) => custom.save(),
         }
     }
@@ -68,11 +72,24 @@ impl Likelihood {
     pub fn load(&mut self, bytes: &[u8]) -> Result<(), ModelError> {
         match self {
             Self::Gaussians(ours) => *ours = load_part("states", bytes, |saved| ours.same_shape(saved))?,
-            Self::Shared(_) => load_part("states", bytes, |()| true)?,
+            Self::Shared(_) | Self::Given => load_part("states", bytes, |()| true)?,
             Self::Custom(custom) => custom.load(bytes)?,
         }
         Ok(())
     }
+}
+
+#[inline(always)]
+fn take_given<S: Simd>(simd: S, log_likelihoods: &[f32], scores: &mut [Lanes]) -> Nearest {
+    let (whole, rest) = log_likelihoods.as_chunks();
+    for (scores, &given) in scores.iter_mut().zip(whole) {
+        scores.set(Lanes(given).get(simd).max(IMPOSSIBLE));
+    }
+    for (score, given) in flat_mut(&mut scores[whole.len()..]).iter_mut().zip(rest) {
+        *score = given.max(IMPOSSIBLE);
+    }
+    let fit = largest(simd, scores);
+    Nearest { state: position(simd, scores, fit) as State, fit, present: 1.0 }
 }
 
 #[inline(never)]

@@ -100,6 +100,6 @@ pub(crate) fn fingerprint(plan: &Plan, from: NodeId, (batch, index): Entry<'_>) 
         observed,
         complete,
         output.summaries[index],
-        output.causes.get(index),
+        output.findings(index..index + 1),
     )))
 }

@@ -8,7 +8,7 @@ use crate::kinds::NodeOutput;
 use crate::model::State;
 use crate::runtime::plan::Nanos;
 use crate::store::{ModeRecord, NodeRecord};
-use crate::stream::{Frames, StreamState, Time};
+use crate::stream::{Frames, LocalTime, StreamState};
 
 /// What travels between tasks. It stays two words long, because a tokio channel allocates 32 slots at a time.
 #[derive(Clone, Debug)]
@@ -98,9 +98,9 @@ impl Batch {
     }
 
     /// The time of one frame. A batch from a node has it only if some node above reads times.
-    pub fn time(&self, index: usize) -> Option<Time> {
+    pub fn time(&self, index: usize) -> Option<LocalTime> {
         match &self.feed {
-            Some(feed) => feed.frames.time(feed.offset + index),
+            Some(feed) => feed.frames.local_time(feed.offset + index),
             None => self.output.times.get(index).copied().flatten(),
         }
     }

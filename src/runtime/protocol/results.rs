@@ -1,10 +1,11 @@
+use std::ops::Range;
 use std::sync::Arc;
 
 use super::message::{Entry, Mode};
 use crate::error::{Error, Result};
-use crate::kinds::{Detail, Summary, TopCauses, Widths};
+use crate::kinds::{Detail, RawFinding, Summary, Widths};
 use crate::model::State;
-use crate::readout::{Answers, Readout, RootSummary};
+use crate::readout::{Faults, Findings, Readout};
 use crate::runtime::outcome::Outcome;
 use crate::runtime::plan::Plan;
 use crate::store::Snapshot;
@@ -19,7 +20,12 @@ pub(crate) struct ResultBuilder {
     roots: Vec<Widths>,
     /// The column that each forecast in the detail is for.
     forecasts: Vec<u32>,
+    /// Where the beliefs that a classifier is shown lie in the detail.
+    classified: Vec<Range<usize>>,
+    /// Scratch space for one frame.
     detail: Detail,
+    findings: Vec<RawFinding>,
+    features: Vec<f32>,
 }
 
 impl ResultBuilder {
@@ -34,7 +40,13 @@ impl ResultBuilder {
                 .flat_map(|id| graph.forecasts(id))
                 .map(|&channel| plan.columns[channel])
                 .collect(),
+            classified: (0..plan.collector())
+                .filter(|&id| plan.config.classify && !graph.layout(id).own_states)
+                .map(|id| plan.widths(0..id).beliefs..plan.widths(0..id + 1).beliefs)
+                .collect(),
             detail: Detail::default(),
+            findings: Vec::new(),
+            features: Vec::new(),
             plan: Arc::clone(plan),
         }
     }
@@ -52,13 +64,13 @@ impl ResultBuilder {
     /// Port 0 is the source's, and the roots' follow.
     pub fn step<'a>(&mut self, row: u64, input: impl Fn(usize) -> Option<Entry<'a>>) -> Result<Outcome> {
         let (mut summary, mut received, mut complete) = (Summary::default(), false, true);
-        let mut causes = TopCauses::default();
+        self.findings.clear();
         self.detail.clear();
         for (root, &widths) in self.roots.iter().enumerate() {
             let entry = input(root + 1);
             if let Some((batch, index)) = entry {
                 summary.merge(&batch.output.summaries[index]);
-                causes.merge(batch.output.causes.get(index));
+                self.findings.extend_from_slice(batch.output.findings(index..index + 1));
                 received = true;
             }
             complete &= entry.is_some_and(|(batch, index)| batch.output.marks[index].complete);
@@ -67,34 +79,47 @@ impl ResultBuilder {
         self.state = input(1).map_or(self.state, |(batch, index)| batch.output.marks[index].state);
 
         let fed = input(0).and_then(|(batch, index)| batch.feed.as_ref().map(|feed| (feed, feed.offset + index)));
-        let label = fed.and_then(|(feed, index)| feed.frames.labels.get(index)?.as_ref());
-        let answers = if received {
-            let at_top = RootSummary {
-                summary: &summary,
-                causes,
-                beliefs: &self.detail.beliefs,
-                label,
-                learning: self.learning,
+        let (mut faults, mut label) = (Faults { score: f32::NAN, ..Faults::default() }, None);
+        if received {
+            let findings = Findings {
+                summary,
+                findings: &mut self.findings,
+                context: &self.plan.context,
+                channels: self.plan.scored,
+                has_value: fed.is_some_and(|(feed, index)| feed.frames.has_value(index)),
+                time: fed.and_then(|(feed, index)| feed.frames.local_time(index)),
             };
-            self.readout.read(&at_top, &self.plan.alarm).map_err(|limit| Error::TooManyClasses { row, limit })?
-        } else {
-            Answers { surprise: f32::NAN, score: f32::NAN, ..Answers::default() }
-        };
+            faults = self.readout.faults.read(findings, &self.plan.alarm);
+            let known = fed.and_then(|(feed, index)| feed.frames.labels.get(index)?.as_ref()).filter(|_| self.learning);
+            self.features.clear();
+            self.classified
+                .iter()
+                .for_each(|belief| self.features.extend_from_slice(&self.detail.beliefs[belief.clone()]));
+            label =
+                self.readout.classify(&self.features, known).map_err(|limit| Error::TooManyClasses { row, limit })?;
+        }
+        for cause in
+            faults.causes.0.iter_mut().filter(|cause| cause.contribution > 0.0 && self.plan.config.grid.is_none())
+        {
+            let column = self.plan.columns.get(cause.channel as usize).zip(fed);
+            cause.observed =
+                column.map_or(f64::NAN, |(&column, (feed, index))| feed.frames.value(index, column as usize));
+        }
         let stale = fed.and_then(|(feed, _)| feed.stale.clone());
         let all_stale = stale.as_ref().is_some_and(|stale| stale.len() == self.plan.columns.len());
-        let (label, confidence) = answers.label.unzip();
+        let (label, confidence) = label.unzip();
         Ok(Outcome {
             row,
             time: fed.and_then(|(feed, index)| feed.frames.time(index)),
-            surprise: answers.surprise,
-            score: if all_stale { f32::NAN } else { answers.score },
-            alarm: answers.alarm,
-            warm: answers.warm,
+            surprise: if received { summary.surprise } else { f32::NAN },
+            score: if all_stale { f32::NAN } else { faults.score },
+            alarm: faults.alarm,
+            warm: faults.warm,
             complete,
             state: self.state,
             label,
             confidence,
-            top_causes: answers.causes,
+            top_causes: faults.causes,
             stale,
             frame: fed.filter(|_| self.plan.config.details).map(|(feed, index)| (Arc::clone(&feed.frames), index)),
             detail: self.requested_detail(),

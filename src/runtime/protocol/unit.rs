@@ -8,9 +8,11 @@ use super::message::{Batch, Entry, Mode};
 use crate::error::{Error, Result};
 use crate::graph::NodeId;
 use crate::kinds::{
-    AnyKind, Child, Inputs, Job, MODEL_RECORD, Mark, NodeState, OutputAt, Scoring, Summary, Widths, Wiring, load_model,
+    AnyKind, Child, Inputs, Job, MODEL_RECORD, Mark, NodeState, OutputAt, RawFinding, Scoring, Summary, Widths, Wiring,
+    load_model,
 };
 use crate::model::State;
+use crate::numeric::{filled, flat_mut};
 use crate::runtime::plan::Plan;
 use crate::store::{NodeRecord, new_node};
 
@@ -32,7 +34,7 @@ impl Unit {
     pub fn new(plan: &Plan, id: NodeId, saved: Option<&NodeRecord>) -> Result<Self> {
         let (graph, spec) = (&plan.graph, &plan.graph.nodes()[id]);
         let shape = graph.shape(id, plan.config.seed.unwrap_or(0));
-        let mut node = new_node(spec, &shape, plan.shared.get(graph.layer(id)));
+        let mut node = new_node(graph, id, &shape, plan.shared.get(graph.layer(id)));
         if let Some(learners) = &plan.learners {
             node = learners(spec, &shape, node);
         }
@@ -41,13 +43,23 @@ impl Unit {
         let detailed = carried.clone().map(|(port, child)| (port, plan.widths(graph.subtree(child))));
         let reporting =
             carried.filter(|&(_, child)| graph.layer(child) > 0 || graph.layout(child).scoring != Scoring::None);
+        let context: Vec<bool> =
+            graph.subjects(id).iter().map(|&channel| plan.context.get(channel) == Some(&true)).collect();
+        // The leaves of an image are never about a channel.
+        let mut scored = filled(if plan.config.grid.is_some() { 0 } else { context.len() }, 0.0, 0.0);
+        flat_mut(&mut scored)
+            .iter_mut()
+            .zip(&context)
+            .for_each(|(scored, &is_context)| *scored = f32::from(!is_context));
         let wiring = Wiring {
+            scored,
             columns: spec.channels.iter().map(|&channel| plan.columns[channel]).collect(),
             children: ports.into_iter().zip(children.iter().map(|child| child.message)).collect(),
             detailed: detailed.filter(|&(_, widths)| widths != Widths::default()).collect(),
             detail: plan.widths(id..id + 1),
         };
-        let inputs = Inputs { columns: &wiring.columns, ..graph.inputs(spec, graph.layer(id), &children) };
+        let inputs =
+            Inputs { columns: &wiring.columns, context: &context, ..graph.inputs(spec, graph.layer(id), &children) };
         let is_leaf = spec.children.is_empty();
         let mut unit = Self {
             id,
@@ -121,13 +133,13 @@ impl Unit {
         advice: &[Option<State>],
         out: &mut Batch,
     ) {
-        let first = out.len;
+        let (first, found) = (out.len, out.output.findings.len());
         self.inherit(inputs, count, plan.is_free(), out);
         let mut ports = SmallVec::<[Option<OutputAt<'_>>; 64]>::new();
         ports.extend(inputs.iter().map(|input| input.map(|(batch, index)| (&batch.output, index))));
         let job = Job {
             node: self.id as u32,
-            channels: &plan.graph.nodes()[self.id].channels,
+            channels: plan.graph.subjects(self.id),
             row: out.end(),
             count,
             frames: inputs[0]
@@ -139,8 +151,12 @@ impl Unit {
             gated: !plan.config.is_classic(),
             top: plan.config.top,
             alarm: &plan.alarm,
+            gain: plan.alarm.sensitivity.sqrt(),
+            scored: plan.scored,
         };
         self.kind.run(&mut self.state, &job, &mut out.output, &mut out.len);
+        // The sort is stable, so the order within a frame does not depend on the batches.
+        out.output.findings[found..].sort_by_key(|found| found.frame);
         self.unadvised = self.unadvised.saturating_sub(count);
         if !self.history.is_empty() {
             self.history.extend(out.output.marks[first..].iter().map(|mark| mark.state));
@@ -166,7 +182,8 @@ impl Unit {
             for (summary, below) in out.summaries[first..].iter_mut().zip(&batch.output.summaries[index..]) {
                 summary.merge(below);
             }
-            out.causes.merge(first, &batch.output.causes, index..index + count);
+            let moved = |&found: &RawFinding| RawFinding { frame: found.frame - index as u32 + first as u32, ..found };
+            out.findings.extend(batch.output.findings(index..index + count).iter().map(moved));
         }
     }
 }

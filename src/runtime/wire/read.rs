@@ -6,11 +6,11 @@ use super::columns::ColumnSubset;
 use super::layout::{DENSE, EdgeLayout, Head, REPEATED, SPARSE, Tag, index_size};
 use crate::error::{Error, Result};
 use crate::graph::NodeId;
-use crate::kinds::{BatchCauses, Mark, NodeOutput, Summary};
+use crate::kinds::{Mark, NodeOutput, RawFinding, Summary};
 use crate::model::State;
 use crate::runtime::plan::Plan;
 use crate::runtime::protocol::{AdviceBatch, Batch, Feed, Message, Saved};
-use crate::stream::{Frames, Time, Values};
+use crate::stream::{Frames, LocalTime, Values};
 
 /// Rows and epochs stay below this, so that no task's arithmetic on them overflows.
 const MAX_COUNT: u64 = 1 << 62;
@@ -85,18 +85,20 @@ impl<'a> Reader<'a> {
 
     fn feed(&mut self, plan: &Plan, cut: &ColumnSubset, head: &Head, values: Values) -> Option<Received> {
         let batch = self.batch(head, plan.capacity())?;
-        let frames = Frames::of(cut.width, values).times(self.times(if cut.timed { batch.len } else { 0 })?);
+        let times = self.times(if cut.timed { batch.len } else { 0 })?;
+        let frames = Frames::of(cut.width, values).times(times.iter().map(|local| local.map(|local| local.time)));
+        let frames = frames.offsets(times.iter().map(|local| local.map_or(0, |local| local.offset)));
         let feed = Feed { frames: Arc::new(frames), offset: 0, stale: None, saved: None };
         Some(Received::Feed(Arc::new(Batch { feed: Some(feed), ..batch })))
     }
 
-    fn times(&mut self, count: usize) -> Option<Vec<Option<Time>>> {
+    fn times(&mut self, count: usize) -> Option<Vec<Option<LocalTime>>> {
         (0..count).map(|_| self.value()).collect()
     }
 
     fn output(&mut self, layout: &EdgeLayout, batch: &mut Batch) -> Option<()> {
         let &EdgeLayout { states, width, is_belief, timed, observed, carried } = layout;
-        let Batch { len, output: NodeOutput { marks, messages, times, summaries, causes, detail }, .. } = batch;
+        let Batch { len, output: NodeOutput { marks, messages, times, summaries, findings, detail }, .. } = batch;
         *times = self.times(if timed { *len } else { 0 })?;
         marks.reserve(*len);
         for _ in 0..*len {
@@ -132,21 +134,20 @@ impl<'a> Reader<'a> {
             detail.beliefs = self.numbers(*len * widths.beliefs, f32::from_le_bytes)?;
             detail.surprises = self.numbers(*len * widths.surprises, f32::from_le_bytes)?;
             detail.forecasts = self.numbers(*len * widths.forecasts, f64::from_le_bytes)?;
-            *summaries = (0..*len).map(|frame| self.summary(causes, frame)).collect::<Option<_>>()?;
+            *summaries = (0..*len).map(|frame| self.summary(findings, frame as u32)).collect::<Option<_>>()?;
         }
         Some(())
     }
 
-    fn summary(&mut self, causes: &mut BatchCauses, frame: usize) -> Option<Summary> {
-        let flags: u8 = self.value()?;
-        let [abnormal, onset, faulty, has_surprise, has_score, has_novelty, has_patch, has_causes] =
-            std::array::from_fn(|bit| flags >> bit & 1 == 1);
-        let (surprise, (score_sum, scored)) = (self.value_if(has_surprise)?, self.value_if(has_score)?);
-        let (novelty, worst_patch) = (self.value_if(has_novelty)?, self.value_if(has_patch)?);
-        for rank in 0..self.value_if::<usize>(has_causes)? {
-            *causes.at(frame).0.get_mut(rank)? = self.value()?;
+    fn summary(&mut self, findings: &mut Vec<RawFinding>, frame: u32) -> Option<Summary> {
+        let flags: usize = self.value()?;
+        let [has_surprise, has_score, has_patch] = std::array::from_fn(|bit| flags >> bit & 1 == 1);
+        let (surprise, score) = (self.value_if(has_surprise)?, self.value_if(has_score)?);
+        let worst_patch = self.value_if(has_patch)?;
+        for _ in 0..flags >> 3 {
+            findings.push(RawFinding { frame, ..self.value()? });
         }
-        Some(Summary { surprise, score_sum, scored, novelty, abnormal, onset, faulty, worst_patch })
+        Some(Summary { surprise, score, worst_patch })
     }
 
     fn value_if<T: DeserializeOwned + Default>(&mut self, present: bool) -> Option<T> {

@@ -87,7 +87,7 @@ fn a_message_comes_back_with_all_that_its_edge_carries() {
                                     .map(|mark| (mark.state, mark.observed, mark.complete))
                                     .collect::<Vec<_>>(),
                                 &batch.output.summaries,
-                                &batch.output.causes,
+                                &batch.output.findings,
                                 &batch.output.detail
                             )
                         )
@@ -199,7 +199,10 @@ fn times_and_the_messages_of_a_kind_come_back() {
     Unit::new(&plan, 0, None).unwrap().step(&plan, 4, &[Some((&feed, 0))], &[None; 4], &mut out);
     let bytes = encoded(&plan, 1, &Message::Up(0, Arc::new(out)));
     let Ok(Received::To(1, Message::Up(0, back))) = decode(&plan, &cut, &mut &bytes[..]) else { panic!() };
-    assert_eq!(back.output.times, [1, 2, 3, 4].map(|time| Some(Time(time))));
+    assert_eq!(
+        back.output.times,
+        [1, 2, 3, 4].map(|time| Some(crate::stream::LocalTime { time: Time(time), offset: 0 }))
+    );
     let messages = [0, 1, 2, 3].map(|frame| back.output.message(frame, 2).map(<[f32]>::to_vec));
     assert_eq!(messages, [Some(vec![0.0, 0.0]), None, Some(vec![0.0, -2.0]), None]);
 }

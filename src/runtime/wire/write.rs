@@ -5,7 +5,7 @@ use super::columns::ColumnSubset;
 use super::layout::{DENSE, EdgeLayout, Head, REPEATED, SPARSE, Tag, index_size};
 use crate::error::Error;
 use crate::graph::NodeId;
-use crate::kinds::{RawCause, Summary, WorstPatch};
+use crate::kinds::{RawFinding, Summary, WorstPatch};
 use crate::runtime::plan::Plan;
 use crate::runtime::protocol::{Batch, Message};
 use crate::stream::Values;
@@ -115,24 +115,21 @@ fn write_output(&EdgeLayout { width, timed, observed, carried, .. }: &EdgeLayout
         out.numbers(&batch.output.detail.beliefs[..batch.len * widths.beliefs], f32::to_le_bytes);
         out.numbers(&batch.output.detail.surprises[..batch.len * widths.surprises], f32::to_le_bytes);
         out.numbers(&batch.output.detail.forecasts[..batch.len * widths.forecasts], f64::to_le_bytes);
-        (0..batch.len)
-            .for_each(|frame| write_summary(&batch.output.summaries[frame], batch.output.causes.get(frame), out));
+        (0..batch.len).for_each(|frame| {
+            write_summary(&batch.output.summaries[frame], batch.output.findings(frame..frame + 1), out)
+        });
     }
 }
 
-/// A byte of flags, the last of which say what follows. Most summaries are empty in most parts.
-fn write_summary(summary: &Summary, causes: &[RawCause], out: &mut impl Sink) {
-    let &Summary { surprise, score_sum, scored, novelty, abnormal, onset, faulty, worst_patch } = summary;
-    let [has_surprise, has_score, has_novelty] = [surprise, score_sum, novelty].map(|number| number.to_bits() != 0);
-    let [has_score, has_patch, has_causes] =
-        [has_score || scored > 0, worst_patch != WorstPatch::default(), !causes.is_empty()];
-    let flags = [abnormal, onset, faulty, has_surprise, has_score, has_novelty, has_patch, has_causes];
-    out.bytes(&[flags.iter().rfold(0, |byte, &flag| byte << 1 | u8::from(flag))]);
+/// The number of findings above three flags, which say what else follows. Most summaries are empty in most parts.
+fn write_summary(&Summary { surprise, score, worst_patch }: &Summary, findings: &[RawFinding], out: &mut impl Sink) {
+    let flags @ [has_surprise, has_score, has_patch] =
+        [surprise.to_bits() != 0, score.to_bits() != 0, worst_patch != WorstPatch::default()];
+    out.value(&flags.iter().rfold(findings.len(), |bits, &flag| bits << 1 | usize::from(flag)));
     out.value_if(has_surprise, &surprise);
-    out.value_if(has_score, &(score_sum, scored));
-    out.value_if(has_novelty, &novelty);
+    out.value_if(has_score, &score);
     out.value_if(has_patch, &worst_patch);
-    out.value_if(has_causes, &causes);
+    findings.iter().for_each(|finding| out.value(finding));
 }
 
 /// A buffer, or a count of what would be in it.

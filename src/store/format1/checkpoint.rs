@@ -4,9 +4,15 @@ use toml::{Table, Value};
 
 use super::schema::{OldNode, OldSnapshot, OldSpec, OldTracker, Role, VIEWS, Viewer};
 use crate::error::{Problem, Result};
+use crate::kinds::SurpriseScorer;
+use crate::readout::FaultDetector;
 use crate::record::{Record, Schema, from_postcard};
 use crate::store::body::{Body, GraphBuilder};
 use crate::store::snapshot::NodeRecord;
+
+/// Format 1 had no calibration, so it starts afresh.
+const NO_CALIBRATION: Option<()> = None;
+const NO_THRESHOLDS: &[()] = &[];
 
 /// The body of format 2 for one of format 1.
 pub(crate) fn migrate_body(bytes: &[u8]) -> Result<Body, Problem> {
@@ -23,11 +29,13 @@ pub(crate) fn migrate_body(bytes: &[u8]) -> Result<Body, Problem> {
     let labeller = old.labeller.map(|labeller| record("labeller", &labeller));
     const NO_FIRST_TIME: Option<i64> = None;
     const NO_OPEN_PERIODS: Option<()> = None;
+    // Format 1 stopped counting rows with a value at the end of warm-up.
+    let experience = if old.alarm.0 < 150 { old.alarm.0.into() } else { old.stream.0 };
     Ok(Body {
         config: migrate_config(&old.config)?,
         graph: graph.finish(),
         stream: record("stream", &(&old.stream, NO_FIRST_TIME, NO_OPEN_PERIODS)),
-        readout: [record("alarm", &old.alarm)].into_iter().chain(labeller).collect(),
+        readout: [FaultDetector::RECORD.write(&FaultDetector::after(experience))].into_iter().chain(labeller).collect(),
         shared_layers: old.shared_layers.into_iter().map(|(id, saved)| (id, model(saved))).collect(),
         nodes: old.nodes.into_iter().enumerate().map(node).collect(),
     })
@@ -50,13 +58,12 @@ pub(crate) fn migrate_config(text: &str) -> Result<String, Problem> {
 
 /// Splits a node into its records. `is_motion` tells a `place` leaf from a `character` one, which were saved alike.
 pub(super) fn migrate_node(node: OldNode, is_motion: bool) -> NodeRecord {
-    let (mut parts, mut novelty, mut trackers) = (Vec::new(), [0.0; 7], Vec::new());
+    let (mut parts, mut trackers) = (Vec::new(), Vec::new());
     match node.role {
-        Role::Parent => {}
-        Role::Level(scorer) => novelty = scorer,
+        Role::Parent | Role::Level { .. } => {}
         Role::Relations { trackers: saved, .. } => trackers = saved,
         Role::Patch(scorer, tracker) => parts.push(record("patch scorer", &(scorer, tracker))),
-        Role::Plain(scorer, tracker) => parts.push(record("surprise scorer", &(scorer, tracker))),
+        Role::Plain { scorer, .. } => parts.push(SurpriseScorer::RECORD.write(&SurpriseScorer::experienced(scorer))),
     }
     parts.push(record("forecasters", &node.forecasters));
     let kind = match node.viewer {
@@ -64,11 +71,11 @@ pub(super) fn migrate_node(node: OldNode, is_motion: bool) -> NodeRecord {
         Viewer::Pixels => record("pixels", &()),
         Viewer::Contrast => record("contrast", &()),
         Viewer::Beliefs => record("beliefs", &()),
-        Viewer::Level(startup, range, recent, unit) => record("level", &(startup, range, recent, unit, novelty)),
+        Viewer::Level(startup, range, recent, unit) => record("level", &(startup, range, recent, unit, NO_CALIBRATION)),
         Viewer::Relations(relations) => {
             // A leaf of an image had no trackers, and uses none.
             trackers.resize(relations.channels.len(), OldTracker::default());
-            record("relations", &(relations, trackers))
+            record("relations", &(relations, trackers, NO_THRESHOLDS))
         }
         // The number is that of the variant.
         Viewer::Character(place) if is_motion => record("motion", &(0_u32, place)),

@@ -38,7 +38,7 @@ pub(crate) fn migrate_entry(entry: OldEntry, graph: &Graph) -> LogEntry {
     match entry {
         OldEntry::Feed(feed) => {
             let OldFeed { first, mode, width, values, times, labels, stamps, episode, stale } = *feed;
-            let frames = FramesRecord { width, values, times, labels, stamps, episode };
+            let frames = FramesRecord { width, values, times, offsets: Vec::new(), labels, stamps, episode };
             LogEntry::Feed(Box::new(FeedRecord { first, mode, frames, stale }))
         }
         OldEntry::Step(step) => LogEntry::Step(step),

@@ -11,6 +11,7 @@ pub(crate) struct OldSnapshot {
     pub channels: ChannelsRecord,
     pub specs: Vec<OldSpec>,
     pub stream: OldStream,
+    /// The rows of warm-up that had passed, and the incident that was open.
     pub alarm: (u32, f32, u32, u32),
     pub labeller: Option<OldLabeller>,
     pub shared_layers: Vec<(usize, ByteBuf)>,
@@ -101,13 +102,19 @@ pub(crate) struct OldRelations {
 #[derive(Deserialize)]
 pub(crate) enum Role {
     Parent,
-    Level([f32; 7]),
+    Level { _scorer: [f32; 7] },
     Relations { trackers: Vec<OldTracker>, _scratch: Vec<[f32; 3]> },
     Patch([f32; 6], OldTracker),
-    Plain([f32; 3], OldTracker),
+    Plain { scorer: [f32; 3], _tracker: OldTracker },
 }
 
-pub(crate) type OldTracker = (f32, f32, u32, u32, bool, u32, u32);
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub(crate) struct OldTracker {
+    gate: (f32, f32, u32, u32, bool, u32),
+    #[serde(skip_serializing)]
+    _flapping: u32,
+}
+
 type Ranges = Vec<(usize, usize)>;
 type Startup = (u8, [f64; 2]);
 type OldStream = (u64, u32, Vec<usize>, (Option<i64>, Option<f64>), Vec<(u32, f32)>);

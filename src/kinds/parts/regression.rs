@@ -3,17 +3,12 @@
 use fearless_simd::{Level, f32x16, prelude::*};
 use serde::{Deserialize, Serialize};
 
+use crate::kinds::tuning::TUNING;
 use crate::numeric::{LANES, Lanes, filled, flat, flat_mut, with_simd};
-
-/// Shrinks the predictions, so that a fault on one channel does not show much on those that resemble it. It is for
-/// each channel of the group.
-const RIDGE: f32 = 0.07;
-/// How many frames the correlations average over.
-const MEMORY: f32 = 16000.0;
 
 /// Ridge regression of every channel on the rest. The inverse of the correlation matrix holds all of them at once.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(super) struct Regression {
+pub(crate) struct Regression {
     channels: usize,
     count: f32,
     /// The sums of products of two channels, in rows padded to whole vectors.
@@ -23,16 +18,28 @@ pub(super) struct Regression {
 }
 
 impl Regression {
-    pub fn new(channels: usize) -> Self {
+    /// Refuses more channels than a matrix should be inverted for.
+    pub fn check(channels: usize) -> Result<usize, &'static str> {
+        if channels <= 1024 { Ok(channels) } else { Err("takes at most 1,024 channels") }
+    }
+
+    /// `ridge`, for each channel of the group, shrinks the predictions, so that a fault on one channel shows less on those
+    /// that resemble it.
+    pub fn new(channels: usize, ridge: f32) -> Self {
         let zeros = filled(channels * Self::padded(channels), 0.0, 0.0);
         let mut regression = Self { channels, count: 1.0, products: zeros.clone(), weights: zeros };
-        with_simd!(Level::new(), simd => regression.solve(simd));
+        with_simd!(Level::new(), simd => regression.solve(simd, ridge));
         regression
     }
 
     /// The length of the slices that the other methods take. They are zero beyond the channels.
     pub fn padded(channels: usize) -> usize {
         channels.next_multiple_of(LANES)
+    }
+
+    /// How many frames the correlations rest on.
+    pub fn count(&self) -> f32 {
+        self.count
     }
 
     pub fn same_shape(&self, other: &Self) -> bool {
@@ -61,13 +68,13 @@ impl Regression {
     }
 
     #[inline(always)]
-    pub fn solve<S: Simd>(&mut self, simd: S) {
+    pub fn solve<S: Simd>(&mut self, simd: S, ridge: f32) {
         let (channels, width) = (self.channels, Self::padded(self.channels));
         let products = flat_mut(&mut self.products);
-        if self.count > 1.1 * MEMORY {
-            let kept = MEMORY / self.count;
+        if self.count > 1.1 * TUNING.memory {
+            let kept = TUNING.memory / self.count;
             products.iter_mut().for_each(|sum| *sum = if sum.abs() > 1e-9 { *sum * kept } else { 0.0 });
-            self.count = MEMORY;
+            self.count = TUNING.memory;
         }
         let mut scales = Row::from_elem(0.0, width);
         for (channel, scale) in scales[..channels].iter_mut().enumerate() {
@@ -79,7 +86,7 @@ impl Regression {
                 *weight = product * scale * scales[channel];
             }
             // Correlations from few frames are mostly chance, so they shrink more.
-            weights[channel] = 1.0 + channels as f32 * (RIDGE + 1.0 / self.count);
+            weights[channel] = 1.0 + channels as f32 * (ridge + 1.0 / self.count);
         }
         self.invert(simd, width);
         for (channel, scale) in scales[..channels].iter_mut().enumerate() {

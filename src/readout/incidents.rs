@@ -1,0 +1,139 @@
+//! The one rule by which findings become incidents, and incidents alarms.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use crate::kinds::{Persistence, RawFinding, TUNING};
+
+/// Something that is wrong with one channel or node.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+struct Incident {
+    began: u64,
+    /// The last row with a finding of the fault itself, and the last with any, such as that of a long window.
+    seen: u64,
+    echoed: u64,
+    /// The last row with an abrupt change, and the last with a lasting finding over its threshold.
+    jumped: u64,
+    passed: u64,
+    /// The highest ratio of its lasting findings, or 0 if none has passed its threshold.
+    level: f32,
+    /// By how many rows the abnormal ones have outnumbered the rest, until the alarm is raised.
+    pending: Option<u32>,
+    /// The last row that counted as abnormal.
+    abnormal: u64,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(super) struct Incidents {
+    /// The rows so far.
+    now: u64,
+    open: BTreeMap<u64, Incident>,
+    /// Until these rows, an alarm belongs to the last one, and a change is explained by one in a context channel.
+    merged_until: u64,
+    explained_until: u64,
+}
+
+impl Incidents {
+    /// Takes the findings of one row, each with its subject, and returns whether to raise an alarm. While `is_shifted`, the
+    /// clocks have just changed.
+    pub fn update<'a>(
+        &mut self,
+        findings: impl Iterator<Item = (u64, &'a RawFinding)>,
+        is_shifted: bool,
+        min_duration: u32,
+    ) -> bool {
+        self.now += 1;
+        let (now, quiet) = (self.now, TUNING.quiet as u64);
+        self.open.retain(|_, incident| now - incident.echoed <= quiet);
+        // A fault disturbs the channels that depend on its own.
+        let needed = if self.open.values().any(|incident| now - incident.seen <= quiet) { TUNING.clearly } else { 1.0 };
+        for (subject, &RawFinding { ratio, finding, .. }) in findings.filter(|(_, found)| found.ratio > TUNING.release)
+        {
+            let is_explained = match finding.persistence {
+                Persistence::Lasting => false,
+                Persistence::Brief => now <= self.explained_until,
+                Persistence::Delayed => now <= self.explained_until || is_shifted,
+            };
+            let opens = ratio > needed && !is_explained;
+            let is_new = match self.open.get_mut(&subject) {
+                Some(incident) => incident.follow(now, ratio, finding.persistence, opens),
+                None => opens,
+            };
+            let echo = Incident { echoed: now, ..Incident::default() };
+            if is_new {
+                let level = if finding.persistence == Persistence::Lasting { ratio } else { 0.0 };
+                self.open.insert(
+                    subject,
+                    Incident { began: now, seen: now, passed: now, abnormal: now, level, pending: Some(0), ..echo },
+                );
+            } else if is_explained {
+                // The long windows will hold this change for a while yet.
+                self.open.entry(subject).or_insert(echo);
+            }
+        }
+        let mut is_due = false;
+        for incident in self.open.values_mut() {
+            is_due |= incident.is_due(now, min_duration);
+        }
+        let should_alarm = is_due && now > self.merged_until;
+        if is_due {
+            self.merged_until = now + 2 * TUNING.brief as u64;
+        }
+        should_alarm
+    }
+
+    /// Notes that a context channel changes in the next row, so that those which follow it open no incident by changing.
+    pub fn explain(&mut self) {
+        self.explained_until = self.now + TUNING.quiet as u64;
+    }
+
+    /// Ends every incident.
+    pub fn clear(&mut self) {
+        self.open.clear();
+    }
+
+    /// Whether loaded incidents all lie in the past.
+    pub fn is_consistent(&self) -> bool {
+        self.now < 1 << 62
+            && self
+                .open
+                .values()
+                .all(|it| it.began.max(it.jumped).max(it.passed).max(it.seen).max(it.echoed) <= self.now)
+    }
+}
+
+impl Incident {
+    /// Takes a further finding, and returns whether it is of a new fault. It `opens` one if this is over but for its echo.
+    fn follow(&mut self, now: u64, ratio: f32, persistence: Persistence, opens: bool) -> bool {
+        let quiet = TUNING.quiet as u64;
+        match persistence {
+            Persistence::Delayed => self.echoed = now,
+            _ if now - self.seen > quiet => return opens,
+            Persistence::Brief if ratio > TUNING.escalation => (self.seen, self.echoed, self.jumped) = (now, now, now),
+            Persistence::Brief if ratio > 1.0 => (self.seen, self.echoed) = (now, now),
+            Persistence::Brief => {}
+            Persistence::Lasting => {
+                self.abnormal = now;
+                // A fault that merely grows, or shows more in another mode, is the same fault. One that jumps is not.
+                let has_jumped = now - self.began > quiet && now - self.jumped <= 2 * TUNING.brief as u64;
+                self.passed = if ratio > 1.0 { now } else { self.passed };
+                // Noise comes near the threshold now and then, so that keeps an incident open only for a while.
+                if ratio > 1.0 || self.level > 0.0 && now - self.passed <= TUNING.slow as u64 {
+                    (self.seen, self.echoed) = (now, now);
+                    self.level = if has_jumped { self.level } else { self.level.max(ratio) };
+                }
+                return has_jumped && ratio > TUNING.escalation * self.level.max(1.0);
+            }
+        }
+        false
+    }
+
+    /// Counts the present row, and returns whether the incident has just lasted long enough for its alarm.
+    fn is_due(&mut self, now: u64, min_duration: u32) -> bool {
+        let Some(rows) = self.pending else { return false };
+        let rows = if self.abnormal == now { rows.saturating_add(1) } else { rows.saturating_sub(2) };
+        self.pending = (rows < min_duration).then_some(rows);
+        self.pending.is_none()
+    }
+}

@@ -53,7 +53,7 @@ impl Sequential {
     /// that it closes. Only the times of readings close a period, never the clock.
     pub fn record(&mut self, channel: &str, time: impl Into<Time>, value: f64) -> Result<Vec<Outcome>> {
         let assembler = self.assembler.as_mut().ok_or(FrameError::NoPeriod)?;
-        assembler.record(Reading { column: self.plan.column(channel)?, time: time.into(), value });
+        assembler.record(Reading { column: self.plan.column(channel)?, time: time.into(), offset: 0, value });
         self.process_closed()
     }
 

@@ -16,6 +16,8 @@ const MAX_OUTLIERS: usize = 1 << 20;
 pub(crate) struct Reading {
     pub column: usize,
     pub time: Time,
+    /// Seconds east of UTC.
+    pub offset: i32,
     pub value: f64,
 }
 
@@ -43,6 +45,9 @@ pub(crate) struct Assembler {
     has_wrong_clock: bool,
     values: Vec<f64>,
     times: Vec<Time>,
+    offsets: Vec<i32>,
+    /// The offset from UTC in the last closed period, and each later period from which another one holds.
+    offset: (i32, VecDeque<(i64, i32)>),
     late: u64,
 }
 
@@ -66,6 +71,8 @@ impl Assembler {
             has_wrong_clock: false,
             values: Vec::new(),
             times: Vec::new(),
+            offsets: Vec::new(),
+            offset: <_>::default(),
             late: 0,
         })
     }
@@ -81,6 +88,7 @@ impl Assembler {
         }
         (self.present, self.started, self.slack) =
             (saved.present, saved.started, self.slack.and(saved.slack.or(Some(0))));
+        self.offset = saved.offset.clone();
         for (column, (rhythm, cells)) in input.positions(&saved.names).into_iter().zip(&saved.channels) {
             let Some(column) = column else { continue };
             self.rhythms[column] = rhythm.clone();
@@ -95,7 +103,16 @@ impl Assembler {
         let channels =
             self.rhythms.iter().enumerate().map(|(column, rhythm)| (rhythm.clone(), cells(column))).collect();
         let Self { period, present, started, slack, .. } = *self;
-        OpenPeriods { rows, period, present, started, slack, names: input.names().to_vec(), channels }
+        OpenPeriods {
+            rows,
+            period,
+            present,
+            started,
+            slack,
+            offset: self.offset.clone(),
+            names: input.names().to_vec(),
+            channels,
+        }
     }
 
     pub fn record(&mut self, reading: Reading) {
@@ -157,10 +174,16 @@ impl Assembler {
         self.rhythms.iter_mut().for_each(|rhythm| rhythm.last = None);
     }
 
-    fn place(&mut self, Reading { column, time: Time(time), value }: Reading) {
+    fn place(&mut self, Reading { column, time: Time(time), offset, value }: Reading) {
         let period = time.div_euclid(self.period);
         self.present.get_or_insert((period, time));
         self.rhythms[column].add(time);
+        let (closed, changes) = &mut self.offset;
+        match changes.back_mut() {
+            Some((since, last)) if *since >= period => *last = if *since == period { offset } else { *last },
+            last if last.as_ref().map_or(*closed, |last| last.1) == offset => {}
+            _ => changes.push_back((period, offset)),
+        }
         self.advance_to(time);
         let Some((oldest, now)) = &mut self.present else { return };
         let lag = now.saturating_sub(time);
@@ -238,6 +261,14 @@ impl Assembler {
     fn close_oldest(&mut self) {
         let Some((oldest, _)) = &mut self.present else { return };
         self.times.push(Time(oldest.saturating_mul(self.period)));
+        while let Some(&(_, offset)) = self.offset.1.front().filter(|(since, _)| since <= oldest) {
+            self.offset.0 = offset;
+            self.offset.1.pop_front();
+        }
+        if self.offset.0 != 0 || !self.offsets.is_empty() {
+            self.offsets.resize(self.times.len() - 1, 0);
+            self.offsets.push(self.offset.0);
+        }
         *oldest = oldest.saturating_add(1);
         self.started = true;
         self.slack = self.slack.map(|slack| (slack - self.period / 10).max(0));
@@ -254,11 +285,26 @@ impl Assembler {
 
     /// The frames closed since the last call.
     pub fn take_frames(&mut self) -> Option<Frames> {
-        self.has_frames().then(|| Frames::new(self.width, std::mem::take(&mut self.values)).times(self.times.drain(..)))
+        self.has_frames().then(|| {
+            Frames::new(self.width, std::mem::take(&mut self.values))
+                .times(self.times.drain(..))
+                .offsets(self.offsets.drain(..))
+        })
     }
 
     /// The number of readings discarded since the last call.
     pub fn take_late(&mut self) -> u64 {
         std::mem::take(&mut self.late)
     }
+}
+
+#[test]
+fn each_period_has_the_offset_of_its_readings_or_of_those_before() {
+    let settings = Readings { period: Some(std::time::Duration::from_nanos(10)), ..Readings::default() };
+    let mut assembler = Assembler::new(&settings, 1, None).unwrap();
+    for (time, offset) in [(0, 0), (10, 3600), (30, 3600), (40, 7200), (35, 3600), (50, 7200)] {
+        assembler.record(Reading { column: 0, time: Time(time), offset, value: 1.0 });
+    }
+    assembler.finish();
+    assert_eq!(assembler.take_frames().unwrap().offsets, [0, 3600, 3600, 3600, 7200, 7200]);
 }

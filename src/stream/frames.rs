@@ -109,7 +109,12 @@ impl Frames {
     }
 
     pub(crate) fn local_time(&self, row: usize) -> Option<LocalTime> {
-        Some(LocalTime { time: self.time(row)?, offset: self.offsets.get(row).copied().unwrap_or(0) })
+        Some(LocalTime { time: self.time(row)?, offset: self.offset(row) })
+    }
+
+    /// The [offset](Self::offsets) of one frame.
+    pub fn offset(&self, row: usize) -> i32 {
+        self.offsets.get(row).copied().unwrap_or(0)
     }
 
     /// Whether any value of a row that exists is present.

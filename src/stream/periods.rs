@@ -1,5 +1,7 @@
 //! What an assembler keeps for each channel and period, and how much of that a checkpoint carries to the next run.
 
+use std::collections::VecDeque;
+
 use serde::{Deserialize, Serialize};
 
 use super::hold::Hold;
@@ -76,6 +78,7 @@ pub(crate) struct OpenPeriods {
     pub(super) present: Option<(i64, i64)>,
     pub(super) started: bool,
     pub(super) slack: Option<i64>,
+    pub(super) offset: (i32, VecDeque<(i64, i32)>),
     pub(super) names: Vec<String>,
     /// For each name: its rhythm, and its cell in each open period, oldest first.
     pub(super) channels: Vec<(Rhythm, Vec<Cell>)>,

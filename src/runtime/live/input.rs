@@ -38,8 +38,13 @@ impl Input {
 
     /// OutputFiles one reading, for a network with a [`period`](crate::Network::period).
     pub async fn record(&self, channel: &str, time: impl Into<Time>, value: f64) -> Result<()> {
+        self.record_local(channel, time, 0, value).await
+    }
+
+    /// Records a reading with the [offset](Frames::offsets) of its local time, which its period then has.
+    pub async fn record_local(&self, channel: &str, time: impl Into<Time>, offset: i32, value: f64) -> Result<()> {
         self.shared.plan.config.readings.period.ok_or(FrameError::NoPeriod)?;
-        let reading = Reading { column: self.shared.plan.column(channel)?, time: time.into(), value };
+        let reading = Reading { column: self.shared.plan.column(channel)?, time: time.into(), offset, value };
         if *self.shared.behind.borrow() {
             let _ = self.shared.behind.subscribe().wait_for(|&behind| !behind).await;
         }

@@ -258,7 +258,7 @@ async fn record(feed: &destin::Input, names: &[String], frames: &Frames, channel
         // A row without any value still tells that time goes on.
         let first = readings.next().unwrap_or((&names[0], f64::NAN));
         for (name, value) in std::iter::once(first).chain(readings) {
-            feed.record(name, time, value).await?;
+            feed.record_local(name, time, frames.offset(row), value).await?;
         }
     }
     Ok(())

@@ -83,7 +83,7 @@ pub(crate) const TUNING: Tuning = Tuning {
 
     quantum: 0.4,
     resolution: 0.035,
-    departure: 0.16,
+    departure: 0.11,
 
     margin: 2.0,
     weight: 0.2,

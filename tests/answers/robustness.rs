@@ -55,7 +55,7 @@ fn a_network_recovers_from_100_000_identical_rows() {
         assert_eq!(alarms(&results[200..100_000]), [0_u64; 0]);
         assert!(!alarms(&results[100_000..100_010]).is_empty());
         assert!(mean_score(&results[103_500..104_000]) < 2.0);
-        assert!(results[104_000].alarm);
+        assert!(results[104_000].alarm, "after {live} live rows: {:?}", alarms(results));
     }
 }
 

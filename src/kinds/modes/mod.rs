@@ -107,7 +107,9 @@ impl Kind for Modes {
             block.distance.set(flush(before + rise.min(rise * (1.0 / TUNING.transition))));
             let distance = distance.is_nan().select(distance, block.distance.get(cpu));
             let Calibration { baseline, threshold } = &mut block.calibration;
-            let z = baseline.update_unaccepting(distance, f32x16::splat(cpu, TUNING.departure), conditions);
+            // A distance is skewed, so its own spread understates how far it goes.
+            let floor = baseline.mean.get(cpu) * 0.5 + TUNING.departure;
+            let z = baseline.update_unaccepting(distance, floor, conditions);
             has_lasted |= baseline.lasted(cpu, 1.0, conditions).any_true();
             let judged = threshold.judge(z, 1.0, conditions);
             report.add_block(index, contribution(judged.excess * TUNING.weight), judged.ratio, |lane| {

@@ -180,6 +180,16 @@ impl Plan {
         Some(Time::from(deadline.saturating_mul(height as u32)).0 as Nanos)
     }
 
+    /// The layer of a node, or the one above all of them for the collector.
+    pub fn height(&self, address: NodeId) -> usize {
+        if address == self.collector() { self.graph.layers() } else { self.graph.layer(address) }
+    }
+
+    /// Under the exact schedule, advice also keeps a child from running ahead, so it is sent even if it is not used.
+    pub fn sends_advice(&self) -> bool {
+        !self.is_free() || self.config.advice != Some(false)
+    }
+
     /// Whether the nodes together outgrow a core's cache, so that each has left it by its next turn.
     pub fn is_large(&self) -> bool {
         self.collector() > CACHED_NODES

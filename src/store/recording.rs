@@ -40,6 +40,8 @@ pub(crate) enum LogEntry {
     Restore { task: u32, mode: ModeRecord, saved: Box<NodeRecord> },
     /// The next results, as a [`ResultRecord::BATCH`].
     Results(Record),
+    /// The batch with this frame reached a leaf without the readings of some columns.
+    Lacking { task: u32, frame: u64, columns: Vec<u32> },
     /// Format 1 has only this of the next `count` results.
     #[serde(skip)]
     Digest { count: u32, digest: u32 },

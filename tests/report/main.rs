@@ -12,12 +12,16 @@ use tempfile::TempDir;
 
 /// Runs `destin` with `--report` in a folder that holds `files`, and returns the page.
 fn report(words: &str, files: &[(&str, &[u8])]) -> String {
+    report_with_status(words, files, 0)
+}
+
+fn report_with_status(words: &str, files: &[(&str, &[u8])], status: i32) -> String {
     let folder = TempDir::new().unwrap();
     files.iter().for_each(|(name, bytes)| fs::write(folder.path().join(name), bytes).unwrap());
     let mut command = Command::new(env!("CARGO_BIN_EXE_destin"));
     command.current_dir(&folder).args(words.split(' ')).args(["--report", "page.html"]).stdout(Stdio::null());
     let output = command.output().unwrap();
-    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    assert_eq!(output.status.code(), Some(status), "{}", String::from_utf8_lossy(&output.stderr));
     fs::read_to_string(folder.path().join("page.html")).unwrap()
 }
 
@@ -163,4 +167,20 @@ fn each_kind_of_run_draws_its_sections() {
         let script = "return [texts('h2').join(', '), /undefined|NaN|null/.test(all('main')[0].innerHTML), all('svg path').length > 0];";
         assert_eq!(in_browser(&report(words, &files), script), json!([sections, false, true]), "{words}");
     }
+}
+
+#[test]
+#[ignore = "needs Chromium"]
+fn a_sweep_shows_every_case_by_its_whole_name_and_a_stuck_run_as_stuck() {
+    let host = "gateway_in_the_north_east_corner_of_the_second_floor_of_the_pump_house_by_the_river";
+    let scenario = format!(
+        "rate = '50Hz'\nhosts.board.sensors = ['all']\nhosts.{host}.nodes = ['all']\nlinks = [{{ between = ['*', '*'] }}]"
+    );
+    let words = format!("simulate s.toml in.csv --seeds 5 --set links.loss=0,1 --set hosts.{host}.update=1us,2us,3us");
+    let page = report_with_status(&words, &[("in.csv", &table("a,b", 50, 0)), ("s.toml", scenario.as_bytes())], 1);
+    let script = "const rows = all('td.label').map((cell) => [cell.textContent, cell.nextSibling.textContent]);
+        return [texts('.pair .key'), new Set(rows.map(([label]) => label)).size, rows.filter(([, median]) => median === 'stuck').length,
+            texts('section .tile b')];";
+    let cases = [1, 2, 3].map(|time| format!("links.loss=0, hosts.{host}.update={time}us"));
+    assert_eq!(in_browser(&page, script), json!([cases, 30, 15, ["stuck", "0"]]));
 }

@@ -66,7 +66,7 @@ fn a_sweep_runs_every_combination_with_every_seed() {
     assert!(spread(3, "min") < spread(3, "max") && spread(3, "deviation") > 0.0);
     assert_eq!(cases[3]["runs"][2]["seed"], 7);
     assert_eq!(printed(&folder, &format!("{words} --report r.html")).matches("30ms").count(), 2);
-    assert!(read(&folder, "r.html").contains("links.latency=30ms, links.0.jitter=5ms, seed 7"));
+    assert!(read(&folder, "r.html").contains(r#"["links.latency=30ms","links.0.jitter=5ms","seed 7"]"#));
 }
 
 #[test]
@@ -85,4 +85,29 @@ fn a_failure_has_its_status_and_names_its_cause() {
         let message = String::from_utf8(output.stderr).unwrap();
         assert!(output.status.code() == Some(status) && message.contains(expected), "{words}: {message}");
     }
+}
+
+#[test]
+fn looking_at_a_run_never_changes_it() {
+    let folder = folder(&format!(
+        "rate = '20Hz'\nschedule = 'free'\ndeadline = '30ms'\n{BOARDS}loss = 0.02\nbandwidth = '59kbit/s'"
+    ));
+    let plain = printed(&folder, "simulate s.toml in.csv --json");
+    printed(&folder, "simulate s.toml in.csv -o plain.csv");
+    for options in ["", " --report r.html", " --trace t", " --record r", " --report r.html --trace t --record r"] {
+        assert_eq!(printed(&folder, &format!("simulate s.toml in.csv --json -o out.csv{options}")), plain, "{options}");
+        assert!(read(&folder, "out.csv") == read(&folder, "plain.csv"), "{options}");
+    }
+}
+
+#[test]
+fn hosts_that_no_path_joins_are_named() {
+    let folder = folder("hosts.board.nodes = ['leaves']\nhosts.cloud.nodes = ['rest']");
+    for options in ["", " --seeds 2"] {
+        assert!(
+            printed(&folder, &format!("simulate s.toml in.csv{options}"))
+                .contains("no declared links join board to cloud")
+        );
+    }
+    assert!(!printed(&self::folder(BOARDS), "simulate s.toml in.csv").contains("no declared"));
 }

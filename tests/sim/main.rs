@@ -5,6 +5,8 @@ mod exact;
 mod free;
 mod links;
 mod quality;
+mod radio;
+mod routing;
 mod scenarios;
 mod support;
 mod timing;

@@ -58,6 +58,11 @@ fn a_mistake_is_named() {
         (link("bandwidth = '0bit/s'"), "\"0bit/s\" is too small"),
         (link("loss = 30"), "links.0: loss is a probability"),
         (link("loss = nan"), "links.0: loss is a probability"),
+        (link("shared = true"), "links.0: a shared channel needs a bandwidth"),
+        (link("bandwidth = '1kB/s'\nduty_cycle = 0"), "links.0: duty_cycle is the share of time"),
+        (link("loss = 0.1\nburst = 0.5"), "links.0: burst must be from 1"),
+        (link("loss = 0.9\nburst = 2"), "links.0: bursts this short"),
+        ("hosts.x.energy.battery = '2400mAh'".into(), "one of the units nJ"),
         (link("samples = []"), "links.0: samples is empty"),
         (link("[[links]]\nbetween = ['bord', 'cloud']"), "links.1: \"bord\" matches no host; there are board/a"),
         (fault("crash = 'board/e'"), "faults.0: \"board/e\" matches no host"),
@@ -103,7 +108,17 @@ fn a_built_scenario_equals_its_file_and_has_its_limits() {
         .host("b", Host::default().nodes(["upper"]).count(two).update(ms(2)).cores(two))
         .host("c", Host::default().nodes(["root"]).each_node())
         .host("d", Host::default().output())
-        .link(radio.clone().bandwidth(19_200.0).buffer(ms(500)))
+        .link(
+            radio
+                .clone()
+                .bandwidth(19_200.0)
+                .buffer(ms(500))
+                .return_bandwidth(800.0)
+                .shared()
+                .duty_cycle(0.1)
+                .retries(3)
+                .burst(4.0),
+        )
         .link(Link::between("b", "c").samples([ms(1), ms(3)]))
         .fault(Fault::partition(ms(1), "a", "b").lasting(ms(2)))
         .fault(Fault::crash(ms(3), "c"))
@@ -120,6 +135,7 @@ fn a_built_scenario_equals_its_file_and_has_its_limits() {
         ]
         [[links]]\nbetween = ['a', 'b']\nlatency = '40ms'\njitter = '9ms'\ndistribution = 'log-normal'\nloss = 0.1
         bandwidth = '19.2kbit/s'\nbuffer = '500ms'
+        return_bandwidth = '100B/s'\nshared = true\nduty_cycle = 0.1\nretries = 3\nburst = 4
         [[links]]\nbetween = ['b', 'c']\nsamples = ['1ms', '3ms']";
     assert_eq!(built, scenario(file));
     assert_eq!(built.with("rate", "max").unwrap(), built.clone().rate(f64::INFINITY));

@@ -180,13 +180,18 @@ impl Probe {
         let address = self.task as NodeId;
         for input in (0..inputs.ports()).filter(|&input| inputs.entry(input, 0).is_none()) {
             let plan = &self.sinks.plan;
-            let height = if advice_queues.is_some() { plan.graph.layer(address) } else { plan.graph.layers() };
-            let deadline = inputs.stamp(0).saturating_add(plan.patience(height).unwrap_or(0));
+            let deadline = inputs.stamp(0).saturating_add(plan.patience(plan.height(address)).unwrap_or(0));
             let missed =
                 Kind::Missed { child: self.sender(input as u32), overdue: port.now().saturating_sub(deadline) };
             self.push(self.time, inputs.frame(), count, missed);
         }
         if self.logs_steps() {
+            if let Some(feed) =
+                inputs.entry(0, 0).and_then(|(batch, _)| batch.feed.as_ref().filter(|_| batch.lacks_readings()))
+            {
+                let lacking = LogEntry::Lacking { task: self.task, frame: inputs.frame(), columns: feed.lost.clone() };
+                self.buffers().entries.push(lacking);
+            }
             for ahead in 0..count {
                 let step = step_entry(&self.sinks.plan, address, inputs, ahead, advice_queues);
                 self.buffers().entries.push(step);

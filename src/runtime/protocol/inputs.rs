@@ -13,6 +13,10 @@ pub(crate) struct InputQueues {
     frame: u64,
     epoch: u64,
     patience: Option<Nanos>,
+    /// The ports that hold no batch. With `waiting`, it spares a task with thousands of ports a scan for each message.
+    silent: usize,
+    /// The frame and epoch that wait for a silent port, and their deadline.
+    waiting: Option<((u64, u64), Nanos)>,
 }
 
 #[derive(Debug)]
@@ -43,8 +47,9 @@ pub(crate) enum Arrival {
 
 impl InputQueues {
     pub fn new(ports: usize, frame: u64, patience: Option<Nanos>) -> Self {
+        let silent = ports;
         let ports = (0..ports).map(|_| PortQueue { queue: VecDeque::new(), reached: (frame, 0) }).collect();
-        Self { ports, frame, epoch: 0, patience }
+        Self { ports, frame, epoch: 0, patience, silent, waiting: None }
     }
 
     /// The frame that is next to be computed.
@@ -67,16 +72,21 @@ impl InputQueues {
         input.reached = (batch.end(), batch.mode.epoch);
         let late = self.frame.clamp(batch.first, batch.end()) - batch.first;
         if batch.end() > self.frame || batch.mode.epoch > self.epoch {
+            self.silent -= usize::from(input.queue.is_empty());
+            self.waiting.take_if(|(position, _)| (batch.first.max(self.frame), batch.mode.epoch) < *position);
             input.queue.push_back(batch);
         }
         if late == 0 { Arrival::InTime } else { Arrival::Late(late as usize) }
     }
 
     /// Moves on to the earliest command or frame that any port holds, once every port has a batch or its deadline is past.
-    pub fn next(&mut self, now: impl FnOnce() -> Nanos) -> Next {
-        let silent = self.ports.iter().any(|input| input.queue.is_empty());
+    pub fn next(&mut self, now: impl Fn() -> Nanos) -> Next {
+        let silent = self.silent > 0;
         if silent && self.patience.is_none() {
             return Next::Wait(None);
+        }
+        if let Some((_, deadline)) = self.waiting.filter(|&(_, deadline)| silent && now() < deadline) {
+            return Next::Wait(Some(deadline));
         }
         let heads = || self.ports.iter().filter_map(|input| input.queue.front());
         let Some(earliest) = heads().min_by_key(|batch| (batch.first.max(self.frame), batch.mode.epoch)) else {
@@ -86,7 +96,8 @@ impl InputQueues {
         let stamp =
             if mode.epoch > self.epoch { earliest.opened } else { earliest.stamp((frame - earliest.first) as usize) };
         let deadline = self.patience.filter(|_| silent).map(|patience| stamp.saturating_add(patience));
-        if deadline.is_some_and(|deadline| now() < deadline) {
+        self.waiting = deadline.filter(|&deadline| now() < deadline).map(|deadline| ((frame, mode.epoch), deadline));
+        if self.waiting.is_some() {
             return Next::Wait(deadline);
         }
         let until = heads().map(|batch| if batch.first > frame { batch.first } else { batch.end() }).min();
@@ -125,10 +136,11 @@ impl InputQueues {
 
     /// Moves past `count` frames, and drops the batches that are used up so that their senders can refill them.
     pub fn advance(&mut self, count: usize) {
-        self.frame += count as u64;
+        (self.frame, self.waiting) = (self.frame + count as u64, None);
         for PortQueue { queue, .. } in &mut self.ports {
             while queue.front().is_some_and(|batch| batch.end() <= self.frame && batch.mode.epoch <= self.epoch) {
                 queue.pop_front();
+                self.silent += usize::from(queue.is_empty());
             }
         }
     }

@@ -105,6 +105,19 @@ impl Batch {
         }
     }
 
+    /// A batch from the source as a leaf has it that did not get the readings of the `lost` columns.
+    pub fn without(&self, lost: Vec<u32>) -> Self {
+        let feed = self.feed.as_ref().map(|Feed { frames, offset, stale, .. }| {
+            let frames = frames.without(*offset..offset + self.len, lost.iter().map(|&column| column as usize));
+            Feed { frames: Arc::new(frames), offset: 0, stale: stale.clone(), saved: None, lost }
+        });
+        Self { first: self.first, len: self.len, mode: self.mode, opened: self.opened, feed, ..Self::default() }
+    }
+
+    pub fn lacks_readings(&self) -> bool {
+        self.feed.as_ref().is_some_and(|feed| !feed.lost.is_empty())
+    }
+
     /// Empties the batch and keeps its buffers.
     pub fn reopen(&mut self, first: u64, mode: Mode, opened: Nanos) {
         (self.first, self.len, self.mode, self.opened) = (first, 0, mode, opened);
@@ -121,6 +134,8 @@ pub(crate) struct Feed {
     pub stale: Option<Arc<[usize]>>,
     /// The source's part of a snapshot.
     pub saved: Option<Box<StreamState>>,
+    /// The columns whose readings did not reach this leaf in time.
+    pub lost: Vec<u32>,
 }
 
 /// The buffers of the message last sent, if every receiver is done with it, or else new ones.

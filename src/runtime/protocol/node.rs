@@ -87,7 +87,6 @@ impl Actor {
     pub fn new(plan: &Arc<Plan>, id: NodeId, start: &Snapshot) -> Result<Box<Self>> {
         let parents = plan.graph.parents(id).iter();
         let histories = parents.map(|parent| NodeRecord::history(start.node(parent.node), plan.lag));
-        let height = |task| if task == plan.collector() { plan.graph.layers() } else { plan.graph.layer(task) };
         Ok(Box::new(Self {
             id,
             unit: Unit::new(plan, id, start.node(id))?,
@@ -100,7 +99,7 @@ impl Actor {
             held: Vec::new(),
             advice: Arc::default(),
             fallback: start.node(id).filter(|_| plan.is_free()).cloned().map(Box::new),
-            due: plan.above(id).filter_map(|above| plan.patience(height(above.node))).max(),
+            due: plan.above(id).filter_map(|above| plan.patience(plan.height(above.node))).max(),
             paces: [0; 2],
             failure: None,
             plan: Arc::clone(plan),
@@ -243,7 +242,7 @@ impl Actor {
         for parent in self.plan.above(self.id) {
             port.send(parent.node, Message::Up(parent.port, Arc::clone(&self.out)));
         }
-        if self.plan.graph.layer(self.id) > 0 {
+        if self.plan.graph.layer(self.id) > 0 && self.plan.sends_advice() {
             self.advise(port);
         }
         // A long batch kept by each node of a large image would be a fifth of all memory, and out of the cache by its next turn.

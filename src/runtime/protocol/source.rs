@@ -106,7 +106,7 @@ impl Source {
     }
 
     fn batch(&self, frames: Arc<Frames>, offset: usize, now: Nanos) -> Batch {
-        let feed = Feed { frames, offset, stale: self.stale.clone(), saved: None };
+        let feed = Feed { frames, offset, stale: self.stale.clone(), saved: None, lost: Vec::new() };
         Batch { first: self.stream.rows, mode: self.mode, opened: now, feed: Some(feed), ..Batch::default() }
     }
 

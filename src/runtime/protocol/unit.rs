@@ -167,7 +167,9 @@ impl Unit {
     /// Gives `out` the marks, times and summaries of its next `count` frames, as far as the `inputs` decide them. Unless
     /// they `may_lack` anything, they are taken to be complete.
     fn inherit(&self, inputs: &[Option<Entry<'_>>], count: usize, may_lack: bool, out: &mut Batch) {
-        let (first, out, complete) = (out.len, &mut out.output, inputs.iter().all(Option::is_some));
+        let is_whole =
+            |input: &Option<Entry<'_>>| input.is_some_and(|(batch, _)| !(may_lack && batch.lacks_readings()));
+        let (first, out, complete) = (out.len, &mut out.output, inputs.iter().all(is_whole));
         out.marks.resize(first + count, Mark { complete, ..Mark::default() });
         out.summaries.resize(first + count, Summary::default());
         if self.needs_time {

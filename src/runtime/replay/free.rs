@@ -52,6 +52,11 @@ impl FreeReplay {
                 unit.apply(plan, mode.into(), mode.into());
                 self.units[task as usize] = unit;
             }
+            LogEntry::Lacking { task, frame, columns } if (task as usize) < output => {
+                let holds = |batch: &&mut Arc<Batch>| (batch.first..batch.end()).contains(&frame);
+                let batch = self.links[task as usize][0].iter_mut().find(holds).ok_or(Problem::Damaged)?;
+                *batch = Arc::new(batch.without(columns));
+            }
             _ => return Err(Problem::Damaged),
         }
         Ok(None)

@@ -161,7 +161,8 @@ impl Replay {
                     let FeedRecord { first, mode, frames, stale } = *feed;
                     let frames = Arc::new(Frames::from(frames));
                     self.stamps.extend((0..frames.len()).map(|row| frames.stamps.get(row).cloned()));
-                    let (len, feed) = (frames.len(), Some(Feed { frames, offset: 0, stale, saved: None }));
+                    let (len, feed) =
+                        (frames.len(), Some(Feed { frames, offset: 0, stale, saved: None, lost: Vec::new() }));
                     let batch = Batch { first, len, mode: mode.into(), feed, ..Batch::default() };
                     match engine {
                         Engine::Exact(exact) => exact.compute(&batch, &mut self.results)?,

@@ -35,7 +35,10 @@ impl RunCounters {
         match note {
             Note::Computing { count, inputs, advice_queues } => {
                 let (count, frame) = (count as u64, inputs.frame());
-                if free && (0..inputs.ports()).any(|port| inputs.entry(port, 0).is_none()) {
+                if free
+                    && (0..inputs.ports())
+                        .any(|port| inputs.entry(port, 0).is_none_or(|(batch, _)| batch.lacks_readings()))
+                {
                     self.missed += count;
                 }
                 for (given, _) in advice_queues.into_iter().flat_map(|advice_queues| advice_queues.upcoming()).flatten()

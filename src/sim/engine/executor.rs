@@ -16,7 +16,7 @@ use crate::runtime::{Actor, Collector, Delivery, Environment, Nanos, Observer, P
 use crate::sim::scenario::{Scenario, ScenarioError};
 use crate::stream::Frames;
 use crate::trace::Kind;
-use crate::{Error, Outcome, Snapshot};
+use crate::{Config, Error, Outcome, Snapshot};
 
 /// The state at the end of a simulation.
 pub(crate) struct FinalState {
@@ -60,10 +60,10 @@ pub(crate) fn run(
     start: &Arc<Snapshot>,
     input: &[Arc<Frames>],
 ) -> Result<FinalState, ScenarioError> {
-    let world = RefCell::new(World::new(plan, Cluster::new(scenario, plan)?));
+    let world = RefCell::new(World::new(plan, wire_plan(plan, start)?, Cluster::new(scenario, plan)?));
     let input: Result<Vec<_>, _> = input.iter().map(|frames| plan.accept(Arc::clone(frames))).collect();
     let input = input.map_err(crate::Error::from)?;
-    let mut feeder = Feeder::new(scenario, plan, start, &input)?;
+    let mut feeder = Feeder::new(scenario, &world.borrow(), start, &input)?;
     let (results, times) = (Vec::with_capacity(feeder.times.len()), Vec::with_capacity(feeder.times.len()));
     let deliveries = RefCell::new(Deliveries { results, times, latest: Arc::clone(start), snapshots: 0 });
     let observer = Observer::start(plan, start, environment(&world.borrow()))?;
@@ -76,6 +76,14 @@ pub(crate) fn run(
     };
     let Deliveries { results, times: delivered, .. } = deliveries.into_inner();
     Ok(FinalState { world: world.into_inner(), results, measured: feeder.times, delivered, finished })
+}
+
+/// The details that a report asks for would not be sent by the network that is simulated, so they take no bandwidth.
+fn wire_plan(plan: &Arc<Plan>, start: &Snapshot) -> Result<Arc<Plan>, Error> {
+    if !plan.config.details {
+        return Ok(Arc::clone(plan));
+    }
+    Plan::resume(Config { details: false, ..plan.config.clone() }, plan.input.clone(), start, None).map(Arc::new)
 }
 
 fn environment(World { cluster, plan, .. }: &World) -> Environment {
@@ -127,6 +135,7 @@ fn drive(
         let progress = deliveries.borrow().progress();
         if feeder.next_time(progress) <= now {
             feeder.feed(&mut world.borrow_mut(), observer, progress);
+            world.borrow_mut().process_due();
         }
         while let Some(id) = { world.borrow_mut().next_task() } {
             let Some(slot) = tasks.get_mut(id) else {

@@ -2,7 +2,7 @@ use std::sync::Arc;
 
 use super::event_queue::NEVER;
 use super::world::World;
-use crate::runtime::{Batch, Command, Nanos, Observer, Plan, Source};
+use crate::runtime::{Batch, Command, Nanos, Observer, Source};
 use crate::sim::scenario::{Interval, Rate, Scenario, ScenarioError};
 use crate::store::Snapshot;
 use crate::stream::Frames;
@@ -14,7 +14,7 @@ pub(crate) struct Feeder<'a> {
     input: &'a [Arc<Frames>],
     row: usize,
     fed: usize,
-    /// When each frame is measured. At the highest rate, that is when there is room for it.
+    /// When the first sensor measures each frame. At the highest rate, that is when there is room for it.
     pub times: Vec<Nanos>,
     paced: bool,
     capacity: usize,
@@ -35,16 +35,19 @@ pub(crate) struct Progress {
 impl<'a> Feeder<'a> {
     pub fn new(
         scenario: &Scenario,
-        plan: &Arc<Plan>,
+        World { plan, cluster, .. }: &World,
         start: &Snapshot,
         input: &'a [Arc<Frames>],
     ) -> Result<Self, ScenarioError> {
         let frames = input.iter().map(|frames| frames.len()).sum();
-        let times = match scenario.spec.rate {
+        let mut times: Vec<Nanos> = match scenario.spec.rate {
             Some(Rate::Hertz(rate)) => (0..frames).map(|frame| (frame as f64 * 1e9 / rate).round() as Nanos).collect(),
             Some(Rate::Max) => vec![0; frames],
             None => own_times(input)?,
         };
+        for time in &mut times {
+            *time = cluster.sensor_clocks.iter().map(|clock| clock.when(*time)).min().unwrap_or(*time);
+        }
         let checkpoint = scenario.spec.checkpoint.filter(|_| plan.is_free());
         Ok(Self {
             source: Source::new(plan, start),
@@ -73,6 +76,7 @@ impl<'a> Feeder<'a> {
 
     pub fn feed(&mut self, world: &mut World, observer: &Observer, progress: Progress) {
         let now = world.now;
+        let stamp = world.cluster.sensor_clocks.iter().map(|clock| clock.read(now)).max().unwrap_or(now);
         let mut send = |batch: Batch, measured: &[Nanos]| {
             observer.fed(&batch, now, &measured[..batch.len]);
             world.feed(batch);
@@ -82,7 +86,7 @@ impl<'a> Feeder<'a> {
             self.checkpoint.filter(|_| self.next_snapshot <= now && self.snapshots == progress.snapshots)
         {
             (self.next_snapshot, self.snapshots) = (now.saturating_add(every.0), self.snapshots + 1);
-            send(self.source.command(&Command::Snapshot, now), &[]);
+            send(self.source.command(&Command::Snapshot, stamp), &[]);
         }
         let room = self.fed..self.times.len().min(progress.results + self.capacity);
         let end = self.fed + self.times[room].iter().take_while(|&&time| time <= now).count();
@@ -92,7 +96,7 @@ impl<'a> Feeder<'a> {
         while let Some((frames, later)) = self.input.split_first().filter(|_| self.fed < end) {
             let rows = self.row..frames.len().min(self.row + end - self.fed);
             self.row = rows.end;
-            self.source.feed(frames, rows, now, |batch| {
+            self.source.feed(frames, rows, stamp, |batch| {
                 let measured = &self.times[self.fed..];
                 self.fed += batch.len;
                 send(batch, measured);
@@ -103,7 +107,7 @@ impl<'a> Feeder<'a> {
         }
         if self.fed == self.times.len() {
             self.ended = true;
-            send(self.source.command(&Command::End { snapshot: false }, now), &[]);
+            send(self.source.command(&Command::End { snapshot: false }, stamp), &[]);
         }
     }
 }

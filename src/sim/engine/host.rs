@@ -3,7 +3,7 @@ use std::collections::BinaryHeap;
 use std::ops::Range;
 
 use crate::runtime::Nanos;
-use crate::sim::scenario::Host;
+use crate::sim::scenario::{Energy, Host};
 
 const BILLION: i128 = 1_000_000_000;
 
@@ -19,6 +19,7 @@ pub(crate) struct HostState {
     pub slow: Vec<(Range<Nanos>, f64)>,
     pub down: Vec<Range<Nanos>>,
     pub busy: u128,
+    pub energy: Option<Energy>,
 }
 
 impl HostState {
@@ -31,6 +32,7 @@ impl HostState {
             slow: Vec::new(),
             down: Vec::new(),
             busy: 0,
+            energy: spec.energy,
         }
     }
 
@@ -62,8 +64,8 @@ impl HostState {
     }
 }
 
-/// A host's local clock. Frames carry true time, so a clock that is ahead brings deadlines forward.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// A host's local clock. One that is ahead makes its sensors measure, and its deadlines pass, earlier.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Clock {
     offset: i64,
     /// In parts per billion.
@@ -71,7 +73,7 @@ pub(crate) struct Clock {
 }
 
 impl Clock {
-    const TRUE: Self = Self { offset: 0, drift: 0 };
+    pub const TRUE: Self = Self { offset: 0, drift: 0 };
 
     #[inline]
     pub fn read(self, time: Nanos) -> Nanos {

@@ -9,12 +9,16 @@ mod executor;
 mod feeder;
 mod host;
 mod link;
+mod medium;
 mod message_slab;
 mod port;
+mod readings;
+mod routing;
 mod world;
 
 pub(super) use cluster::route;
 pub(super) use counters::Disruption;
 pub(super) use executor::{FinalState, run};
 pub(super) use host::HostState;
+pub(super) use medium::Owner;
 pub(super) use world::World;

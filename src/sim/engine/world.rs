@@ -4,13 +4,22 @@ use std::collections::VecDeque;
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::cluster::{Cluster, LeafGroup};
+use slab::Slab;
+
+use super::cluster::{Cluster, Path};
 use super::counters::{Disruption, RunCounters};
 use super::event_queue::{Event, EventQueue, NEVER};
+use super::link::overlaps;
 use super::message_slab::{Inbox, MessageSlab, NO_SLOT, Slot};
+use super::readings::PendingBatch;
 use crate::graph::NodeId;
 use crate::runtime::wire;
 use crate::runtime::{Batch, Message, Nanos, Plan};
+
+/// In place of a task, marks an event whose slot is a [`Transit`] that has reached a host.
+const TRANSIT: u32 = u32::MAX;
+/// In place of a task, marks an event whose slot is a group of leaves whose deadline has come.
+const READINGS_DUE: u32 = u32::MAX - 1;
 
 /// The virtual clock, the messages in flight and the state of each task.
 pub(crate) struct World {
@@ -26,8 +35,35 @@ pub(crate) struct World {
     events: EventQueue,
     due: Vec<Event>,
     tasks: Vec<TaskState>,
-    /// When the readings being fed arrive over each sensor route.
-    arrivals: Vec<Option<Nanos>>,
+    transits: Slab<Transit>,
+    /// The number of batches fed.
+    fed: u64,
+    /// The plan by which messages are sized. It leaves out what only an observer asked for.
+    wire_plan: Arc<Plan>,
+}
+
+/// Something that does not go straight into an inbox at the end of its next link.
+struct Transit {
+    contents: Contents,
+    bytes: usize,
+    /// The first frame in it.
+    frame: u64,
+    path: Option<Path>,
+    /// How many links of the path lie behind it.
+    hops: usize,
+}
+
+enum Contents {
+    Message {
+        from: NodeId,
+        to: NodeId,
+        message: Message,
+    },
+    /// One sensor route's part of a batch.
+    Readings {
+        route: usize,
+        number: u64,
+    },
 }
 
 /// What a task has been sent, and what it is waiting for.
@@ -51,7 +87,7 @@ enum State {
 }
 
 impl World {
-    pub fn new(plan: &Arc<Plan>, cluster: Cluster) -> Self {
+    pub fn new(plan: &Arc<Plan>, wire_plan: Arc<Plan>, cluster: Cluster) -> Self {
         let entry = |_| TaskState { inbox: Inbox::EMPTY, state: State::Dead, until: NEVER, timer: NEVER, updates: 0 };
         Self {
             now: 0,
@@ -62,7 +98,9 @@ impl World {
             events: EventQueue::new(),
             due: Vec::new(),
             tasks: (0..=plan.collector()).map(entry).collect(),
-            arrivals: Vec::new(),
+            transits: Slab::new(),
+            fed: 0,
+            wire_plan,
             cluster,
             plan: Arc::clone(plan),
         }
@@ -87,45 +125,109 @@ impl World {
 
     /// Snapshots are kept on their host's own storage, and failures are bookkeeping, so neither takes a link.
     #[inline]
-    pub fn send(&mut self, from: NodeId, to: NodeId, link: Option<usize>, message: Message) {
+    pub fn send(&mut self, from: NodeId, to: NodeId, path: Option<Path>, message: Message) {
         self.counters.messages += 1;
-        let (link, frame) = match (link, &message) {
-            (Some(link), Message::Up(_, batch)) => (link, batch.first),
-            (Some(link), Message::Down(_, advice)) => (link, advice.first),
+        let frame = match (path, &message) {
+            (Some(_), Message::Up(_, batch)) => batch.first,
+            (Some(_), Message::Down(_, advice)) => advice.first,
             _ => return self.deliver(to, message),
         };
-        match self.cluster.links[link].transmit(self.now, wire::size(&self.plan, to, &message)) {
+        let bytes = wire::size(&self.wire_plan, to, &message);
+        let Some(Path::Direct(link)) = path else {
+            return self.forward(Transit {
+                contents: Contents::Message { from, to, message },
+                bytes,
+                frame,
+                path,
+                hops: 0,
+            });
+        };
+        let link = link as usize;
+        match self.cluster.links[link].transmit(self.now, bytes, &mut self.cluster.media) {
             Some(time) => self.dispatch(to, time, message),
             None => self.counters.record_disruption(self.now, Disruption::Lost { link, from, to, frame }),
         }
     }
 
-    /// Sends one of the source's batches to the collector, and from the sensors to the leaves.
+    /// Sends one of the source's batches to the collector, and from the sensors to the leaves. Each sensor measures when
+    /// its own clock shows the batch's time.
     pub fn feed(&mut self, batch: Batch) {
-        let (batch, now, from) = (Arc::new(batch), self.now, self.plan.source());
+        let (batch, number) = (Arc::new(batch), self.fed);
+        self.fed += 1;
         self.deliver(self.plan.collector(), Message::Up(0, Arc::clone(&batch)));
         self.counters.messages += self.plan.leaves.len() as u64;
-        let Cluster { links, sensor_routes, .. } = &mut self.cluster;
-        self.arrivals.clear();
-        self.arrivals
-            .extend(sensor_routes.iter().map(|p| links[p.link].transmit(now, wire::feed_size(&p.columns, &batch))));
-        let leaf_groups = std::mem::take(&mut self.cluster.leaf_groups);
-        for LeafGroup { sensor_routes, leaves } in &leaf_groups {
-            let lost = sensor_routes.iter().find(|&&route| self.arrivals[route].is_none());
-            let lost = lost.map(|&route| self.cluster.sensor_routes[route].link);
-            let arrival = sensor_routes.iter().filter_map(|&route| self.arrivals[route]).max();
-            for &to in leaves {
-                let message = Message::Up(0, Arc::clone(&batch));
-                match (lost, arrival) {
-                    (Some(link), _) => {
-                        self.counters.record_disruption(now, Disruption::Lost { link, from, to, frame: batch.first })
+        for group in 0..self.cluster.leaf_groups.len() {
+            let deadline = self.cluster.leaf_groups[group].expect(&batch);
+            if deadline != NEVER {
+                self.events.push(Event { time: deadline.max(self.now), task: READINGS_DUE, slot: group as Slot });
+            }
+            self.release_readings(group);
+        }
+        for route in 0..self.cluster.sensor_routes.len() {
+            let sensors = &self.cluster.sensor_routes[route];
+            let (contents, bytes) = (Contents::Readings { route, number }, wire::feed_size(&sensors.columns, &batch));
+            let transit = Transit { contents, bytes, frame: batch.first, path: sensors.path, hops: 0 };
+            self.schedule(sensors.clock.when(batch.opened).max(self.now), transit);
+        }
+    }
+
+    fn schedule(&mut self, time: Nanos, transit: Transit) {
+        self.events.push(Event { time, task: TRANSIT, slot: self.transits.insert(transit) as Slot });
+    }
+
+    /// Sends something over the next link of its path, or hands it over at the end.
+    #[inline(never)]
+    fn forward(&mut self, transit: Transit) {
+        let next = transit.path.as_ref().and_then(|path| self.cluster.hops(path).get(transit.hops));
+        let Some(link) = next.map(|&link| link as usize) else { return self.hand_over(transit.contents) };
+        let Cluster { links, media, relayed, sensor_routes, leaf_groups, .. } = &mut self.cluster;
+        let partitions =
+            if let Some(Path::Relayed(path)) = transit.path { &relayed[path as usize].partitions[..] } else { &[] };
+        match links[link].transmit(self.now, transit.bytes, media).filter(|&time| !overlaps(partitions, self.now, time))
+        {
+            Some(time) => self.schedule(time, Transit { hops: transit.hops + 1, ..transit }),
+            None => {
+                let (from, to) = match transit.contents {
+                    Contents::Message { from, to, .. } => (from, to),
+                    Contents::Readings { route, .. } => {
+                        (self.plan.source(), leaf_groups[sensor_routes[route].groups[0].0].leaves[0])
                     }
-                    (None, Some(time)) => self.dispatch(to, time, message),
-                    (None, None) => self.deliver(to, message),
+                };
+                self.counters.record_disruption(self.now, Disruption::Lost { link, from, to, frame: transit.frame });
+            }
+        }
+    }
+
+    fn hand_over(&mut self, contents: Contents) {
+        match contents {
+            Contents::Message { to, message, .. } => self.deliver(to, message),
+            Contents::Readings { route, number } => {
+                for index in 0..self.cluster.sensor_routes[route].groups.len() {
+                    let (group, nth) = self.cluster.sensor_routes[route].groups[index];
+                    self.cluster.leaf_groups[group].arrive(nth, number);
+                    self.release_readings(group);
                 }
             }
         }
-        self.cluster.leaf_groups = leaf_groups;
+    }
+
+    /// Gives a group's leaves the batches that they need wait for no longer. Under the free schedule, a part will do.
+    #[inline(never)]
+    fn release_readings(&mut self, group: usize) {
+        while let Some(PendingBatch { mut batch, arrived, .. }) = self.cluster.leaf_groups[group].pop(self.now) {
+            let needs = &self.cluster.leaf_groups[group].needs;
+            if arrived.contains(&false) {
+                if !self.plan.is_free() || !needs.has_local && !arrived.contains(&true) {
+                    continue;
+                }
+                let lost = needs.routes.iter().zip(arrived).filter(|&(_, arrived)| !arrived);
+                let channels = lost.flat_map(|(&route, _)| &self.cluster.sensor_routes[route].channels);
+                batch = Arc::new(batch.without(channels.map(|&channel| self.plan.columns[channel]).collect()));
+            }
+            for index in 0..self.cluster.leaf_groups[group].leaves.len() {
+                self.deliver(self.cluster.leaf_groups[group].leaves[index], Message::Up(0, Arc::clone(&batch)));
+            }
+        }
     }
 
     #[inline(always)]
@@ -226,15 +328,22 @@ impl World {
     /// Processes every due event before any task runs, so a message that comes exactly at a deadline is in time.
     #[inline]
     pub fn process_due(&mut self) {
-        let mut due = std::mem::take(&mut self.due);
-        self.events.take(self.now, &mut due);
-        for Event { task, slot, .. } in due.drain(..) {
-            match slot {
-                NO_SLOT => self.wake(task as NodeId),
-                slot => self.arrive(task as NodeId, slot),
+        while self.events.next_time() == self.now {
+            let mut due = std::mem::take(&mut self.due);
+            self.events.take(self.now, &mut due);
+            for Event { task, slot, .. } in due.drain(..) {
+                match (task, slot) {
+                    (_, NO_SLOT) => self.wake(task as NodeId),
+                    (TRANSIT, _) => {
+                        let transit = self.transits.remove(slot as usize);
+                        self.forward(transit);
+                    }
+                    (READINGS_DUE, group) => self.release_readings(group as usize),
+                    _ => self.arrive(task as NodeId, slot),
+                }
             }
+            self.due = due;
         }
-        self.due = due;
     }
 
     #[inline]

@@ -111,7 +111,7 @@ pub struct AdviceAge {
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Bottleneck {
-    /// The host or link.
+    /// The host, link or shared channel.
     pub name: String,
     /// The resource that limits it.
     pub limit: Limit,
@@ -130,6 +130,8 @@ pub enum Limit {
     Bandwidth,
     /// Under the exact schedule, at most `lag` frames pass while a belief goes up a link and advice comes back.
     RoundTrip,
+    /// The time for which a host may send.
+    DutyCycle,
 }
 
 impl fmt::Display for Limit {
@@ -137,6 +139,7 @@ impl fmt::Display for Limit {
         formatter.write_str(match self {
             Self::Compute => "its compute time",
             Self::Bandwidth => "its bandwidth",
+            Self::DutyCycle => "its duty cycle",
             Self::RoundTrip => "the round trip that the lag allows",
         })
     }
@@ -176,6 +179,10 @@ pub struct HostReport {
     pub updates: u64,
     /// The share of its cores' time that they took.
     pub utilisation: f64,
+    /// Its mean power in watts, if the scenario gives its `energy`.
+    pub power_w: Option<f64>,
+    /// How long its battery lasts at that power.
+    pub battery_days: Option<f64>,
 }
 
 /// The traffic in one direction between two hosts.
@@ -186,13 +193,18 @@ pub struct LinkReport {
     pub from: String,
     /// The host that receives.
     pub to: String,
+    /// False if no declared path joins the two hosts, so that messages between them cost nothing.
+    pub declared: bool,
     /// Messages sent, lost ones included.
     pub messages: u64,
-    /// Their encoded size.
+    /// Their encoded size, with overhead and retries.
     pub bytes: u64,
     /// Messages that never arrived, whatever the cause.
     pub lost: u64,
-    /// The bandwidth asked for, over the bandwidth there is. Above 1, the queue grows.
+    /// Transmissions that repeated a lost one.
+    pub retries: u64,
+    /// The time asked of its wire, its shared channel or its sender's duty cycle, over the time there is. Above 1, the
+    /// queue grows.
     pub load: f64,
     /// The mean wait behind earlier messages.
     pub mean_queue_ns: u64,

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::figures::*;
 use crate::runtime::Nanos;
-use crate::sim::engine::{Disruption, FinalState, HostState, World, route};
+use crate::sim::engine::{Disruption, FinalState, HostState, Owner, World, route};
 use crate::sim::scenario::{Rate, Scenario};
 
 pub(crate) fn measure(scenario: &Scenario, ending: FinalState) -> Run {
@@ -45,7 +45,7 @@ pub(crate) fn measure(scenario: &Scenario, ending: FinalState) -> Run {
         hosts: hosts(&world, span),
         links: (0..world.cluster.links.len()).map(|link| traffic(&world, link, span)).collect(),
     };
-    report.bottleneck = bottleneck(&world, &report);
+    report.bottleneck = bottleneck(scenario, &world, &report, span);
     Run { results, latencies_ns: latencies, report }
 }
 
@@ -66,11 +66,27 @@ fn hosts(world: &World, span: f64) -> Vec<HostReport> {
         nodes: 0,
         updates: 0,
         utilisation: (host.busy as f64 / host.cores as f64 / span).min(1.0),
+        power_w: None,
+        battery_days: None,
     };
     let mut hosts: Vec<HostReport> = cluster.hosts.iter().zip(cluster.placement.hosts()).map(report).collect();
     for node in 0..plan.collector() {
         let host = &mut hosts[cluster.host(plan, node)];
         (host.nodes, host.updates) = (host.nodes + 1, host.updates + world.updates(node));
+    }
+    let mut bytes = vec![(0, 0); hosts.len()];
+    for (link, &(from, to)) in cluster.links.iter().zip(&cluster.ends) {
+        let traffic = link.traffic();
+        bytes[from].0 += traffic.sent_bytes;
+        bytes[to].1 += traffic.received_bytes;
+    }
+    for ((host, state), (sent, received)) in hosts.iter_mut().zip(&cluster.hosts).zip(bytes) {
+        let Some(energy) = state.energy else { continue };
+        let joules =
+            sent as f64 * energy.send.0 + received as f64 * energy.receive.0 + host.updates as f64 * energy.update.0;
+        let watts = joules * 1e9 / span + energy.idle.0;
+        host.power_w = Some(watts);
+        host.battery_days = energy.battery.filter(|_| watts > 0.0).map(|battery| battery.0 / watts / 86_400.0);
     }
     hosts
 }
@@ -82,30 +98,54 @@ fn traffic(World { cluster, .. }: &World, link: usize, span: f64) -> LinkReport 
     LinkReport {
         from: names[from].clone(),
         to: names[to].clone(),
+        declared: cluster.declared[link],
         messages: traffic.messages,
         bytes: traffic.bytes,
         lost: traffic.lost,
-        load: traffic.demand as f64 / span,
+        retries: traffic.retries,
+        load: cluster.links[link].media().map(|medium| cluster.media[medium].demand).max().unwrap_or(0) as f64 / span,
         mean_queue_ns: mean(traffic.queued, traffic.messages),
         max_queue_ns: traffic.longest_queue,
         mean_flight_ns: mean(traffic.flight, traffic.messages - traffic.lost),
     }
 }
 
-fn bottleneck(World { cluster, plan, .. }: &World, report: &Report) -> Option<Bottleneck> {
-    let flight = |link: usize| report.links[link].mean_flight_ns as f64;
-    let computing = report.hosts.iter().enumerate().map(|(host, used)| (used.utilisation, Limit::Compute, host));
-    let sending = report.links.iter().enumerate().map(|(link, used)| (used.load, Limit::Bandwidth, link));
+fn bottleneck(
+    scenario: &Scenario,
+    World { cluster, plan, .. }: &World,
+    report: &Report,
+    span: f64,
+) -> Option<Bottleneck> {
+    let mut most: Option<Bottleneck> = None;
+    let mut consider = |load: f64, limit, name: &dyn Fn() -> String| {
+        if load > most.as_ref().map_or(0.0, |most| most.load) {
+            most = Some(Bottleneck { name: name(), limit, load });
+        }
+    };
+    report.hosts.iter().for_each(|host| consider(host.utilisation, Limit::Compute, &|| host.name.clone()));
+    for medium in &cluster.media {
+        let load = medium.demand as f64 / span;
+        match medium.owner {
+            Owner::Link(link) => consider(load, Limit::Bandwidth, &|| cluster.link_name(link)),
+            Owner::Channel { entry } => {
+                consider(load, Limit::Bandwidth, &|| scenario.spec.links[entry].between.join(" <-> "))
+            }
+            Owner::DutyCycle { host, .. } => consider(load, Limit::DutyCycle, &|| report.hosts[host].name.clone()),
+        }
+    }
     let lags_per_nano = report.throughput.filter(|_| !plan.is_free()).unwrap_or(0.0) / 1e9 / plan.lag as f64;
-    let edges = (0..plan.collector()).flat_map(|node| plan.graph.parents(node).iter().map(move |up| (node, up.node)));
-    let waiting = edges.filter_map(|(child, parent)| {
-        let (up, down) = (route(&cluster.routes[child], parent)?, route(&cluster.routes[parent], child)?);
-        Some(((flight(up) + flight(down)) * lags_per_nano, Limit::RoundTrip, up))
-    });
-    let loads = computing.chain(sending).chain(waiting).filter(|&(load, ..)| load > 0.0);
-    let (load, limit, index) = loads.reduce(|most, other| if other.0 > most.0 { other } else { most })?;
-    let name = if limit == Limit::Compute { report.hosts[index].name.clone() } else { cluster.link_name(index) };
-    Some(Bottleneck { name, limit, load })
+    let flight = |from: usize, to| {
+        let path = route(&cluster.routes[from], to);
+        let hops = path.iter().flat_map(|path| cluster.hops(path));
+        hops.map(|&link| report.links[link as usize].mean_flight_ns as f64).sum::<f64>()
+    };
+    for child in 0..plan.collector() {
+        for parent in plan.graph.parents(child).iter().map(|edge| edge.node) {
+            let name = || cluster.pair_name((cluster.host(plan, child), cluster.host(plan, parent)));
+            consider((flight(child, parent) + flight(parent, child)) * lags_per_nano, Limit::RoundTrip, &name);
+        }
+    }
+    most
 }
 
 fn stall(World { cluster, plan, counters, now, .. }: &World) -> Stall {

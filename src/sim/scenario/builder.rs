@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::description::Scenario;
 use super::tables::{Distribution, Fault, Host, Link};
-use super::units::{Bandwidth, Drift, Offset, Rate};
+use super::units::{Bandwidth, Drift, Joules, Offset, Rate, Watts};
 use crate::graph::Each;
 
 impl Scenario {
@@ -91,6 +91,20 @@ impl Host {
     pub fn clock(self, offset_ns: i64, drift_ppb: i64) -> Self {
         Self { offset: Offset(offset_ns), drift: Drift(drift_ppb), ..self }
     }
+
+    /// The joules that it takes to send a byte, to receive one, and to update one node for one frame.
+    pub fn energy(mut self, send: f64, receive: f64, update: f64) -> Self {
+        let energy = self.energy.get_or_insert_default();
+        (energy.send, energy.receive, energy.update) = (Joules(send), Joules(receive), Joules(update));
+        self
+    }
+
+    /// The joules in its battery, and the watts that it draws at all times.
+    pub fn battery(mut self, joules: f64, idle_watts: f64) -> Self {
+        let energy = self.energy.get_or_insert_default();
+        (energy.battery, energy.idle) = (Some(Joules(joules)), Watts(idle_watts));
+        self
+    }
 }
 
 impl Link {
@@ -122,6 +136,36 @@ impl Link {
     /// Makes messages queue, each for the time of its encoded size.
     pub fn bandwidth(self, bits_per_second: f64) -> Self {
         Self { bandwidth: Some(Bandwidth(bits_per_second)), ..self }
+    }
+
+    /// Another bandwidth from the second of its two ends to the first.
+    pub fn return_bandwidth(self, bits_per_second: f64) -> Self {
+        Self { return_bandwidth: Some(Bandwidth(bits_per_second)), ..self }
+    }
+
+    /// Makes all of these links take turns on one channel.
+    pub fn shared(self) -> Self {
+        Self { shared: true, ..self }
+    }
+
+    /// The share of the time for which each host may send.
+    pub fn duty_cycle(self, share: f64) -> Self {
+        Self { duty_cycle: Some(share), ..self }
+    }
+
+    /// The bytes that are added to each transmission.
+    pub fn overhead(self, bytes: u16) -> Self {
+        Self { overhead: bytes, ..self }
+    }
+
+    /// How many more times a lost message is sent.
+    pub fn retries(self, retries: u8) -> Self {
+        Self { retries, ..self }
+    }
+
+    /// The mean number of transmissions that are lost in a row.
+    pub fn burst(self, mean: f64) -> Self {
+        Self { burst: Some(mean), ..self }
     }
 
     /// Drops a message that would queue for longer.

@@ -10,4 +10,5 @@ pub use description::Scenario;
 pub use error::ScenarioError;
 pub use tables::{Distribution, Fault, Host, Link};
 
+pub(super) use tables::Energy;
 pub(super) use units::{Interval, Rate};

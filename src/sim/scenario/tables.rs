@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
-use super::units::{Bandwidth, Drift, Interval, Offset};
+use super::units::{Bandwidth, Drift, Interval, Joules, Offset, Watts};
 use crate::graph::{Each, HostGroup};
 use crate::runtime::Nanos;
 
@@ -26,6 +26,21 @@ pub struct Host {
     pub(crate) cores: Option<NonZeroUsize>,
     pub(crate) offset: Offset,
     pub(crate) drift: Drift,
+    pub(crate) energy: Option<Energy>,
+}
+
+/// `[hosts.NAME.energy]`: what a host consumes, and what it has.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Energy {
+    /// For each byte.
+    pub send: Joules,
+    pub receive: Joules,
+    /// For one node and frame.
+    pub update: Joules,
+    /// At all times.
+    pub idle: Watts,
+    pub battery: Option<Joules>,
 }
 
 impl Host {
@@ -63,6 +78,20 @@ pub struct Link {
     pub(crate) bandwidth: Option<Bandwidth>,
     /// The longest that a message may queue. One that would wait longer is dropped.
     pub(crate) buffer: Option<Interval>,
+    /// From the second of `between` to the first.
+    pub(crate) return_bandwidth: Option<Bandwidth>,
+    /// All of these links take turns on one channel.
+    #[serde(default)]
+    pub(crate) shared: bool,
+    /// The share of the time for which each host may send.
+    pub(crate) duty_cycle: Option<f64>,
+    /// The bytes added to each transmission.
+    #[serde(default)]
+    pub(crate) overhead: u16,
+    #[serde(default)]
+    pub(crate) retries: u8,
+    /// The mean number of transmissions that are lost in a row.
+    pub(crate) burst: Option<f64>,
 }
 
 /// How latency varies around its mean.
@@ -80,6 +109,11 @@ pub enum Distribution {
 }
 
 impl Link {
+    /// The probability of a loss after a transmission that arrived, and after one that was lost: Gilbert's model.
+    pub(crate) fn loss_rates(&self) -> [f64; 2] {
+        self.burst.map_or([self.loss; 2], |burst| [self.loss / (1.0 - self.loss) / burst, 1.0 - 1.0 / burst])
+    }
+
     pub(crate) fn problem(&self) -> Option<&'static str> {
         let (latency, jitter) = (self.latency.unwrap_or_default().0, self.jitter.unwrap_or_default().0);
         match &self.samples {
@@ -93,6 +127,17 @@ impl Link {
                 Some("a log-normal latency must be above zero")
             }
             _ if self.buffer.is_some() && self.bandwidth.is_none() => Some("a buffer needs a bandwidth"),
+            _ if self.shared && self.bandwidth.is_none() => Some("a shared channel needs a bandwidth"),
+            _ if self.duty_cycle.is_some() && self.bandwidth.is_none() => Some("a duty_cycle needs a bandwidth"),
+            _ if self.duty_cycle.is_some_and(|duty| !(1e-6..=1.0).contains(&duty)) => {
+                Some("duty_cycle is the share of time for sending, from 0.000001 to 1; at 0 nothing could be sent")
+            }
+            _ if self.burst.is_some_and(|burst| !(1.0..=1e9).contains(&burst)) => {
+                Some("burst must be from 1 to a billion")
+            }
+            _ if self.loss_rates()[0] > 1.0 => {
+                Some("bursts this short cannot add up to this loss: raise burst or lower loss")
+            }
             _ => None,
         }
     }

@@ -114,6 +114,33 @@ impl TryFrom<String> for Drift {
     }
 }
 
+/// An energy.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
+#[serde(try_from = "String")]
+pub(crate) struct Joules(pub f64);
+
+impl TryFrom<String> for Joules {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        let units = [("nJ", 1e-9), ("uJ", 1e-6), ("µJ", 1e-6), ("mJ", 1e-3), ("J", 1.0), ("mWh", 3.6), ("Wh", 3600.0)];
+        at_least(0.0, &text, &units).map(Self)
+    }
+}
+
+/// A power.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
+#[serde(try_from = "String")]
+pub(crate) struct Watts(pub f64);
+
+impl TryFrom<String> for Watts {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        at_least(0.0, &text, &[("uW", 1e-6), ("µW", 1e-6), ("mW", 1e-3), ("W", 1.0)]).map(Self)
+    }
+}
+
 macro_rules! serialize_with_unit {
     ($($quantity:ty => $unit:literal),*) => {$(
         impl Serialize for $quantity {
@@ -124,7 +151,7 @@ macro_rules! serialize_with_unit {
     )*};
 }
 
-serialize_with_unit!(Offset => "ns", Interval => "ns", Bandwidth => "bit/s", Drift => "ppb");
+serialize_with_unit!(Offset => "ns", Interval => "ns", Bandwidth => "bit/s", Drift => "ppb", Joules => "J", Watts => "W");
 
 impl Serialize for Rate {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {

@@ -12,20 +12,22 @@ use crate::failure::Result;
 const CURVE_POINTS: usize = 200;
 const LATENCY_BUCKETS: usize = 2000;
 const MOST_RUNS: usize = 200;
+const LONGEST_SETTING: usize = 1000;
 const MOST_LINKS: usize = 50;
 const MOST_LANES: usize = 28;
 const MOST_MESSAGES: usize = 1500;
 
-/// One run of a sweep in figures, under the settings that set it apart.
-pub fn summary(label: &str, run: &Run) -> Value {
+/// The figures of one run of a sweep. Its `label` lists each setting and then the seed.
+pub fn summary(label: Vec<String>, run: &Run) -> Value {
     let mut sorted = run.latencies_ns.clone();
     sorted.sort_unstable();
     let curve =
         (0..=CURVE_POINTS).filter_map(|point| sorted.get(sorted.len().saturating_sub(1) * point / CURVE_POINTS));
-    let Report { latency_ns, throughput, incomplete, frames, quality, .. } = &run.report;
+    let Report { latency_ns, throughput, incomplete, frames, quality, stalled, .. } = &run.report;
     let bytes: u64 = run.report.links.iter().map(|link| link.bytes).sum();
     json!({
-        "label": clip(label),
+        "label": label.iter().map(|setting| setting.chars().take(LONGEST_SETTING).collect::<String>()).collect::<Vec<_>>(),
+    "stuck": stalled.is_some(),
         "curve": curve.collect::<Vec<_>>(),
         "latency_ns": latency_ns,
         "throughput": throughput,
@@ -36,18 +38,29 @@ pub fn summary(label: &str, run: &Run) -> Value {
     })
 }
 
-/// `run` is the last one, whose trace is left, and `sweep` holds the [`summary`] of every run.
-pub fn to_json(run: &Run, mut sweep: Vec<Value>, open: impl Fn() -> Result<Trace>) -> Result<Value> {
+/// `run` is the last one, whose trace is left, and `sweep` holds the [`summary`] of every run, with
+/// the `seeds` of a case side by side.
+pub fn to_json(run: &Run, sweep: &[Value], seeds: usize, open: impl Fn() -> Result<Trace>) -> Result<Value> {
     let mut report = run.report.clone();
+    let free = report.links.iter().filter(|link| !link.declared).count();
     report.links.sort_by_key(|link| std::cmp::Reverse(link.bytes));
     report.links.truncate(MOST_LINKS);
     report.hosts.sort_by(|one, other| other.utilisation.total_cmp(&one.utilisation));
     report.hosts.truncate(MOST_LINKS);
     report.stalled.iter_mut().for_each(|stall| stall.waiting.truncate(MOST_LINKS));
-    sweep.drain(..sweep.len().saturating_sub(MOST_RUNS));
+    let runs = sweep.len();
+    // Every case keeps its first seed before any keeps its second.
+    let mut order: Vec<usize> = (0..runs).collect();
+    order.sort_by_key(|&run| run % seeds);
+    order.truncate(MOST_RUNS);
+    order.sort_unstable();
+    let (last, kept): (_, Vec<_>) =
+        (sweep.last().map(|run| &run["label"]), order.iter().map(|&run| &sweep[run]).collect());
     let span = run.latencies_ns.len().div_ceil(LATENCY_BUCKETS).max(1);
     let worst: Vec<_> = run.latencies_ns.chunks(span).map(|bucket| bucket.iter().max()).collect();
-    Ok(json!({ "report": report, "sweep": sweep, "span": span, "worst": worst, "messages": slowest_frame(&open)? }))
+    Ok(
+        json!({ "report": report, "sweep": kept, "runs": runs, "last": last, "free": free, "span": span, "worst": worst, "messages": slowest_frame(&open)? }),
+    )
 }
 
 fn slowest_frame(open: &impl Fn() -> Result<Trace>) -> Result<Value> {

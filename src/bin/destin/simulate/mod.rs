@@ -83,7 +83,7 @@ impl Simulate {
             for seed in (0..self.seeds).map(|repeat| case.scenario.seed().wrapping_add(repeat.into())) {
                 let seeded = case.scenario.with("seed", &seed.to_string());
                 let run = seeded.and_then(|seeded| simulation.assess(&seeded)).map_err(|error| self.failure(error))?;
-                summaries.extend(page.is_some().then(|| timing::summary(&case.label(seed), &run)));
+                summaries.extend(page.is_some().then(|| timing::summary(case.label(seed), &run)));
                 case.reports.push(last.insert(run).report.clone());
             }
         }
@@ -99,8 +99,10 @@ impl Simulate {
         }
         if let Some((mut page, run)) = page.zip(last) {
             page.add(&run.results);
-            let timing = timing::to_json(&run, summaries, || page.trace())?;
+            let timing = timing::to_json(&run, &summaries, self.seeds as usize, || page.trace())?;
             page.write(Some(timing))?;
+            // The page is whole even if a run got stuck.
+            self.report.path().map(|path| drafts.commit(path)).transpose()?;
         }
         drafts.finish(self.print(&cases, is_single))
     }

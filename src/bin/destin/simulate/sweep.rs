@@ -41,10 +41,10 @@ pub struct Case {
 }
 
 impl Case {
-    /// What sets one of its runs apart.
-    pub fn label(&self, seed: u64) -> String {
+    /// The settings and seed of one of its runs.
+    pub fn label(&self, seed: u64) -> Vec<String> {
         let set = self.set.iter().map(|(key, value)| format!("{key}={value}"));
-        set.chain([format!("seed {seed}")]).collect::<Vec<_>>().join(", ")
+        set.chain([format!("seed {seed}")]).collect()
     }
 }
 
@@ -150,7 +150,8 @@ pub fn text(cases: &[Case]) -> String {
             rows.push(set.iter().map(|_| String::new()).chain(deviations).chain([String::new()]).collect());
         }
     }
-    table(&heads, cases[0].set.len(), rows.into_iter())
+    let free = cases.iter().flat_map(|case| &case.reports).find_map(text::free_links);
+    table(&heads, cases[0].set.len(), rows.into_iter()) + &free.map(|line| format!("\n\n{line}")).unwrap_or_default()
 }
 
 fn trouble(reports: &[Report]) -> String {

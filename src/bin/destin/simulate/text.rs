@@ -39,10 +39,23 @@ pub fn report(report: &Report) -> String {
             behind.smallest_lag.map_or("no lag would".into(), |lag| format!("lag {lag} is the smallest that would"));
         ("too slow", format!("lag {} cannot keep up with the input; {remedy}", report.lag))
     }));
+    lines.extend(free_links(report).map(|line| ("no path", line)));
+    let batteries = report.hosts.iter().filter_map(|host| Some((host.battery_days?, &host.name)));
+    let shortest = batteries.min_by(|one, other| one.0.total_cmp(&other.0));
+    lines.extend(shortest.map(|(days, host)| ("battery", format!("{host} runs out first, after {days:.1} days"))));
     lines.extend(report.stalled.as_ref().map(|found| ("stuck", stall(found))));
     let summary = lines.iter().map(|(head, line)| format!("{head:<12}{line}")).collect::<Vec<_>>().join("\n");
     let links = (!report.links.is_empty()).then(|| links(report));
     [summary, hosts(&report.hosts)].into_iter().chain(links).collect::<Vec<_>>().join("\n\n")
+}
+
+/// Names the hosts that exchange messages although the scenario does not join them.
+pub fn free_links(report: &Report) -> Option<String> {
+    let mut free = report.links.iter().filter(|link| !link.declared);
+    let LinkReport { from, to, .. } = free.next()?;
+    let others =
+        Some(free.count() as u64).filter(|&more| more > 0).map(|more| format!(" and {}", count(more, "more pair")));
+    Some(format!("no declared links join {from} to {to}{}, so those messages cost nothing", others.unwrap_or_default()))
 }
 
 fn frames(report: &Report) -> String {
@@ -76,12 +89,23 @@ pub fn stall(Stall { at_ns, place, cause, waiting, .. }: &Stall) -> String {
 }
 
 fn hosts(hosts: &[HostReport]) -> String {
-    busiest(
-        &["host", "nodes", "updates", "busy"],
-        hosts,
-        |host| host.utilisation,
-        |host| vec![host.name.clone(), host.nodes.to_string(), host.updates.to_string(), percent(host.utilisation)],
-    )
+    let heads = ["host", "nodes", "updates", "busy", "power", "battery"];
+    let columns = if hosts.iter().any(|host| host.power_w.is_some()) { 6 } else { 4 };
+    let cells = |host: &HostReport| {
+        let power = host.power_w.map_or("-".into(), |watts| format!("{:.3} mW", watts * 1e3));
+        let battery = host.battery_days.map_or("-".into(), |days| format!("{days:.1} days"));
+        let mut cells = vec![
+            host.name.clone(),
+            host.nodes.to_string(),
+            host.updates.to_string(),
+            percent(host.utilisation),
+            power,
+            battery,
+        ];
+        cells.truncate(columns);
+        cells
+    };
+    busiest(&heads[..columns], hosts, |host| host.utilisation, cells)
 }
 
 fn links(report: &Report) -> String {

@@ -1,16 +1,15 @@
 // What a simulation adds: latencies, links, the sweep and the messages around one frame.
 
-const CURVES = 8;
-
-/** @param {{report: Object, sweep: Object[], span: number, worst: number[], messages: ?Object}} simulation @param {number} first */
-function drawSimulation({ report, sweep, span, worst, messages }, first) {
+/** @param {{report: Object, sweep: Object[], runs: number, last: string[], free: number, span: number, worst: number[], messages: ?Object}} simulation @param {number} first */
+function drawSimulation({ report, sweep, runs, last, free, span, worst, messages }, first) {
   const { latency_ns: latency, bottleneck, behind, stalled } = report;
-  const card = section("Simulation", `The ${report.schedule} schedule at lag ${report.lag}, in virtual time.${sweep.length > 1 ? ` Apart from the sweep, this page shows the last run: ${sweep.at(-1).label}.` : ""}`);
-  if (stalled) card.append(html("p", { class: "warning" }, `Stuck after ${duration(stalled.at_ns)}: ${stalled.cause}. Waiting: ${stalled.waiting.join(", ")}.`));
+  const card = section("Simulation", `The ${report.schedule} schedule at lag ${report.lag}, in virtual time.${sweep.length > 1 ? ` Apart from the sweep, this page shows the last run: ${last.join(", ")}.` : ""}`);
+  if (stalled) card.append(html("p", { class: "warning" }, `Stuck after ${duration(stalled.at_ns)}: ${stalled.place} ${stalled.cause}. Waiting: ${stalled.waiting.join(", ")}.`));
   if (behind) card.append(html("p", { class: "warning" }, `The network cannot keep up with its input. ${behind.smallest_lag ? `A lag of ${behind.smallest_lag} would.` : "No lag would."}`));
+  if (free) card.append(html("p", { class: "warning" }, `No declared links join ${counted(free, "pair")} of hosts, so those messages cost nothing.`));
   const [spread, course] = [html("div"), html("div")];
   card.append(
-    tiles([
+    tiles(stalled ? [["run", "stuck"], ["results before that", whole(report.frames)]] : [
       ["median latency", duration(latency.p50)],
       ["p99 latency", duration(latency.p99)],
       ["results a second", number(report.throughput, 3)],
@@ -22,7 +21,7 @@ function drawSimulation({ report, sweep, span, worst, messages }, first) {
       html("div", {}, html("h3", {}, span > 1 ? `The worst latency of every ${whole(span)} rows` : "Latency by row"), course)),
     html("div", { class: "pair" },
       html("div", {}, html("h3", {}, "Links"), table(report.links, [
-        ["link", (link) => `${link.from} → ${link.to}`, "text"],
+        ["link", (link) => `${link.from} → ${link.to}${link.declared ? "" : " (no path)"}`, "text"],
         ["traffic", (link) => bytes(link.bytes)],
         ["load", (link) => percent(link.load)],
         ["lost", (link) => percent(link.lost / (link.messages || 1))],
@@ -33,40 +32,45 @@ function drawSimulation({ report, sweep, span, worst, messages }, first) {
         ["nodes", (host) => whole(host.nodes)],
         ["updates", (host) => whole(host.updates)],
         ["busy", (host) => percent(host.utilisation)],
+        report.hosts.some((host) => host.battery_days != null) && ["battery, days", (host) => number(host.battery_days, 3)],
       ]))),
   );
-  const curves = sweep.filter((run) => run.curve.length).slice(0, CURVES);
+  const settings = (run) => run.label.slice(0, -1).join(", ");
+  const curves = sweep.filter((run) => run.curve.length && !run.stuck);
+  const cases = [...new Set(curves.map(settings))];
   if (curves.length) {
-    latencyPlot(spread, curves[0].curve.map((_, at, all) => (100 * at) / (all.length - 1)), curves.map((run) => run.curve), (rank) => `${rank}%`);
-    latencyPlot(course, worst.map((_, bucket) => first + bucket * span), [worst], whole);
+    const colours = curves.map((run) => nthColour(cases.indexOf(settings(run))));
+    latencyPlot(spread, curves[0].curve.map((_, at, all) => (100 * at) / (all.length - 1)), curves.map((run) => run.curve), colours, (rank) => `${rank}%`);
   }
-  if (curves.length > 1) spread.append(...curves.map((run, index) => key(run.label, nthColour(index))));
-  drawSweep(sweep);
+  if (worst.length) latencyPlot(course, worst.map((_, bucket) => first + bucket * span), [worst], [nthColour(0)], whole);
+  if (cases.length > 1) spread.append(...cases.map((label, index) => key(label, nthColour(index))));
+  drawSweep(sweep, runs);
   if (messages?.arrows.length) drawMessages(messages);
 }
 
-/** @param {HTMLElement} parent @param {number[]} xs @param {number[][]} lines @param {(x: number) => string} label */
-function latencyPlot(parent, xs, lines, label) {
+/** @param {HTMLElement} parent @param {number[]} xs @param {number[][]} lines @param {string[]} colours @param {(x: number) => string} label */
+function latencyPlot(parent, xs, lines, colours, label) {
   plot(parent, {
     height: 200,
     scales: { x: { time: false }, y: { range: (_, __, max) => [0, 1.08 * max || 1] } },
     axes: [axis({ size: 26, space: 70, values: (_, ticks) => ticks.map(label) }), axis({ size: 62, values: (_, ticks) => ticks.map(duration) })],
-    series: [{}, ...lines.map((_, index) => ({ stroke: nthColour(index), width: lines[0].length > 500 ? 1 : 2, points: { show: false } }))],
+    series: [{}, ...lines.map((_, index) => ({ stroke: colours[index], width: lines[0].length > 500 ? 1 : 2, points: { show: false } }))],
   }, [xs, ...lines]);
 }
 
-/** @param {Object[]} sweep */
-function drawSweep(sweep) {
+/** @param {Object[]} sweep @param {number} runs */
+function drawSweep(sweep, runs) {
+  const ifEnded = (cell) => (run) => (run.stuck ? "stuck" : cell(run));
   const slowest = Math.max(1, ...sweep.map((run) => run.latency_ns.p99));
   const bar = ({ latency_ns: { p50, p99 } }) => svg("svg", { viewBox: "0 0 140 10", style: "width: 140px" },
     [[p99, 0.3], [p50, 1]].map(([time, opacity]) => svg("rect", { width: (140 * time) / slowest, height: 10, rx: 2, fill: colour("line"), opacity })));
-  section(sweep.length > 1 ? "Sweep" : "Answers", "What the timing costs in answers, against the same network with nothing in its way.").append(table(sweep, [
-    sweep.length > 1 && ["run", (run) => run.label, "text"],
-    ["median", (run) => duration(run.latency_ns.p50)],
-    ["p99", (run) => duration(run.latency_ns.p99)],
-    sweep.length > 1 && ["", bar],
+  section(sweep.length > 1 ? "Sweep" : "Answers", `What the timing costs in answers, against the same network with nothing in its way.${runs > sweep.length ? ` Of ${whole(runs)} runs, ${sweep.length} are shown.` : ""}`).append(table(sweep, [
+    sweep.length > 1 && ["run", (run) => run.label.join(", "), "text label"],
+    ["median", ifEnded((run) => duration(run.latency_ns.p50))],
+    ["p99", ifEnded((run) => duration(run.latency_ns.p99))],
+    sweep.length > 1 && ["", (run) => !run.stuck && bar(run)],
     ["traffic", (run) => bytes(run.bytes)],
-    ["incomplete", (run) => percent(run.incomplete / (run.frames || 1))],
+    ["incomplete", ifEnded((run) => percent(run.incomplete / (run.frames || 1)))],
     ["alarms missed", (run) => run.quality?.alarms_missed],
     ["extra", (run) => run.quality?.alarms_extra],
     ["delayed", (run) => run.quality?.alarms_delayed],

@@ -14,7 +14,7 @@ mod scenario;
 mod simulation;
 
 pub use report::{
-    AdviceAge, Behind, Bottleneck, HostReport, Limit, LinkReport, Percentiles, Quality, Report, Run, Stall,
+    AdviceAge, Behind, Bottleneck, Detection, HostReport, Limit, LinkReport, Percentiles, Quality, Report, Run, Stall,
 };
 pub use scenario::{Distribution, Fault, Host, Link, Scenario, ScenarioError};
 pub use simulation::Simulation;

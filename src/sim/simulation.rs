@@ -1,8 +1,8 @@
 use std::sync::Arc;
 
 use super::engine;
-use super::report::{Answer, Quality, Run, measure};
-use super::scenario::{Scenario, ScenarioError};
+use super::report::{Answer, Detection, Quality, Run, measure};
+use super::scenario::{NetworkSettings, Scenario, ScenarioError};
 use crate::{Config, Frames, Network, Schedule};
 
 /// A network and its input, to be run under any number of scenarios.
@@ -28,14 +28,32 @@ use crate::{Config, Frames, Network, Schedule};
 pub struct Simulation {
     network: Network,
     input: Vec<Arc<Frames>>,
-    /// The undisturbed answers at the lag that was last assessed.
-    reference: Option<(usize, Vec<Answer>)>,
+    /// Whether each row is faulty.
+    truth: Option<Vec<bool>>,
+    /// The undisturbed answers at the lag and the settings that were last assessed.
+    reference: Option<((usize, NetworkSettings), Vec<Answer>)>,
 }
 
 impl Simulation {
     /// The blocks of `input` follow one another.
     pub fn new(network: Network, input: impl IntoIterator<Item = Frames>) -> Self {
-        Self { network, input: input.into_iter().map(Arc::new).collect(), reference: None }
+        Self { network, input: input.into_iter().map(Arc::new).collect(), truth: None, reference: None }
+    }
+
+    /// Like [`new`](Self::new), for frames whose labels say whether they are faulty: `true`, `yes` or a number other than
+    /// 0 if so, and `false`, `no`, 0 or nothing if not. The network does not see them. [`assess`](Self::assess) judges by them.
+    pub fn judged(network: Network, input: impl IntoIterator<Item = Frames>) -> Result<Self, ScenarioError> {
+        let (mut input, mut truth): (Vec<Frames>, _) = (input.into_iter().collect(), Vec::new());
+        for frames in &mut input {
+            let labels = std::mem::take(&mut frames.labels);
+            for row in 0..frames.len() {
+                let label = labels.get(row).and_then(Option::as_deref).unwrap_or("0");
+                let problem =
+                    || format!("row {} has {label:?}, which is no number, true, false, yes or no", truth.len());
+                truth.push(is_faulty(label).ok_or_else(|| ScenarioError::invalid("the truth", problem()))?);
+            }
+        }
+        Ok(Self { truth: Some(truth), ..Self::new(network, input) })
     }
 
     /// Runs the network once. The same scenario always gives the same run. If the network is to be traced or recorded,
@@ -45,8 +63,7 @@ impl Simulation {
     }
 
     fn run_network(&self, network: Network, scenario: &Scenario) -> Result<Run, ScenarioError> {
-        scenario.validate()?;
-        let (plan, start) = network.configure(|config| scenario.configure(config)).prepare()?;
+        let (plan, start) = scenario.configure(network)?.prepare()?;
         Ok(measure(scenario, engine::run(scenario, &plan, &start, &self.input)?))
     }
 
@@ -59,28 +76,30 @@ impl Simulation {
         let (lag, answers) = (run.report.lag, Answer::all(&run.results));
         // Timing changes no result of the exact schedule, so such a run is its own reference.
         if run.report.schedule == Schedule::Exact && run.report.stalled.is_none() && scenario.spec.top.is_none() {
-            self.reference = Some((lag, answers.clone()));
+            self.reference = Some(((lag, scenario.network.clone()), answers.clone()));
         }
-        run.report.quality = Some(Quality::compare(&answers, self.reference(lag)?));
+        let key = (lag, scenario.network.clone());
+        let reference = match self.reference.take().filter(|(known, _)| *known == key) {
+            Some((_, reference)) => reference,
+            None => self.undisturbed(lag, &scenario.network)?,
+        };
+        run.report.quality = Some(Quality::compare(&answers, &reference));
+        run.report.truth = self.truth.as_ref().map(|faulty| Detection::of(&answers, &reference, faulty));
+        self.reference = Some((key, reference));
         if let Some(behind) = &mut run.report.behind {
             behind.smallest_lag = self.smallest_lag(scenario, lag)?;
         }
         Ok(run)
     }
 
-    fn reference(&mut self, lag: usize) -> Result<&[Answer], ScenarioError> {
-        let known = match self.reference.take().filter(|(known, _)| *known == lag) {
-            Some(known) => known,
-            None => {
-                let network = self.network.clone().lag(lag).configure(|config| config.schedule = Schedule::Exact);
-                let (mut network, mut answers) = (network.sequential()?, Vec::new());
-                for frames in &self.input {
-                    answers.extend(network.process(Frames::clone(frames))?.iter().map(Answer::of));
-                }
-                (lag, answers)
-            }
-        };
-        Ok(&self.reference.insert(known).1)
+    fn undisturbed(&self, lag: usize, settings: &NetworkSettings) -> Result<Vec<Answer>, ScenarioError> {
+        let network =
+            settings.apply(self.network.clone())?.lag(lag).configure(|config| config.schedule = Schedule::Exact);
+        let (mut network, mut answers) = (network.sequential()?, Vec::new());
+        for frames in &self.input {
+            answers.extend(network.process(Frames::clone(frames))?.iter().map(Answer::of));
+        }
+        Ok(answers)
     }
 
     /// Bisects between a lag that is too small and the greatest. A saved model, whose lag is fixed, has no other.
@@ -100,5 +119,15 @@ impl Simulation {
             *if keeps_up(lag)? { &mut enough } else { &mut too_small } = lag;
         }
         Ok(Some(enough))
+    }
+}
+
+fn is_faulty(label: &str) -> Option<bool> {
+    match &*label.trim().to_lowercase() {
+        "true" | "yes" => Some(true),
+        "false" | "no" => Some(false),
+        number => {
+            number.replace(',', ".").parse::<f64>().ok().filter(|number| number.is_finite()).map(|number| number != 0.0)
+        }
     }
 }

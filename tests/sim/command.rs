@@ -111,3 +111,60 @@ fn hosts_that_no_path_joins_are_named() {
     }
     assert!(!printed(&self::folder(BOARDS), "simulate s.toml in.csv").contains("no declared"));
 }
+
+#[test]
+fn a_column_of_labels_adds_its_figures_and_is_no_channel() {
+    let folder = folder(BOARDS);
+    let label = |(row, line): (usize, &str)| {
+        format!(
+            "{line},{}\n",
+            if row == 0 {
+                "fault"
+            } else if row == 400 {
+                "1"
+            } else {
+                "0"
+            }
+        )
+    };
+    std::fs::write(
+        folder.path().join("known.csv"),
+        read(&folder, "in.csv").lines().enumerate().map(label).collect::<String>(),
+    )
+    .unwrap();
+    assert!(printed(&folder, "simulate s.toml known.csv --truth fault -o out.csv").contains("of 1 found"));
+    assert_eq!(read(&folder, "out.csv"), printed(&folder, "run in.csv"));
+    let sweep = "simulate s.toml known.csv --truth fault --set advice=true,false";
+    assert!(printed(&folder, sweep).contains("PR-AUC"));
+    let cases: Value = serde_json::from_str(&printed(&folder, &format!("{sweep} --json"))).unwrap();
+    assert_eq!(
+        cases[1]["spread"]["pr_auc"]["mean"].as_f64(),
+        Some(cases[1]["runs"][0]["truth"]["pr_auc"].as_f64().unwrap())
+    );
+}
+
+#[test]
+fn latencies_are_replayed_from_a_file_beside_the_scenario() {
+    let folder = folder("");
+    let write = |name, text: &str| std::fs::write(folder.path().join("site").join(name), text).unwrap();
+    std::fs::create_dir(folder.path().join("site")).unwrap();
+    write(
+        "s.toml",
+        "hosts.a.sensors = ['all']\nhosts.b.nodes = ['all']\nlinks = [{ between = ['a', 'b'], latency_file = 'ping' }]",
+    );
+    write("ping", "\u{feff}# at noon\r\n10ms\r\n 20.5 ms\r\n\r\n70ms");
+    printed(&folder, "simulate site/s.toml in.csv --trace t");
+    for (row, latency) in [(0, "10.0"), (1, "20.5"), (2, "70.0"), (301, "20.5")] {
+        assert!(printed(&folder, &format!("trace t --frame {row}")).contains(&format!("latency {latency} ms")));
+    }
+    for (text, options, expected) in
+        [("1ms", " -o site/ping", "the same file"), ("1ms\n20", "", "ping, line 2"), ("", "", "no latencies")]
+    {
+        write("ping", text);
+        let output = destin(&folder, &format!("simulate site/s.toml in.csv{options}"));
+        assert!(
+            output.status.code() == Some(2) && String::from_utf8(output.stderr).unwrap().contains(expected),
+            "{expected}"
+        );
+    }
+}

@@ -59,3 +59,54 @@ fn the_reference_is_the_plain_loop_whatever_was_assessed_before() {
         assert_eq!(run.results == reference, settings.is_empty(), "{settings:?}");
     }
 }
+
+#[test]
+fn labels_judge_a_run_as_counting_does() {
+    let faulty = |row: usize| [1190..1210, 1400..1405, 1597..1620].iter().any(|rows| rows.contains(&row));
+    let label = |row: usize| if faulty(row) { [Some("1"), Some("TRUE"), Some("0.5")] } else { [Some("0.0"), Some("no"), None] }[row % 3];
+    let network = destin::Network::sensors(CHANNELS);
+    let mut simulation = Simulation::judged(network.clone(), [waves(2100).labels((0..2100).map(label))]).unwrap();
+    let text = format!(
+        "rate = '100Hz'\nschedule = 'free'\ndeadline = '20ms'\n{BOARDS}[[faults]]\nat = '11s'\nfor = '2s'\ncrash = '*'"
+    );
+    let run = simulation.assess(&scenario(&text)).unwrap();
+    assert_eq!(run.results, simulate(network.clone(), 2100, &text).results, "the network sees no labels");
+
+    let area = |results: &[Outcome]| {
+        let score = |row: usize| if results[row].score.is_nan() { -1e30 } else { results[row].score };
+        let precision = |row| {
+            let flagged: Vec<_> = (0..2100).filter(|&other| score(other) >= score(row)).collect();
+            flagged.iter().filter(|&&other| faulty(other)).count() as f64 / flagged.len() as f64
+        };
+        (0..2100).filter(|&row| faulty(row)).map(precision).sum::<f64>() / 48.0
+    };
+    let truth = run.report.truth.unwrap();
+    assert_near(truth.pr_auc.unwrap(), area(&run.results), 1e-9);
+    assert_near(truth.undisturbed_pr_auc.unwrap(), area(&undisturbed(network.clone(), 2100)), 1e-9);
+    // The crash hides the spike at row 1199, and the one at row 1999 is not labelled.
+    assert_eq!((truth.incidents, truth.incidents_found, truth.mean_delay), (3, 1, Some(2.0)));
+    assert!(run.results[1999].alarm);
+    assert_eq!(truth.false_alarms, (0..2100).filter(|&row| run.results[row].alarm && !faulty(row)).count());
+
+    let error = Simulation::judged(network, [waves(2).labels([None, Some("leak")])]).err().unwrap();
+    assert!(error.to_string().contains("row 1 has \"leak\""), "{error}");
+}
+
+#[test]
+fn a_setting_of_the_network_reaches_the_run_and_its_reference() {
+    let (mut simulation, plain) = (Simulation::new(tree(), [waves(300)]), scenario("rate = '1Hz'"));
+    let free = plain.with_all([("schedule", "free"), ("deadline", "1s")]).unwrap();
+    for (key, value) in [("advice", "false"), ("layers.leaves.states", "3"), ("advice", "none")] {
+        let config: destin::Config =
+            if value == "none" { String::new() } else { format!("{key} = {value}") }.parse().unwrap();
+        let expected =
+            undisturbed(tree().configure(|own| (own.advice, own.layers) = (config.advice, config.layers)), 300);
+        let run = simulation.assess(&free.with(key, value).unwrap()).unwrap();
+        assert_eq!(run.report.quality, Some(Quality::of(&run.results, &expected)), "{key}");
+        assert_eq!(simulation.assess(&plain.with(key, value).unwrap()).unwrap().results, expected, "{key}");
+    }
+    for (key, value) in [("advice", "3"), ("alarm.sensitivty", "none"), ("readings.period", "1s")] {
+        let error = simulation.run(&plain.with(key, value).unwrap()).unwrap_err().to_string();
+        assert!(error.starts_with(&format!("cannot set {key}")), "{error}");
+    }
+}

@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 use std::fs::File;
-use std::io::Read;
+use std::io::{self, Read};
 use std::path::Path;
 use std::str::FromStr;
 
@@ -13,11 +13,14 @@ use crate::failure::{Failure, Result};
 const MAX_BYTES: u64 = 16 << 20;
 
 pub fn read<T: FromStr<Err: Display>>(path: &Path) -> Result<T> {
-    let (name, mut text) = (path.display(), String::new());
-    match File::open(path).and_then(|file| DecodeReaderBytes::new(file).take(MAX_BYTES + 1).read_to_string(&mut text)) {
-        Ok(length) if length as u64 <= MAX_BYTES => text.parse().map_err(|error| format!("{name}: {error}")),
-        Ok(_) => Err(format!("{name} is over the limit of {} MiB", MAX_BYTES >> 20)),
-        Err(error) => Err(format!("cannot read {name}: {error}")),
+    let text = text(path).map_err(|error| Failure::Usage(format!("cannot read {}: {error}", path.display())))?;
+    text.parse().map_err(|error| Failure::Usage(format!("{}: {error}", path.display())))
+}
+
+pub fn text(path: &Path) -> io::Result<String> {
+    let mut text = String::new();
+    match DecodeReaderBytes::new(File::open(path)?).take(MAX_BYTES + 1).read_to_string(&mut text)? as u64 {
+        ..=MAX_BYTES => Ok(text),
+        _ => Err(io::Error::other(format!("it is over the limit of {} MiB", MAX_BYTES >> 20))),
     }
-    .map_err(Failure::Usage)
 }

@@ -45,8 +45,7 @@ impl Deployment {
 
     /// Returns the handles of [`Network::spawn`] once every node is running.
     pub async fn spawn(self, network: Network) -> Result<(Input, Output, Control)> {
-        self.scenario.validate().map_err(|error| Error::Config(error.to_string()))?;
-        let network = network.configure(|config| self.scenario.configure(config));
+        let network = self.scenario.configure(network).map_err(|error| Error::Config(error.to_string()))?;
         let (plan, start) = network.prepare()?;
         if plan.is_free() && plan.files.recording.is_some() {
             return Err(Error::Config("on several machines, only the exact schedule can be recorded".into()));

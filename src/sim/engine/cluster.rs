@@ -111,6 +111,12 @@ impl PathBuilder {
 
 impl Cluster {
     pub fn new(scenario: &Scenario, plan: &Plan) -> Result<Self, ScenarioError> {
+        if let Some(entry) = scenario.spec.links.iter().position(|link| link.latency_file.is_some()) {
+            return Err(ScenarioError::invalid(
+                format!("links.{entry}"),
+                "call Scenario::read_files for its latency_file",
+            ));
+        }
         let placement = scenario.place(&plan.graph)?;
         let ideal = Host::default();
         let host = |host| HostState::new(scenario.spec.hosts.get(placement.group(host)).unwrap_or(&ideal));

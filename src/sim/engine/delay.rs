@@ -24,6 +24,10 @@ pub(crate) enum Delay {
         deviation: f64,
     },
     Sampled(Arc<[Nanos]>),
+    Replayed {
+        samples: Arc<[Nanos]>,
+        next: usize,
+    },
 }
 
 impl Delay {
@@ -31,6 +35,9 @@ impl Delay {
         let latency = spec.latency.unwrap_or_default().0;
         let (mean, jitter) = (latency as f64, spec.jitter.unwrap_or_default().0 as f64);
         match (&spec.samples, spec.distribution.unwrap_or_default()) {
+            (Some(samples), _) if spec.replay => {
+                Self::Replayed { samples: samples.iter().map(|sample| sample.0).collect(), next: 0 }
+            }
             (Some(samples), _) => Self::Sampled(samples.iter().map(|sample| sample.0).collect()),
             _ if jitter == 0.0 => Self::Constant(latency),
             (_, Distribution::Uniform) => Self::Uniform { mean, half_width: jitter },
@@ -44,10 +51,13 @@ impl Delay {
 
     /// A draw below zero counts as zero.
     #[inline]
-    pub fn draw(&self, random: &mut impl Rng) -> Nanos {
+    pub fn draw(&mut self, random: &mut impl Rng) -> Nanos {
         let nanos = match *self {
             Self::Constant(nanos) => return nanos,
             Self::Sampled(ref samples) => return samples[random.random_range(0..samples.len())],
+            Self::Replayed { ref samples, ref mut next } => {
+                return samples[std::mem::replace(next, (*next + 1) % samples.len())];
+            }
             Self::Uniform { mean, half_width } => mean + half_width * (2.0 * random.random::<f64>() - 1.0),
             Self::Normal { mean, deviation } => mean + deviation * gaussian(random),
             Self::LogNormal { mean, deviation } => libm::exp(mean + deviation * gaussian(random)),

@@ -4,6 +4,7 @@ use std::fmt;
 
 use serde::Serialize;
 
+use super::detection::Detection;
 use super::quality::Quality;
 use crate::trace::nearest_rank;
 use crate::{Outcome, Schedule};
@@ -66,6 +67,8 @@ pub struct Report {
     pub stalled: Option<Stall>,
     /// The answers against those of the undisturbed network, from [`Simulation::assess`](crate::sim::Simulation::assess).
     pub quality: Option<Quality>,
+    /// The answers against known faults, if [`Simulation::judged`](crate::sim::Simulation::judged) made the simulation.
+    pub truth: Option<Detection>,
     /// Every host.
     pub hosts: Vec<HostReport>,
     /// Each direction between two hosts that the network needs.

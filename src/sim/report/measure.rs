@@ -42,6 +42,7 @@ pub(crate) fn measure(scenario: &Scenario, ending: FinalState) -> Run {
             .then_some(Behind { smallest_lag: None }),
         stalled: (!finished).then(|| stall(&world)),
         quality: None,
+        truth: None,
         hosts: hosts(&world, span),
         links: (0..world.cluster.links.len()).map(|link| traffic(&world, link, span)).collect(),
     };

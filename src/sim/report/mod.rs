@@ -1,9 +1,11 @@
 //! The figures of a finished run.
 
+mod detection;
 mod figures;
 mod measure;
 mod quality;
 
+pub use detection::Detection;
 pub use figures::{AdviceAge, Behind, Bottleneck, HostReport, Limit, LinkReport, Percentiles, Report, Run, Stall};
 pub use quality::Quality;
 

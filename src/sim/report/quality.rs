@@ -34,9 +34,9 @@ pub struct Quality {
 #[derive(Clone, Copy)]
 pub(crate) struct Answer {
     row: u64,
-    score: f32,
+    pub(super) score: f32,
     state: State,
-    alarm: bool,
+    pub(super) alarm: bool,
 }
 
 impl Answer {

@@ -128,6 +128,11 @@ impl Link {
         Self { samples: Some(delays.into_iter().map(Into::into).collect()), ..self }
     }
 
+    /// Takes the samples in order, and starts again after the last.
+    pub fn replay(self) -> Self {
+        Self { replay: true, ..self }
+    }
+
     /// The probability that a message is lost.
     pub fn loss(self, loss: f64) -> Self {
         Self { loss, ..self }

@@ -1,4 +1,6 @@
 use std::collections::BTreeMap;
+use std::io;
+use std::path::Path;
 use std::str::FromStr;
 use std::time::Duration;
 
@@ -6,10 +8,11 @@ use serde::{Deserialize, Serialize};
 use toml::Value;
 
 use super::error::ScenarioError;
+use super::settings::{NetworkSettings, has_key, set};
 use super::tables::{Fault, Host, Link};
 use super::units::{Interval, Rate};
 use crate::graph::{Graph, Placement, PlacementError};
-use crate::{Config, Schedule};
+use crate::{Config, Network, Schedule};
 
 /// Where a network's nodes run, what joins those hosts, and what goes wrong when.
 ///
@@ -30,6 +33,7 @@ use crate::{Config, Schedule};
 #[must_use]
 pub struct Scenario {
     pub(crate) spec: Spec,
+    pub(crate) network: NetworkSettings,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -57,7 +61,7 @@ impl FromStr for Scenario {
 
     fn from_str(text: &str) -> Result<Self, ScenarioError> {
         let syntax = |error: toml::de::Error| ScenarioError::Syntax(error.to_string().trim_end().into());
-        let scenario = Self { spec: toml::from_str(text).map_err(syntax)? };
+        let scenario = Self { spec: toml::from_str(text).map_err(syntax)?, ..Self::default() };
         scenario.validate().map(|()| scenario)
     }
 }
@@ -65,6 +69,7 @@ impl FromStr for Scenario {
 impl Scenario {
     /// A copy with one setting changed. `key` is a path such as `deadline`, `hosts.board.update` or `links.0.loss`, and
     /// `links.loss` stands for every link. `value` is TOML, where a string needs no quotes, or `none` to leave the key out.
+    /// A key that scenarios lack, such as `advice`, changes the network's [`Config`].
     pub fn with(&self, key: &str, value: &str) -> Result<Self, ScenarioError> {
         self.with_all([(key, value)])
     }
@@ -75,17 +80,13 @@ impl Scenario {
         for (key, value) in settings {
             let refuse = |problem: String| ScenarioError::Setting { key: key.into(), problem };
             let value = (value != "none").then(|| value.parse().unwrap_or_else(|_| Value::from(value)));
-            if value.is_none() {
-                // Removing a mistyped key would go unnoticed, so a value is tried there first.
-                assign(&mut root, key, Some(&Value::from(true))).map_err(refuse)?;
-                let error = root.clone().try_into::<Spec>().err();
-                if let Some(error) = error.filter(|error| error.message().starts_with("unknown field")) {
-                    return Err(refuse(error.message().into()));
-                }
+            if has_key::<Spec>(key) {
+                changed.spec = set(&mut root, key, value.as_ref(), false).map_err(refuse)?;
+            } else if has_key::<Config>(key) {
+                changed.network.0.push((key.into(), value));
+            } else {
+                return Err(refuse("neither a scenario nor a network's configuration has such a key".into()));
             }
-            assign(&mut root, key, value.as_ref()).map_err(refuse)?;
-            let read = |error: toml::de::Error| refuse(error.message().into());
-            changed.spec = root.clone().try_into().map_err(read)?;
         }
         changed.validate().map(|()| changed)
     }
@@ -95,15 +96,38 @@ impl Scenario {
         self.spec.seed
     }
 
-    /// Writes the scenario's `schedule`, `deadline`, `lag`, `top`, `batch` and `capacity` over a network's.
-    pub(crate) fn configure(&self, config: &mut Config) {
+    /// Reads the `latency_file` of each link through `read`, which decides what its path is relative to.
+    pub fn read_files(mut self, mut read: impl FnMut(&Path) -> io::Result<String>) -> Result<Self, ScenarioError> {
+        for link in &mut self.spec.links {
+            let Some(path) = link.latency_file.take() else { continue };
+            let name = path.display();
+            let text = read(&path).map_err(|error| ScenarioError::invalid(name.to_string(), error.to_string()))?;
+            let lines =
+                (1..).zip(text.lines().map(str::trim)).filter(|(_, line)| !line.is_empty() && !line.starts_with('#'));
+            let sample = |(number, line): (usize, &str)| {
+                Interval::try_from(line.to_owned())
+                    .map_err(|problem| ScenarioError::invalid(format!("{name}, line {number}"), problem))
+            };
+            (link.samples, link.replay) = (Some(lines.map(sample).collect::<Result<_, _>>()?), true);
+            if link.samples.as_ref().is_some_and(Vec::is_empty) {
+                return Err(ScenarioError::invalid(name.to_string(), "it has no latencies"));
+            }
+        }
+        Ok(self)
+    }
+
+    /// Writes the scenario's settings over a network's.
+    pub(crate) fn configure(&self, network: Network) -> Result<Network, ScenarioError> {
+        self.validate()?;
         let spec = &self.spec;
-        config.schedule = spec.schedule.unwrap_or(config.schedule);
-        config.deadline = spec.deadline.map(|deadline| Duration::from_nanos(deadline.0)).or(config.deadline);
-        config.lag = spec.lag.or(config.lag);
-        config.top = spec.top.or(config.top);
-        config.batch = spec.batch.or(config.batch);
-        config.capacity = spec.capacity.or(config.capacity);
+        Ok(self.network.apply(network)?.configure(|config| {
+            config.schedule = spec.schedule.unwrap_or(config.schedule);
+            config.deadline = spec.deadline.map(|deadline| Duration::from_nanos(deadline.0)).or(config.deadline);
+            config.lag = spec.lag.or(config.lag);
+            config.top = spec.top.or(config.top);
+            config.batch = spec.batch.or(config.batch);
+            config.capacity = spec.capacity.or(config.capacity);
+        }))
     }
 
     /// Finds the host of each node and sensor of `graph`.
@@ -128,7 +152,7 @@ impl Scenario {
     }
 
     /// Reads the scenario back from TOML first, so that one built in a program has the limits of a file.
-    pub(crate) fn validate(&self) -> Result<(), ScenarioError> {
+    fn validate(&self) -> Result<(), ScenarioError> {
         let unreadable = |error: toml::de::Error| ScenarioError::Syntax(error.to_string().trim_end().into());
         let Spec { hosts, links, faults, checkpoint, .. } = &self.to_toml()?.try_into().map_err(unreadable)?;
         if *checkpoint == Some(Interval(0)) {
@@ -139,27 +163,5 @@ impl Scenario {
         let faults = faults.iter().enumerate().map(|(index, fault)| (format!("faults.{index}"), fault.problem()));
         let found = hosts.chain(links).chain(faults).find_map(|(place, problem)| Some((place, problem?)));
         found.map_or(Ok(()), |(place, problem)| Err(ScenarioError::invalid(place, problem)))
-    }
-}
-
-/// Only the last step of `path` may be new, so that a mistyped host does not become another host.
-fn assign(within: &mut Value, path: &str, value: Option<&Value>) -> Result<(), String> {
-    let (step, rest) = path.split_once('.').map_or((path, None), |(step, rest)| (step, Some(rest)));
-    let missing = || format!("the scenario has no {step:?} there");
-    match (within, rest) {
-        (Value::Table(table), Some(rest)) => assign(table.get_mut(step).ok_or_else(missing)?, rest, value),
-        (Value::Table(table), None) => {
-            match value {
-                Some(value) => table.insert(step.into(), value.clone()),
-                None => table.remove(step),
-            };
-            Ok(())
-        }
-        (Value::Array(entries), _) => match step.parse::<usize>().ok().zip(rest) {
-            Some((index, rest)) => assign(entries.get_mut(index).ok_or_else(missing)?, rest, value),
-            None if entries.is_empty() => Err(missing()),
-            None => entries.iter_mut().try_for_each(|entry| assign(entry, path, value)),
-        },
-        _ => Err(missing()),
     }
 }

@@ -3,6 +3,7 @@
 mod builder;
 mod description;
 mod error;
+mod settings;
 mod tables;
 mod units;
 
@@ -10,5 +11,6 @@ pub use description::Scenario;
 pub use error::ScenarioError;
 pub use tables::{Distribution, Fault, Host, Link};
 
+pub(super) use settings::NetworkSettings;
 pub(super) use tables::Energy;
 pub(super) use units::{Interval, Rate};

@@ -2,6 +2,7 @@
 
 use std::num::NonZeroUsize;
 use std::ops::Range;
+use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
@@ -73,6 +74,11 @@ pub struct Link {
     pub(crate) distribution: Option<Distribution>,
     /// Measured latencies to draw from.
     pub(crate) samples: Option<Vec<Interval>>,
+    /// The samples are taken in order, and not at random.
+    #[serde(default)]
+    pub(crate) replay: bool,
+    /// Samples to replay, one on each line.
+    pub(crate) latency_file: Option<PathBuf>,
     #[serde(default)]
     pub(crate) loss: f64,
     pub(crate) bandwidth: Option<Bandwidth>,
@@ -118,6 +124,10 @@ impl Link {
         let (latency, jitter) = (self.latency.unwrap_or_default().0, self.jitter.unwrap_or_default().0);
         match &self.samples {
             _ if !(0.0..=1.0).contains(&self.loss) => Some("loss is a probability, from 0 to 1"),
+            _ if self.latency_file.is_some() && (self.samples.is_some() || self.latency.or(self.jitter).is_some()) => {
+                Some("a latency_file takes the place of samples, latency and jitter")
+            }
+            None if self.replay && self.latency_file.is_none() => Some("replay needs samples"),
             Some(samples) if samples.is_empty() => Some("samples is empty"),
             Some(_) if self.latency.or(self.jitter).is_some() || self.distribution.is_some() => {
                 Some("samples take the place of latency, jitter and distribution")

@@ -23,7 +23,7 @@ pub fn summary(label: Vec<String>, run: &Run) -> Value {
     sorted.sort_unstable();
     let curve =
         (0..=CURVE_POINTS).filter_map(|point| sorted.get(sorted.len().saturating_sub(1) * point / CURVE_POINTS));
-    let Report { latency_ns, throughput, incomplete, frames, quality, stalled, .. } = &run.report;
+    let Report { latency_ns, throughput, incomplete, frames, quality, truth, stalled, .. } = &run.report;
     let bytes: u64 = run.report.links.iter().map(|link| link.bytes).sum();
     json!({
         "label": label.iter().map(|setting| setting.chars().take(LONGEST_SETTING).collect::<String>()).collect::<Vec<_>>(),
@@ -35,6 +35,7 @@ pub fn summary(label: Vec<String>, run: &Run) -> Value {
         "incomplete": incomplete,
         "bytes": bytes,
         "quality": quality,
+    "truth": truth,
     })
 }
 

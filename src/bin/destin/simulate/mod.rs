@@ -3,6 +3,7 @@
 mod sweep;
 mod text;
 
+use std::collections::BTreeSet;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
@@ -37,7 +38,10 @@ pub struct Simulate {
     /// Print the findings as JSON
     #[arg(long)]
     json: bool,
-    /// Change a key of the scenario, such as links.0.loss; several values make a sweep
+    /// Judge score and alarms by this column, which is 1 in faulty rows and 0 in others
+    #[arg(long, value_name = "COL", conflicts_with = "label")]
+    truth: Option<String>,
+    /// Change a key of the scenario or the network, such as links.0.loss; several values make a sweep
     #[arg(long = "set", value_name = "KEY=V,V")]
     settings: Vec<Setting>,
     /// Repeat each run with this many seeds for the links, and show the spread
@@ -60,13 +64,16 @@ impl Simulate {
         let scenario: Scenario = settings::read(&self.scenario)?;
         let mut cases = sweep::cases(scenario, &self.settings)?;
         let is_single = cases.len() == 1 && self.seeds == 1;
-        let drafts = self.check_files(is_single)?;
+        let latency_files = self.read_latencies(&mut cases)?;
+        let drafts = self.check_files(is_single, &latency_files)?;
         let records = self.records.drafted(&drafts);
         let recipe = self.network.recipe(self.input.label.is_some())?;
         if recipe.config.readings.period.is_some() {
             return Err(Failure::usage("a simulation takes rows as they are, so leave out readings.period"));
         }
-        let input = self.input.open(&self.input.options(&recipe.known, recipe.known_times))?;
+        let mut options = self.input.options(&recipe.known, recipe.known_times);
+        options.label = self.truth.clone().or(options.label);
+        let input = self.input.open(&options)?;
         let (network, input) = records.apply(recipe.build(&input), input, &recipe.config, false);
         let written = [records.trace.as_deref(), None];
         let (network, page) = self.report.start(&drafts, &self.input.title(), &input.channels, network, written)?;
@@ -78,7 +85,11 @@ impl Simulate {
             stamps.push(chunk.stamps);
         }
 
-        let (mut simulation, mut summaries, mut last) = (Simulation::new(network, frames), Vec::new(), None);
+        let mut simulation = match self.truth {
+            Some(_) => Simulation::judged(network, frames).map_err(Failure::usage)?,
+            None => Simulation::new(network, frames),
+        };
+        let (mut summaries, mut last) = (Vec::new(), None);
         for case in &mut cases {
             for seed in (0..self.seeds).map(|repeat| case.scenario.seed().wrapping_add(repeat.into())) {
                 let seeded = case.scenario.with("seed", &seed.to_string());
@@ -126,19 +137,34 @@ impl Simulate {
         Some(self.output.path()).filter(|&path| path != Path::new("-"))
     }
 
-    fn check_files(&self, is_single: bool) -> Result<Drafts> {
+    /// Reads the files that the scenario names, from its own folder, and returns their paths.
+    fn read_latencies(&self, cases: &mut [Case]) -> Result<BTreeSet<PathBuf>> {
+        let mut files = BTreeSet::new();
+        let mut read = |name: &Path| {
+            let path = self.scenario.parent().unwrap_or(Path::new("")).join(name);
+            files.insert(path.clone());
+            settings::text(&path)
+        };
+        for Case { scenario, .. } in cases {
+            *scenario = std::mem::take(scenario).read_files(&mut read).map_err(|error| self.failure(error))?;
+        }
+        Ok(files)
+    }
+
+    fn check_files(&self, is_single: bool, latency_files: &BTreeSet<PathBuf>) -> Result<Drafts> {
         self.output.check()?;
         let mut written = [&[("--output", self.results_path())], &self.records.paths()[..]].concat();
         if let Some((option, _)) = written.iter().find(|(_, path)| path.is_some() && !is_single) {
             return Err(Failure::Usage(format!("{option} is for a single run, not for a sweep or --seeds")));
         }
         written.extend([("--report", self.report.path()), ("standard output", Some(Path::new("-")))]);
-        let read = [
+        let mut read = vec![
             ("the scenario", Some(&*self.scenario)),
             ("the input", Some(&*self.input.path)),
             ("--config", self.network.config.as_deref()),
             ("--load", self.network.load.as_deref()),
         ];
+        read.extend(latency_files.iter().map(|path| ("a latency_file", Some(&**path))));
         paths::check(&read, &written)
     }
 

@@ -73,7 +73,7 @@ struct Figure {
     show: fn(f64) -> String,
 }
 
-const FIGURES: [Figure; 9] = [
+static FIGURES: [Figure; 9] = [
     Figure { head: "p50", key: "latency_p50_ns", of: |run| Some(run.latency_ns.p50 as f64), show: nanos },
     Figure { head: "p99", key: "latency_p99_ns", of: |run| Some(run.latency_ns.p99 as f64), show: nanos },
     Figure { head: "traffic", key: "bits_per_second", of: traffic, show: text::bit_rate },
@@ -89,6 +89,17 @@ const FIGURES: [Figure; 9] = [
         show: text::percent,
     },
 ];
+
+static TRUTH_FIGURES: [Figure; 4] = [
+    Figure { head: "PR-AUC", key: "pr_auc", of: |run| run.truth?.pr_auc, show: |area| format!("{area:.3}") },
+    Figure { head: "found", key: "incidents_found", of: |run| Some(run.truth?.incidents_found as f64), show: plain },
+    Figure { head: "delay", key: "mean_delay", of: |run| run.truth?.mean_delay, show: plain },
+    Figure { head: "false", key: "false_alarms", of: |run| Some(run.truth?.false_alarms as f64), show: plain },
+];
+
+fn figures(cases: &[Case]) -> impl Iterator<Item = &'static Figure> {
+    FIGURES.iter().chain(if cases[0].reports[0].truth.is_some() { &TRUTH_FIGURES[..] } else { &[] })
+}
 
 fn traffic(report: &Report) -> Option<f64> {
     text::bits_per_second(report.links.iter().map(|link| link.bytes).sum(), report)
@@ -128,7 +139,7 @@ impl OverSeeds {
 pub fn json(cases: &[Case]) -> Value {
     let case = |Case { set, reports, .. }: &Case| {
         let set: Map<_, _> = set.iter().map(|(key, value)| (key.clone(), json!(value))).collect();
-        let spread = FIGURES.iter().map(|figure| (figure.key.into(), json!(OverSeeds::of(figure, reports))));
+        let spread = figures(cases).map(|figure| (figure.key.into(), json!(OverSeeds::of(figure, reports))));
         json!({ "set": set, "spread": spread.collect::<Map<_, _>>(), "runs": reports })
     };
     cases.iter().map(case).collect()
@@ -137,11 +148,11 @@ pub fn json(cases: &[Case]) -> Value {
 /// A line for each case and, with several seeds, the standard deviations on a line below it.
 pub fn text(cases: &[Case]) -> String {
     let keys = cases[0].set.iter().map(|(key, _)| key.as_str());
-    let heads: Vec<&str> = keys.chain(FIGURES.iter().map(|figure| figure.head)).chain([""]).collect();
+    let heads: Vec<&str> = keys.chain(figures(cases).map(|figure| figure.head)).chain([""]).collect();
     let mut rows = Vec::new();
     for Case { set, reports, .. } in cases {
         let cells = |pick: fn(&Figure, OverSeeds) -> String| {
-            FIGURES.iter().map(move |figure| OverSeeds::of(figure, reports).map_or("-".into(), |all| pick(figure, all)))
+            figures(cases).map(move |figure| OverSeeds::of(figure, reports).map_or("-".into(), |all| pick(figure, all)))
         };
         let values = set.iter().map(|(_, value)| value.clone());
         rows.push(values.chain(cells(|figure, all| (figure.show)(all.mean))).chain([trouble(reports)]).collect());

@@ -1,7 +1,7 @@
 //! One run in words and tables.
 
 use destin::Schedule;
-use destin::sim::{Bottleneck, HostReport, LinkReport, Quality, Report, Stall};
+use destin::sim::{Bottleneck, Detection, HostReport, LinkReport, Quality, Report, Stall};
 
 use crate::console::{count, duration, list, table};
 
@@ -33,6 +33,7 @@ pub fn report(report: &Report) -> String {
     }
     lines.extend(report.advice_age.map(|age| ("advice", format!("{:.1} frames old, at most {}", age.mean, age.max))));
     lines.extend(report.quality.iter().flat_map(quality));
+    lines.extend(report.truth.iter().flat_map(truth));
     lines.extend(report.bottleneck.as_ref().map(|found| ("bottleneck", bottleneck(found))));
     lines.extend(report.behind.map(|behind| {
         let remedy =
@@ -77,6 +78,19 @@ fn quality(quality: &Quality) -> [(&'static str, String); 2] {
             ),
         ),
         ("agreement", format!("{agreement} of states; scores differ by {error:.3} on average")),
+    ]
+}
+
+fn truth(truth: &Detection) -> [(&'static str, String); 2] {
+    let areas = truth.pr_auc.zip(truth.undisturbed_pr_auc);
+    let areas = areas.map_or("none, since no row is faulty".into(), |(area, undisturbed)| {
+        format!("{area:.3}, and {undisturbed:.3} undisturbed")
+    });
+    let delay = truth.mean_delay.map(|delay| format!(", after {delay:.1} frames on average")).unwrap_or_default();
+    let false_alarms = count(truth.false_alarms as u64, "false alarm");
+    [
+        ("PR-AUC", areas),
+        ("incidents", format!("{} of {} found{delay}; {false_alarms}", truth.incidents_found, truth.incidents)),
     ]
 }
 

@@ -75,6 +75,12 @@ function drawSweep(sweep, runs) {
     ["extra", (run) => run.quality?.alarms_extra],
     ["delayed", (run) => run.quality?.alarms_delayed],
     ["same regime", (run) => run.quality && percent(run.quality.state_agreement)],
+    ...(sweep[0].truth ? [
+      ["PR-AUC", (run) => number(run.truth.pr_auc, 3)],
+      ["incidents found", (run) => `${run.truth.incidents_found} of ${run.truth.incidents}`],
+      ["delay, rows", (run) => number(run.truth.mean_delay, 3)],
+      ["false alarms", (run) => run.truth.false_alarms],
+    ] : []),
   ]));
 }
 

@@ -35,11 +35,12 @@ function drawHierarchy({ nodes, frames, groups, bundles }) {
   const node = (group) => {
     const { x, y, layer, states, busy_ns } = group;
     const name = group.nodes > 1 ? `${group.name} and ${group.nodes - 1} more` : group.name;
-    const few = groups.filter((other) => other.layer === layer).length <= 6;
+    const label = group.name.length > 24 ? `${group.name.slice(0, 23)}…` : group.name;
+    const room = Math.min(width, ...groups.filter((other) => other.layer === layer && other.x > x).map((other) => other.x)) - x;
     const place = layer === 0 ? { transform: `translate(${x + 3},${y + 20}) rotate(-40)`, "text-anchor": "end" } : { x: x + 15, y: y - 7 };
     return svg("g", {}, svg("title", {}, `${name}\n${states ? `${states} states, ` : ""}computed for ${duration(busy_ns)}`),
       svg("circle", { cx: x, cy: y, r: 4 + 7 * Math.sqrt(busy_ns / busiest), fill: colour("card"), stroke: colour("ink"), "stroke-width": 1.5 }),
-      (layer === 0 || few) && svg("text", place, group.name.length > 24 ? `${group.name.slice(0, 23)}…` : group.name));
+      (layer === 0 || room > 25 + 7 * label.length) && svg("text", place, label));
   };
   const total = (field) => bundles.reduce((sum, bundle) => sum + bundle[field], 0);
   const merged = groups.some((group) => group.nodes > 1) ? " Neighbours in a crowded layer are drawn as one." : "";

@@ -104,7 +104,8 @@ fn one_checkpoint_moves_between_placements_and_one_machine() {
 fn commands_fall_between_the_same_frames() {
     let rig = Rig::new("");
     let _workers = rig.workers(["board", "cloud"]);
-    let (rows, network) = (waves(4, 3, 600), Network::sensors(names(3)).beliefs().capacity(600));
+    let (rows, network) =
+        (waves(4, 3, 600), Network::sensors(names(3)).beliefs().capacity(600, destin::Overflow::Wait));
     let [found, expected] = [true, false].map(|remote| {
         run(1, async {
             let handles = if remote {

@@ -168,3 +168,19 @@ fn latencies_are_replayed_from_a_file_beside_the_scenario() {
         );
     }
 }
+
+#[test]
+fn under_free_each_result_says_whether_it_is_complete() {
+    let settings = "schedule = 'free'\ndeadline = '9s'\n";
+    let folder =
+        folder(&format!("{settings}{BOARDS}[[faults]]\nat = '100s'\nfor = '3s'\npartition = ['board/a', 'cloud']"));
+    printed(&folder, "simulate s.toml in.csv --forecast -o out.csv");
+    let results = read(&folder, "out.csv");
+    assert!(results.lines().next().unwrap().ends_with(",next_d,complete"));
+    let incomplete = results.lines().skip(1).filter(|line| !line.ends_with(",1")).map(|line| &line[..3]);
+    assert_eq!(incomplete.collect::<Vec<_>>(), ["100", "101", "102"]);
+
+    std::fs::write(folder.path().join("free.toml"), settings).unwrap();
+    assert!(printed(&folder, "run in.csv --config free.toml --format jsonl").ends_with(",\"complete\":true}\n"));
+    assert!(!printed(&folder, "run in.csv").contains("complete"));
+}

@@ -3,7 +3,7 @@
 use std::io::{self, BufWriter, Write};
 
 use destin::topology::{Channels, Graph};
-use destin::{Config, Outcome, Time};
+use destin::{Config, Outcome, Schedule, Time};
 
 use crate::console::shown;
 
@@ -22,6 +22,8 @@ pub struct Extras {
     pub stale: bool,
     /// The names of the forecasts' columns, then the beliefs'.
     pub detail: Vec<String>,
+    /// Only under the free schedule can a result be incomplete.
+    pub complete: bool,
 }
 
 impl Extras {
@@ -35,7 +37,7 @@ impl Extras {
         for node in graph.nodes().iter().filter(|_| config.beliefs) {
             detail.extend((0..node.model.states).map(|state| format!("belief_{}_{state}", node.name)));
         }
-        Self { label: config.classify, detail, ..Self::default() }
+        Self { label: config.classify, detail, complete: config.schedule == Schedule::Free, ..Self::default() }
     }
 }
 
@@ -56,7 +58,8 @@ impl Table {
         let columns = [("row", true), ("time", time), ("surprise score alarm cause state", true)];
         let columns = columns.into_iter().chain([("label confidence", label), ("stale", stale)]);
         let names = columns.filter(|&(_, wanted)| wanted).flat_map(|(names, _)| names.split(' ').map(String::from));
-        let names: Vec<_> = names.chain(std::mem::take(&mut extras.detail)).collect();
+        let names: Vec<_> =
+            names.chain(std::mem::take(&mut extras.detail)).chain(extras.complete.then(|| "complete".into())).collect();
         let lead = |(at, name): (usize, &String)| match format {
             Format::Csv => b","[..at.min(1)].to_vec(),
             Format::Jsonl => format!("{}{}:", if at == 0 { '{' } else { ',' }, serde_json::json!(name)).into_bytes(),
@@ -79,7 +82,8 @@ impl Table {
 
     /// `stamp` is the row's time as the input wrote it. Without one, the result's own time is spelled out.
     pub fn row(&self, result: &Outcome, stamp: Option<&str>, text: &mut Vec<u8>) {
-        let mut line = Line { format: self.format, terminal: self.terminal, leads: self.leads.iter(), text };
+        let (leads, last) = self.leads.split_at(self.leads.len() - usize::from(self.extras.complete));
+        let mut line = Line { format: self.format, terminal: self.terminal, leads: leads.iter(), text };
         line.plain(itoa::Buffer::new().format(result.row));
         match stamp {
             _ if !self.extras.time => {}
@@ -88,7 +92,7 @@ impl Table {
         }
         line.number(result.surprise);
         line.number(result.score);
-        line.plain([["0", "1"], ["false", "true"]][self.format as usize][usize::from(result.alarm)]);
+        line.flag(result.alarm);
         line.text(result.cause().map(|cause| cause.channel));
         line.plain(itoa::Buffer::new().format(result.state));
         if self.extras.label {
@@ -108,6 +112,10 @@ impl Table {
         }
         while line.leads.len() > 0 {
             line.text(None);
+        }
+        if self.extras.complete {
+            line.leads = last.iter();
+            line.flag(result.complete);
         }
         text.extend_from_slice(if self.format == Format::Csv { b"\n" } else { b"}\n" });
     }
@@ -161,6 +169,10 @@ impl Line<'_> {
             lead => self.text.extend_from_slice(lead.unwrap_or_default()),
         }
         self.text.extend_from_slice(cell.as_bytes());
+    }
+
+    fn flag(&mut self, value: bool) {
+        self.plain([["0", "1"], ["false", "true"]][self.format as usize][usize::from(value)]);
     }
 
     fn number<F: zmij::Float + Into<f64>>(&mut self, value: F) {

@@ -5,6 +5,7 @@ use tokio::sync::{mpsc, oneshot, watch};
 use super::counters::Counters;
 use super::feeder::Request;
 use super::shared::SharedState;
+use crate::config::Schedule;
 use crate::error::Result;
 use crate::graph::Graph;
 use crate::runtime::protocol::{Command, Mode};
@@ -103,6 +104,11 @@ impl Control {
     /// Whether results will have a label once there is a class to predict.
     pub fn classifies(&self) -> bool {
         self.shared.plan.config.classify
+    }
+
+    /// The schedule that the network runs under, which a scenario may have set.
+    pub fn schedule(&self) -> Schedule {
+        self.shared.plan.config.schedule
     }
 
     async fn command(&self, command: Command) -> Result<()> {

@@ -137,6 +137,7 @@ impl Run {
                 time: has_time,
                 label: control.classifies(),
                 stale,
+                complete: control.schedule() == destin::Schedule::Free,
                 ..Extras::of(&recipe.config, channels, control.graph())
             };
             let pump = Pump {

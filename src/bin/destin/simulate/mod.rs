@@ -7,9 +7,9 @@ use std::collections::BTreeSet;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use destin::Outcome;
 use destin::io::Texts;
 use destin::sim::{Run, Scenario, ScenarioError, Simulation};
+use destin::{Outcome, Schedule};
 
 use crate::console::{printable, say};
 use crate::drafts::Drafts;
@@ -98,12 +98,17 @@ impl Simulate {
                 case.reports.push(last.insert(run).report.clone());
             }
         }
-        if let Some(Run { results, .. }) = last.as_ref().filter(|_| self.results_path().is_some()) {
+        if let Some(Run { results, report, .. }) = last.as_ref().filter(|_| self.results_path().is_some()) {
             let extras = results.first().map(|first| Extras::of(&recipe.config, &input.channels, first.graph()));
             let label = recipe.config.classify || results.iter().any(|result| result.label.is_some());
             self.write_results(
                 &drafts,
-                Extras { time: input.has_time, label, ..extras.unwrap_or_default() },
+                Extras {
+                    time: input.has_time,
+                    label,
+                    complete: report.schedule == Schedule::Free,
+                    ..extras.unwrap_or_default()
+                },
                 results,
                 &stamps,
             )?;

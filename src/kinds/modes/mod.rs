@@ -108,7 +108,7 @@ impl Kind for Modes {
             let distance = distance.is_nan().select(distance, block.distance.get(cpu));
             let Calibration { baseline, threshold } = &mut block.calibration;
             // A distance is skewed, so its own spread understates how far it goes.
-            let floor = baseline.mean.get(cpu) * 0.5 + TUNING.departure;
+            let floor = baseline.mean.get(cpu) + TUNING.departure;
             let z = baseline.update_unaccepting(distance, floor, conditions);
             has_lasted |= baseline.lasted(cpu, 1.0, conditions).any_true();
             let judged = threshold.judge(z, 1.0, conditions);

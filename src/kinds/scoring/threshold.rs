@@ -101,7 +101,7 @@ impl Threshold {
             let (peak, inverse) = (self.peak.0[lane], self.inverse.0[lane]);
             let is_bystander = disturbed && ratios[lane] <= 1.0 && peaks.blocks > RANK as u32;
             if peak > 0.0 && !peaks.in_incident && !is_bystander {
-                peaks.add(peak.min(TUNING.clearly / inverse));
+                peaks.add(peak.min(1.0 / inverse));
             }
             peaks.in_incident = z[lane] * inverse > 1.0;
             let doubt = if self.modelled { TUNING.prior } else { 0.5 } / (peaks.blocks + 1) as f32;

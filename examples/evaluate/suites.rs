@@ -62,7 +62,7 @@ fn nab(folder: &Path, variant: Variant) -> Result<Vec<Figure>> {
             table.stamps.iter().position(|stamp| time.starts_with(stamp)).ok_or(format!("{file} has no row at {time}"))
         };
         let windows = windows.iter().map(|[start, end]| Ok(row(start)?..=row(end)?)).collect::<Result<Vec<_>>>()?;
-        let results = table.run(&mut variant.of(table.network())?.sequential()?)?;
+        let results = table.run(&mut variant.of(table.network()).sequential()?)?;
         points += measures::nab((0..results.len()).filter(|&row| results[row].alarm), &windows, results.len());
         anomalies += windows.len() as f64;
     }
@@ -91,7 +91,7 @@ fn faults(name: &str, runs: Vec<(Table, Run)>, variant: Variant) -> Result<Vec<F
     let (mut areas, mut blames) = (Vec::new(), Vec::new());
     for (mut table, Run { train_rows, incidents }) in runs {
         let faulty: Vec<bool> = table.take("anomaly")?.iter().map(|&flag| flag == 1.0).collect();
-        let results = table.run(&mut variant.of(table.network())?.sequential()?)?;
+        let results = table.run(&mut variant.of(table.network()).sequential()?)?;
         let scores: Vec<f64> = results.iter().map(|result| result.score.into()).collect();
         let [smoothed, distances] = mahalanobis(&table.values, train_rows);
         areas.push([&scores, &smoothed, &distances].map(|scores| pr_auc(&scores[train_rows..], &faulty[train_rows..])));
@@ -121,7 +121,7 @@ fn forecast(folder: &Path, variant: Variant) -> Result<Vec<Figure>> {
     let mut logarithms = Vec::new();
     for mut table in tables {
         table.truncate(30_000);
-        let results = table.run(&mut variant.of(table.network().forecast())?.sequential()?)?;
+        let results = table.run(&mut variant.of(table.network().forecast()).sequential()?)?;
         let (half, end) = (results.len() / 2, results.len() - 1);
         for (channel, series) in table.values.columns().into_iter().enumerate() {
             let error = |guesses: Array1<f64>| (guesses - series.slice(s![half..])).abs().sum();
@@ -155,7 +155,7 @@ impl Exercises {
 /// One pass gives every figure, since labels change nothing but the predicted class.
 fn activity(folder: &Path, variant: Variant) -> Result<Vec<Figure>> {
     let (known, new) = (Exercises::read(&folder.join("train.csv.gz"))?, Exercises::read(&folder.join("test.csv.gz"))?);
-    let mut network = variant.of(known.table.network().classify())?.sequential()?;
+    let mut network = variant.of(known.table.network().classify()).sequential()?;
     network.process(known.table.frames().labels(known.classes.iter().map(|class| Some(class.to_string()))))?;
     let results = new.table.run(&mut network)?;
     let scored: Vec<(&Outcome, u16)> =

@@ -15,6 +15,8 @@ const BLOCK: f32 = 128.0;
 const HISTORY: f32 = 400.0;
 /// The fit starts from the peak of this rank at most, so that so many faults less one leave it alone.
 const RANK: usize = 8;
+/// A block with no higher peak is one of standstill, which says nothing of the noise while the machine runs.
+const IDLE: f32 = 0.25;
 
 /// What a z-score amounts to.
 #[derive(Clone, Copy)]
@@ -135,7 +137,9 @@ impl Peaks {
 
     fn add(&mut self, peak: f32) {
         let (logarithm, rate) = (ln(1.0 + peak), 1.0 / (self.window() + 2.0));
-        self.usual += (logarithm - self.usual) * rate;
+        if peak > IDLE {
+            self.usual += (logarithm - self.usual) * rate;
+        }
         let rate = if logarithm > self.common { (2.0 * rate).min(0.5) } else { rate };
         self.common += (logarithm - self.common) * rate;
         self.blocks = self.blocks.saturating_add(1);

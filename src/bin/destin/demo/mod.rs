@@ -14,7 +14,7 @@ use crate::paths;
 use crate::report::ReportArgs;
 use machine::{FAULTS, Fault, Machine, REGIMES, ROWS, SENSORS};
 
-/// The end of a fault is news too, so alarms this soon after one are not false.
+/// The end of a fault can raise an alarm too, so alarms this soon after one are not false.
 const AFTERMATH: u64 = 100;
 
 /// Watch a simulated pump with five faults, and compare what was found with what was injected

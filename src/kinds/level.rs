@@ -6,7 +6,7 @@
 use fearless_simd::{f32x16, prelude::*};
 use serde::{Deserialize, Serialize};
 
-use super::api::{Evidence, Finding, Frame, Inputs, Kind, Layout, Persistence, Report, Scoring};
+use super::api::{Aspect, Evidence, Finding, Frame, Inputs, Kind, Layout, Persistence, Report, Scoring};
 use super::parts::StartupFilter;
 use super::scoring::{Calibration, contribution};
 use super::tuning::TUNING;
@@ -96,6 +96,7 @@ impl<const SCORED: bool> Kind for Level<SCORED> {
         let z = baseline.update_ungated(f32x16::splat(cpu, distance), floor, 1.0, evidence.conditions);
         let judged = threshold.judge(z, 1.0, evidence.conditions);
         report.add(Some(0), contribution(judged.excess * TUNING.weight)[0], judged.ratio[0], || Finding {
+            aspect: Aspect::Value,
             persistence: Persistence::Brief,
             expected: self.value(0, |dimension| evidence.node.expected(dimension)),
             unfamiliar: self.best_fit - fit >= surprise + fit,

@@ -24,8 +24,8 @@ mod view;
 
 pub use crate::numeric::Cpu;
 pub use api::{
-    AlarmSettings, Child, Conditions, Evidence, FalseAlarms, Finding, Frame, Inputs, Kind, Layout, Persistence, Report,
-    Scoring,
+    AlarmSettings, Aspect, Child, Conditions, Evidence, FalseAlarms, Finding, Frame, Inputs, Kind, Layout, Persistence,
+    Report, Scoring,
 };
 pub use view::View;
 

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::causes::TopCauses;
-use super::incidents::Incidents;
+use super::episodes::Episodes;
 use crate::kinds::{AlarmSettings, Persistence, RawFinding, Summary, TUNING};
 use crate::numeric::follow;
 use crate::record::Schema;
@@ -13,7 +13,7 @@ use crate::stream::LocalTime;
 const WARM_UP: u32 = 150;
 /// The least score, and what the mean contribution of the channels is multiplied by above it. Noise then scores about 1.
 const SCALE: (f32, f32) = (0.8, 3.5);
-/// The weight of an open incident allows for a change of mode that moves this many channels.
+/// The weight of an open episode allows for a change of mode that moves this many channels.
 const MOVING: f32 = 6.0;
 /// The ratio from which a context channel has changed abruptly. It is under 1, since those that follow may be less noisy.
 const CONTEXT_JUMP: f32 = 0.75;
@@ -50,7 +50,7 @@ pub(crate) struct FaultDetector {
     /// The UTC offset of the last row, and the time at which it last changed.
     offset: Option<i32>,
     shifted: Option<i64>,
-    incidents: Incidents,
+    episodes: Episodes,
 }
 
 impl FaultDetector {
@@ -62,7 +62,7 @@ impl FaultDetector {
     }
 
     pub fn is_consistent(&self) -> bool {
-        self.incidents.is_consistent()
+        self.episodes.is_consistent()
     }
 
     pub fn read(&mut self, row: Findings<'_>, settings: &AlarmSettings) -> Faults {
@@ -73,13 +73,13 @@ impl FaultDetector {
         let is_jump =
             |found: &RawFinding| found.finding.persistence == Persistence::Brief && found.ratio > CONTEXT_JUMP;
         if findings.iter().any(|found| is_context(found) && is_jump(found)) {
-            self.incidents.explain();
+            self.episodes.explain();
         }
         findings.retain(|found| !is_context(found));
         let (patch, is_shifted) = (summary.worst_patch.get(), self.is_shifted(time));
         // An object moves from one region of an image to the next, so all of them are one subject.
         let subjects = findings.iter().map(|found| (if patch.is_some() { 0 } else { found.subject() }, found));
-        let alarm = self.incidents.update(subjects.filter(|_| warm), is_shifted, settings.min_duration);
+        let alarm = self.episodes.update(subjects.filter(|_| warm), is_shifted, settings.min_duration);
         if let Some((score, node)) = patch {
             // An object covers few of an image's leaves, and would be lost in their mean.
             return Faults { score, alarm, warm, causes: TopCauses::of_patch(score, node) };
@@ -107,6 +107,12 @@ impl FaultDetector {
         Faults { score: SCALE.0 + scale * self.sum, alarm, warm, causes }
     }
 
+    /// See [`Episodes::open`].
+    #[expect(dead_code)]
+    pub fn open(&self) -> impl Iterator<Item = (u64, u64)> {
+        self.episodes.open()
+    }
+
     /// Whether the clocks changed less than a day ago.
     fn is_shifted(&mut self, time: Option<LocalTime>) -> bool {
         let Some(LocalTime { time, offset }) = time else { return false };
@@ -116,9 +122,9 @@ impl FaultDetector {
         self.shifted.is_some_and(|shifted| (0..SHIFTED).contains(&time.0.saturating_sub(shifted)))
     }
 
-    /// Ends the present incidents, at a break in the stream or when the present is taken as normal.
+    /// Ends the present episodes, at a break in the stream or when the present is taken as normal.
     pub fn clear(&mut self) {
         (self.sum, self.lasting) = (0.0, 0.0);
-        self.incidents.clear();
+        self.episodes.clear();
     }
 }

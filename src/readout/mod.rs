@@ -3,8 +3,8 @@
 mod answers;
 mod causes;
 mod classifier;
+mod episodes;
 mod faults;
-mod incidents;
 mod labeller;
 
 pub use classifier::{Classifier, MAX_CLASSES};

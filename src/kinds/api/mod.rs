@@ -12,7 +12,7 @@ pub use alarm::{AlarmSettings, FalseAlarms};
 pub use frame::Frame;
 pub use kind::Kind;
 pub use layout::{Child, Inputs, Layout, Scoring};
-pub use report::{Conditions, Evidence, Finding, Persistence, Report};
+pub use report::{Aspect, Conditions, Evidence, Finding, Persistence, Report};
 
 pub(crate) use output::{Detail, Mark, NodeOutput, OutputAt, Widths};
 pub(crate) use summary::{RawFinding, Summary, WorstPatch};

@@ -51,9 +51,27 @@ pub enum Persistence {
     Delayed,
 }
 
+/// What was unusual.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[non_exhaustive]
+pub enum Aspect {
+    /// A reading.
+    Value,
+    /// The course of several readings, or how noisy they are.
+    Shape,
+    /// A known reading, given those of other channels.
+    Relation,
+    /// A reading, given the time of day or week.
+    TimeOfDay,
+    /// The time since the row before.
+    Gap,
+}
+
 /// What a node says about something that surprised it.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Finding {
+    /// What was unusual.
+    pub aspect: Aspect,
     /// How it follows the fault.
     pub persistence: Persistence,
     /// The value that the node expected of the channel, or NaN.

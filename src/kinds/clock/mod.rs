@@ -7,7 +7,7 @@ mod profile;
 use fearless_simd::{f32x16, prelude::*};
 use serde::{Deserialize, Serialize};
 
-use super::api::{Conditions, Evidence, Finding, Frame, Inputs, Kind, Layout, Persistence, Report};
+use super::api::{Aspect, Conditions, Evidence, Finding, Frame, Inputs, Kind, Layout, Persistence, Report};
 use super::parts::{Samples, Signals};
 use super::scoring::{Calibration, contribution};
 use super::tuning::TUNING;
@@ -91,7 +91,7 @@ impl Kind for Clock {
             let weighted = judged.excess * (TUNING.weight / TUNING.emphasis);
             report.add_block(index, contribution(weighted), judged.ratio, |lane| {
                 let expected = signals.expected(lane, gap.0[lane]);
-                Finding { persistence: Persistence::Lasting, expected, unfamiliar: false }
+                Finding { aspect: Aspect::TimeOfDay, persistence: Persistence::Lasting, expected, unfamiliar: false }
             });
         }
         if let Some(last) = self.last.replace(time).filter(|&last| last < time) {
@@ -101,7 +101,8 @@ impl Kind for Clock {
             let z = baseline.update_ungated(f32x16::splat(cpu, milliseconds), baseline.mean.get(cpu), 1.0, conditions);
             let judged = threshold.judge(z, 1.0, conditions);
             let added = contribution(judged.excess * (TUNING.weight / TUNING.emphasis))[0];
-            let finding = Finding { persistence: Persistence::Brief, expected: f64::NAN, unfamiliar: false };
+            let finding =
+                Finding { aspect: Aspect::Gap, persistence: Persistence::Brief, expected: f64::NAN, unfamiliar: false };
             report.add(None, added, judged.ratio[0], || finding);
         }
         true

@@ -8,7 +8,7 @@ mod states;
 use fearless_simd::{f32x16, prelude::*};
 use serde::{Deserialize, Serialize};
 
-use super::api::{Evidence, Finding, Frame, Inputs, Kind, Layout, Persistence, Report};
+use super::api::{Aspect, Evidence, Finding, Frame, Inputs, Kind, Layout, Persistence, Report};
 use super::parts::Signals;
 use super::scoring::{Calibration, contribution};
 use super::tuning::TUNING;
@@ -114,7 +114,7 @@ impl Kind for Modes {
             let judged = threshold.judge(z, 1.0, conditions);
             report.add_block(index, contribution(judged.excess * TUNING.weight), judged.ratio, |lane| {
                 let expected = block.signals.expected(lane, gap[lane]);
-                Finding { persistence: Persistence::Lasting, expected, unfamiliar: false }
+                Finding { aspect: Aspect::Value, persistence: Persistence::Lasting, expected, unfamiliar: false }
             });
         }
         if conditions.learning && is_observed {

@@ -5,7 +5,7 @@ mod channel;
 use fearless_simd::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::api::{Evidence, Finding, Frame, Inputs, Kind, Layout, Persistence, Report, Scoring};
+use super::api::{Aspect, Evidence, Finding, Frame, Inputs, Kind, Layout, Persistence, Report, Scoring};
 use super::parts::{Regression, Signals};
 use super::scoring::{FaultTracker, Threshold, contribution, misfit};
 use super::tuning::TUNING;
@@ -131,7 +131,13 @@ impl Kind for Relations {
                 report.add_block(block, contribution(judged.excess * TUNING.weight), judged.ratio, |lane| {
                     let index = block * LANES + lane;
                     let expected = channels[index].value(standard[index] - residuals[index]);
-                    Finding { persistence, expected, unfamiliar: standard[index].abs() > FAMILIAR }
+                    let unfamiliar = standard[index].abs() > FAMILIAR;
+                    Finding {
+                        aspect: if unfamiliar { Aspect::Value } else { Aspect::Relation },
+                        persistence,
+                        expected,
+                        unfamiliar,
+                    }
                 });
             }
         }

@@ -4,7 +4,7 @@ use fearless_simd::{f32x16, prelude::*};
 use serde::{Deserialize, Serialize};
 
 use super::autoregression::Autoregression;
-use crate::kinds::api::{Conditions, Finding, Persistence, Report};
+use crate::kinds::api::{Aspect, Conditions, Finding, Persistence, Report};
 use crate::kinds::parts::Signals;
 use crate::kinds::scoring::{Calibration, contribution};
 use crate::kinds::tuning::{SAMPLE, TUNING};
@@ -166,7 +166,8 @@ impl Block {
         report: &mut Report<'_>,
     ) {
         let Self { signals, features, calibrations: [error, offset, roughness, noise], z: scores, row, .. } = self;
-        let finding = |persistence, lane: usize, excess: &Lanes| Finding {
+        let finding = |aspect, persistence, lane: usize, excess: &Lanes| Finding {
+            aspect,
             persistence,
             expected: signals.expected(lane, excess.0[lane]),
             unfamiliar: row.unfamiliar >> lane & 1 == 1,
@@ -179,7 +180,8 @@ impl Block {
         // Smoothing lowers a spike, and a spike is over sooner than what the other features show.
         let (size, weight) = (spike * TUNING.clearly, spike_weight * TUNING.weight);
         let whole = contribution((size - TUNING.margin).max(0.0) * weight) * 2.0;
-        report.add_block(index, whole, ratio, |lane| finding(Persistence::Brief, lane, &features[ERROR]));
+        report
+            .add_block(index, whole, ratio, |lane| finding(Aspect::Value, Persistence::Brief, lane, &features[ERROR]));
         report.discount(index, whole - contribution(error.threshold.excess(size) * weight) * 2.0);
 
         let offset = offset.threshold.judge(scores[OFFSET].get(simd).abs(), 1.0, conditions);
@@ -190,7 +192,13 @@ impl Block {
         let smoothness = roughness.threshold.excess(-z) * TUNING.emphasis;
         let weighted = (offset.excess * TUNING.clearly + noise.excess + smoothness) * TUNING.weight;
         report.add_block(index, contribution(weighted), ratio, |lane| {
-            finding(Persistence::Lasting, lane, &row.residuals)
+            let aspect = match (ratio[lane] > offset.ratio[lane], row.unfamiliar >> lane & 1 == 1 || signals.len() == 1)
+            {
+                (true, _) => Aspect::Shape,
+                (_, true) => Aspect::Value,
+                _ => Aspect::Relation,
+            };
+            finding(aspect, Persistence::Lasting, lane, &row.residuals)
         });
     }
 

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::fault::FaultTracker;
-use crate::kinds::api::{Evidence, Finding, Persistence, Report, WorstPatch};
+use crate::kinds::api::{Aspect, Evidence, Finding, Persistence, Report, WorstPatch};
 use crate::numeric::ln_in_range;
 use crate::record::Schema;
 
@@ -57,6 +57,7 @@ impl PatchScorer {
             let bar = BAR * (1.0 + PER_PATCH * ln_in_range(evidence.conditions.channels));
             let ratio = if is_fault { (excess / bar).max(1.1 / report.gain) } else { excess / bar };
             report.add(None, 0.0, ratio, || Finding {
+                aspect: Aspect::Shape,
                 persistence: Persistence::Lasting,
                 expected: f64::NAN,
                 unfamiliar: false,

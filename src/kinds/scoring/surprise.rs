@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::baseline::Baseline;
 use super::calibration::{Calibration, contribution};
-use crate::kinds::api::{Evidence, Finding, Persistence, Report};
+use crate::kinds::api::{Aspect, Evidence, Finding, Persistence, Report};
 use crate::kinds::tuning::TUNING;
 use crate::model::Step;
 use crate::record::Schema;
@@ -46,6 +46,7 @@ impl SurpriseScorer {
         let judged = threshold.judge(z * SKEW, 1.0, evidence.conditions);
         let (channel, added) = (evidence.values.first().map(|_| 0), contribution(judged.excess * TUNING.weight)[0]);
         report.add(channel, added, judged.ratio[0], || Finding {
+            aspect: Aspect::Value,
             persistence: Persistence::Lasting,
             expected: channel.map_or(f64::NAN, |_| expected()),
             unfamiliar,

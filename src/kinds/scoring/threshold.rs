@@ -84,10 +84,10 @@ impl Threshold {
             self.left -= rows;
             self.peak.set(self.peak.get(simd).max(z));
         }
-        Judged { excess: (z * self.gain.get(simd) - TUNING.margin).max(0.0), ratio: z * self.inverse.get(simd) }
+        Judged { excess: self.excess(z), ratio: z * self.inverse.get(simd) }
     }
 
-    /// How far other z-scores of the same signals exceed what is ordinary.
+    /// How far z-scores of these signals exceed what is ordinary.
     #[inline(always)]
     pub fn excess<S: Simd>(&self, z: f32x16<S>) -> f32x16<S> {
         let excess = z * self.gain.get(z.simd) - TUNING.margin;

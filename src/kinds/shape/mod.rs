@@ -9,7 +9,7 @@ mod patterns;
 use fearless_simd::{f32x16, prelude::*};
 use serde::{Deserialize, Serialize};
 
-use super::api::{Evidence, Finding, Frame, Inputs, Kind, Layout, Persistence, Report};
+use super::api::{Aspect, Evidence, Finding, Frame, Inputs, Kind, Layout, Persistence, Report};
 use super::parts::{Sample, Signal};
 use super::scoring::{Calibration, contribution};
 use super::tuning::{SAMPLE, TUNING};
@@ -151,7 +151,7 @@ impl Kind for Shape {
         let persistence = if signal.is_some() { Persistence::Brief } else { Persistence::Delayed };
         report.add(Some(0), *held, ratio, || {
             let expected = signal.as_ref().map_or(f64::NAN, |signal| signal.expected(residual));
-            Finding { persistence, expected, unfamiliar: *is_record }
+            Finding { aspect: Aspect::Shape, persistence, expected, unfamiliar: *is_record }
         });
         true
     }

@@ -1,4 +1,4 @@
-//! The one rule by which findings become incidents, and incidents alarms.
+//! The one rule for alarms. An episode is a run of findings about one channel or node, and raises one alarm.
 
 use std::collections::BTreeMap;
 
@@ -8,7 +8,7 @@ use crate::kinds::{Persistence, RawFinding, TUNING};
 
 /// Something that is wrong with one channel or node.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-struct Incident {
+struct Episode {
     began: u64,
     /// The last row with a finding of the fault itself, and the last with any, such as that of a long window.
     seen: u64,
@@ -25,16 +25,16 @@ struct Incident {
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub(super) struct Incidents {
+pub(super) struct Episodes {
     /// The rows so far.
     now: u64,
-    open: BTreeMap<u64, Incident>,
+    open: BTreeMap<u64, Episode>,
     /// Until these rows, an alarm belongs to the last one, and a change is explained by one in a context channel.
     merged_until: u64,
     explained_until: u64,
 }
 
-impl Incidents {
+impl Episodes {
     /// Takes the findings of one row, each with its subject, and returns whether to raise an alarm. While `is_shifted`, the
     /// clocks have just changed.
     pub fn update<'a>(
@@ -45,9 +45,9 @@ impl Incidents {
     ) -> bool {
         self.now += 1;
         let (now, quiet) = (self.now, TUNING.quiet as u64);
-        self.open.retain(|_, incident| now - incident.echoed <= quiet);
+        self.open.retain(|_, episode| now - episode.echoed <= quiet);
         // A fault disturbs the channels that depend on its own.
-        let needed = if self.open.values().any(|incident| now - incident.seen <= quiet) { TUNING.clearly } else { 1.0 };
+        let needed = if self.open.values().any(|episode| now - episode.seen <= quiet) { TUNING.clearly } else { 1.0 };
         for (subject, &RawFinding { ratio, finding, .. }) in findings.filter(|(_, found)| found.ratio > TUNING.release)
         {
             let is_explained = match finding.persistence {
@@ -57,15 +57,15 @@ impl Incidents {
             };
             let opens = ratio > needed && !is_explained;
             let is_new = match self.open.get_mut(&subject) {
-                Some(incident) => incident.follow(now, ratio, finding.persistence, opens),
+                Some(episode) => episode.follow(now, ratio, finding.persistence, opens),
                 None => opens,
             };
-            let echo = Incident { echoed: now, ..Incident::default() };
+            let echo = Episode { echoed: now, ..Episode::default() };
             if is_new {
                 let level = if finding.persistence == Persistence::Lasting { ratio } else { 0.0 };
                 self.open.insert(
                     subject,
-                    Incident { began: now, seen: now, passed: now, abnormal: now, level, pending: Some(0), ..echo },
+                    Episode { began: now, seen: now, passed: now, abnormal: now, level, pending: Some(0), ..echo },
                 );
             } else if is_explained {
                 // The long windows will hold this change for a while yet.
@@ -73,8 +73,8 @@ impl Incidents {
             }
         }
         let mut is_due = false;
-        for incident in self.open.values_mut() {
-            is_due |= incident.is_due(now, min_duration);
+        for episode in self.open.values_mut() {
+            is_due |= episode.is_due(now, min_duration);
         }
         let should_alarm = is_due && now > self.merged_until;
         if is_due {
@@ -83,17 +83,24 @@ impl Incidents {
         should_alarm
     }
 
-    /// Notes that a context channel changes in the next row, so that those which follow it open no incident by changing.
+    /// Notes that a context channel changes in the next row, so that those which follow it open no episode by changing.
     pub fn explain(&mut self) {
         self.explained_until = self.now + TUNING.quiet as u64;
     }
 
-    /// Ends every incident.
+    /// Each subject that has an episode, and for how many rows it has shown no sign of the fault.
+    pub fn open(&self) -> impl Iterator<Item = (u64, u64)> {
+        let open = self.open.iter().filter(|(_, episode)| episode.began > 0 && episode.pending.is_none());
+        open.map(|(&subject, episode)| (subject, self.now - episode.seen))
+            .filter(|&(_, idle)| idle <= TUNING.quiet as u64)
+    }
+
+    /// Ends every episode.
     pub fn clear(&mut self) {
         self.open.clear();
     }
 
-    /// Whether loaded incidents all lie in the past.
+    /// Whether loaded episodes all lie in the past.
     pub fn is_consistent(&self) -> bool {
         self.now < 1 << 62
             && self
@@ -103,7 +110,7 @@ impl Incidents {
     }
 }
 
-impl Incident {
+impl Episode {
     /// Takes a further finding, and returns whether it is of a new fault. It `opens` one if this is over but for its echo.
     fn follow(&mut self, now: u64, ratio: f32, persistence: Persistence, opens: bool) -> bool {
         let quiet = TUNING.quiet as u64;
@@ -118,7 +125,7 @@ impl Incident {
                 // A fault that merely grows, or shows more in another mode, is the same fault. One that jumps is not.
                 let has_jumped = now - self.began > quiet && now - self.jumped <= 2 * TUNING.brief as u64;
                 self.passed = if ratio > 1.0 { now } else { self.passed };
-                // Noise comes near the threshold now and then, so that keeps an incident open only for a while.
+                // Noise comes near the threshold now and then, so that keeps an episode open only for a while.
                 if ratio > 1.0 || self.level > 0.0 && now - self.passed <= TUNING.slow as u64 {
                     (self.seen, self.echoed) = (now, now);
                     self.level = if has_jumped { self.level } else { self.level.max(ratio) };
@@ -129,7 +136,7 @@ impl Incident {
         false
     }
 
-    /// Counts the present row, and returns whether the incident has just lasted long enough for its alarm.
+    /// Counts the present row, and returns whether the episode has just lasted long enough for its alarm.
     fn is_due(&mut self, now: u64, min_duration: u32) -> bool {
         let Some(rows) = self.pending else { return false };
         let rows = if self.abnormal == now { rows.saturating_add(1) } else { rows.saturating_sub(2) };

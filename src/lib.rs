@@ -39,6 +39,7 @@ mod record;
 #[cfg(feature = "nats")]
 pub mod remote;
 mod runtime;
+mod scenario;
 pub mod sim;
 mod store;
 mod stream;

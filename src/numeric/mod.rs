@@ -15,5 +15,5 @@ pub(crate) use lanes::{
     position, set_lanes, sum_runs, widen, with_size, within,
 };
 pub(crate) use math::{exp_in_range, exp_of_depth, ln_in_range};
-pub(crate) use running::{LARGEST, approach, follow, greater, lesser};
+pub(crate) use running::{LARGEST, approach, follow, greater, lesser, next_moments};
 pub(crate) use slices::{combine, sum_over};

@@ -17,6 +17,12 @@ pub(crate) fn follow(average: &mut f32, target: f32, share: f32) {
     *average = if gap.abs() > 1e-9 { *average + share * gap } else { target };
 }
 
+/// A running mean and variance after a value that is `gap` from the mean and has the weight `share`.
+#[inline(always)]
+pub(crate) fn next_moments(mean: f32, variance: f32, gap: f32, share: f32) -> (f32, f32) {
+    (mean + share * gap, variance + share * ((1.0 - share) * gap * gap - variance))
+}
+
 /// `max` without its care for NaN, which takes two more instructions on x86.
 #[inline(always)]
 pub(crate) fn greater<T: PartialOrd>(first: T, second: T) -> T {

@@ -3,7 +3,7 @@
 use fearless_simd::Level;
 use serde::{Deserialize, Serialize};
 
-use crate::numeric::{exp, sum_over, with_simd};
+use crate::numeric::{exp, next_moments, sum_over, with_simd};
 
 /// The most classes that a [`Classifier`] or a network tells apart.
 pub const MAX_CLASSES: usize = 256;
@@ -132,9 +132,8 @@ impl Classifier {
     fn measure(&mut self, features: &[f32]) {
         let share = (1.0 / self.examples as f32).max(1e-5);
         for ((mean, variance), &feature) in self.means.iter_mut().zip(&mut self.variances).zip(features) {
-            let offset = offset(feature, *mean);
-            *mean = flush(*mean + share * offset);
-            *variance = flush(*variance + share * ((1.0 - share) * offset * offset - *variance));
+            let next = next_moments(*mean, *variance, offset(feature, *mean), share);
+            (*mean, *variance) = (flush(next.0), flush(next.1));
         }
     }
 

@@ -10,11 +10,11 @@
 
 mod engine;
 mod report;
-mod scenario;
 mod simulation;
 
+pub use crate::scenario::{Fault, Host, Link, Scenario, ScenarioError};
 pub use report::{
     AdviceAge, Behind, Bottleneck, Detection, HostReport, Limit, LinkReport, Percentiles, Quality, Report, Run, Stall,
+    pr_auc,
 };
-pub use scenario::{Distribution, Fault, Host, Link, Scenario, ScenarioError};
 pub use simulation::Simulation;

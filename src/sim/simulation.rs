@@ -2,7 +2,7 @@ use std::sync::Arc;
 
 use super::engine;
 use super::report::{Answer, Detection, Quality, Run, measure};
-use super::scenario::{NetworkSettings, Scenario, ScenarioError};
+use crate::scenario::{NetworkSettings, Scenario, ScenarioError};
 use crate::{Config, Frames, Network, Schedule};
 
 /// A network and its input, to be run under any number of scenarios.

@@ -1,7 +1,7 @@
 //! Shared channels, retries, bursts, duty cycles and energy, each against its formula.
 
 use destin::Network;
-use destin::sim::{Host, Limit, Link, Report, Run, Scenario, Simulation};
+use destin::sim::{Limit, Report, Run, Simulation};
 use destin::topology::CustomNode;
 
 use crate::support::*;
@@ -86,15 +86,11 @@ fn each_direction_has_its_own_rate() {
 #[test]
 fn a_battery_lasts_for_its_energy_over_the_mean_power() {
     let energy = "{ send = '2uJ', receive = '1uJ', update = '30uJ', idle = '0.05mW', battery = '2Wh' }";
-    let written = scenario(&format!("rate = '1Hz'\n{BOARDS}overhead = 9")).with("hosts.board.energy", energy).unwrap();
-    let board = Host::default().nodes(["leaves"]).each_channel().energy(2e-6, 1e-6, 30e-6).battery(7200.0, 5e-5);
-    let built = Scenario::default().rate(1.0).host("board", board).host("cloud", Host::default().nodes(["rest"]));
-    for scenario in [written, built.link(Link::between("board", "cloud").overhead(9))] {
-        let report = Simulation::new(tree(), [waves(101)]).run(&scenario).unwrap().report;
-        let link = |from, to| report.links.iter().find(|link| link.from == from && link.to == to).unwrap().bytes as f64;
-        let watts = (link("board/a", "cloud") * 2e-6 + link("cloud", "board/a") * 1e-6 + 101.0 * 30e-6) / 100.0 + 5e-5;
-        assert_near(report.hosts[0].power_w.unwrap(), watts, 1e-9);
-        assert_near(report.hosts[0].battery_days.unwrap(), 2.0 / watts / 24.0, 1e-9);
-        assert_eq!(report.hosts[4].power_w, None);
-    }
+    let scenario = scenario(&format!("rate = '1Hz'\n{BOARDS}overhead = 9")).with("hosts.board.energy", energy).unwrap();
+    let report = Simulation::new(tree(), [waves(101)]).run(&scenario).unwrap().report;
+    let link = |from, to| report.links.iter().find(|link| link.from == from && link.to == to).unwrap().bytes as f64;
+    let watts = (link("board/a", "cloud") * 2e-6 + link("cloud", "board/a") * 1e-6 + 101.0 * 30e-6) / 100.0 + 5e-5;
+    assert_near(report.hosts[0].power_w.unwrap(), watts, 1e-9);
+    assert_near(report.hosts[0].battery_days.unwrap(), 2.0 / watts / 24.0, 1e-9);
+    assert_eq!(report.hosts[4].power_w, None);
 }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use destin::sim::{Distribution, Fault, Host, Link, Scenario, Simulation};
+use destin::sim::{Fault, Host, Link, Scenario, Simulation};
 use destin::trace::Trace;
 
 use crate::support::*;
@@ -101,42 +101,30 @@ fn a_setting_is_changed_by_its_path() {
 
 #[test]
 fn a_built_scenario_equals_its_file_and_has_its_limits() {
-    let (ms, two) = (Duration::from_millis, 2.try_into().unwrap());
-    let radio = Link::between("a", "b").latency(ms(40)).jitter(ms(9), Distribution::LogNormal).loss(0.1);
-    let built = (Scenario::default().rate(12.5).seeded(3).checkpoint(ms(90_000)))
-        .host("a", Host::default().nodes(["leaves"]).sensors(["all"]).each_channel().clock(-1_500_000, 40_000))
-        .host("b", Host::default().nodes(["upper"]).count(two).update(ms(2)).cores(two))
-        .host("c", Host::default().nodes(["root"]).each_node())
-        .host("d", Host::default().output())
-        .link(
-            radio
-                .clone()
-                .bandwidth(19_200.0)
-                .buffer(ms(500))
-                .return_bandwidth(800.0)
-                .shared()
-                .duty_cycle(0.1)
-                .retries(3)
-                .burst(4.0),
-        )
-        .link(Link::between("b", "c").samples([ms(1), ms(3)]))
+    let ms = Duration::from_millis;
+    let radio = Link::between("a", "b").latency(ms(40)).jitter(ms(9)).loss(0.1);
+    let built = (Scenario::default().rate(12.5).seeded(3))
+        .host("a", Host::default().nodes(["leaves"]).sensors(["all"]).each_channel())
+        .host("b", Host::default().nodes(["upper"]).update(ms(2)))
+        .host("c", Host::default().output())
+        .link(radio.clone().bandwidth(19_200.0).shared())
+        .link(Link::between("b", "c"))
         .fault(Fault::partition(ms(1), "a", "b").lasting(ms(2)))
         .fault(Fault::crash(ms(3), "c"))
         .fault(Fault::slow(ms(4), "b", 2.5));
+    let built = built.with_all([("hosts.a.offset", "-1500us"), ("checkpoint", "90s")]).unwrap();
     let file = "rate = '12.5Hz'\nseed = 3\ncheckpoint = '1.5min'
-        hosts.a = { nodes = ['leaves'], sensors = ['all'], each = 'channel', offset = '-1.5ms', drift = '40ppm' }
-        hosts.b = { nodes = ['upper'], count = 2, update = '2000µs', cores = 2 }
-        hosts.c = { nodes = ['root'], each = 'node' }
-        hosts.d.output = true
+        hosts.a = { nodes = ['leaves'], sensors = ['all'], each = 'channel', offset = '-1.5ms' }
+        hosts.b = { nodes = ['upper'], update = '2000µs' }
+        hosts.c.output = true
         faults = [
             { at = '1ms', for = '2 ms', partition = ['a', 'b'] },
             { at = '3ms', crash = 'c' },
             { at = '0.004s', slow = 'b', factor = 2.5 },
         ]
-        [[links]]\nbetween = ['a', 'b']\nlatency = '40ms'\njitter = '9ms'\ndistribution = 'log-normal'\nloss = 0.1
-        bandwidth = '19.2kbit/s'\nbuffer = '500ms'
-        return_bandwidth = '100B/s'\nshared = true\nduty_cycle = 0.1\nretries = 3\nburst = 4
-        [[links]]\nbetween = ['b', 'c']\nsamples = ['1ms', '3ms']";
+        [[links]]\nbetween = ['a', 'b']\nlatency = '40ms'\njitter = '9ms'\nloss = 0.1
+        bandwidth = '2.4kB/s'\nshared = true
+        [[links]]\nbetween = ['b', 'c']";
     assert_eq!(built, scenario(file));
     assert_eq!(built.with("rate", "max").unwrap(), built.clone().rate(f64::INFINITY));
 

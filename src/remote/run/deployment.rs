@@ -7,7 +7,7 @@ use super::coordinator::Coordinator;
 use crate::graph::Graph;
 use crate::remote::transport::{HostMap, RUN, SILENCE, Server};
 use crate::runtime::{Actor, Environment, LocalTasks, Observer, launch};
-use crate::sim::Scenario;
+use crate::scenario::Scenario;
 use crate::{Control, Error, Input, Network, Output, Result};
 
 const SNAPSHOT_PERIOD: Duration = Duration::from_secs(60);

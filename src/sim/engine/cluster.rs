@@ -14,7 +14,7 @@ use super::routing::Router;
 use crate::graph::{NodeId, Placement, PlacementError, matching_names};
 use crate::runtime::wire::ColumnSubset;
 use crate::runtime::{Nanos, Plan};
-use crate::sim::scenario::{Host, Link, Scenario, ScenarioError};
+use crate::scenario::{Host, Link, Scenario, ScenarioError};
 
 /// The hosts, and the links that this graph's messages need between them.
 pub(crate) struct Cluster {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use rand::Rng;
 
 use crate::runtime::Nanos;
-use crate::sim::scenario::{Distribution, Link};
+use crate::scenario::{Distribution, Link};
 
 /// The time that a message spends in flight.
 #[derive(Clone, Debug)]

@@ -13,7 +13,7 @@ use super::port::SimPort;
 use super::world::World;
 use crate::graph::NodeId;
 use crate::runtime::{Actor, Collector, Delivery, Environment, Nanos, Observer, Plan, run_collector, run_node};
-use crate::sim::scenario::{Scenario, ScenarioError};
+use crate::scenario::{Scenario, ScenarioError};
 use crate::stream::Frames;
 use crate::trace::Kind;
 use crate::{Config, Error, Outcome, Snapshot};

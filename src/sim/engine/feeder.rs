@@ -3,7 +3,7 @@ use std::sync::Arc;
 use super::event_queue::NEVER;
 use super::world::World;
 use crate::runtime::{Batch, Command, Nanos, Observer, Source};
-use crate::sim::scenario::{Interval, Rate, Scenario, ScenarioError};
+use crate::scenario::{Interval, Rate, Scenario, ScenarioError};
 use crate::store::Snapshot;
 use crate::stream::Frames;
 
@@ -116,7 +116,8 @@ impl<'a> Feeder<'a> {
 fn own_times(input: &[Arc<Frames>]) -> Result<Vec<Nanos>, ScenarioError> {
     let times = || input.iter().flat_map(|frames| (0..frames.len()).map(|row| frames.time(row)));
     let Some(origin) = times().flatten().next() else {
-        return if times().next().is_none() { Ok(Vec::new()) } else { Err(ScenarioError::NoRate) };
+        let problem = "the input has no times, so the scenario needs a rate, such as rate = \"50Hz\"";
+        return if times().next().is_none() { Ok(Vec::new()) } else { Err(ScenarioError::Invalid(problem.into())) };
     };
     let elapsed = times().scan(origin, |latest, time| {
         *latest = time.unwrap_or(origin).max(*latest);

@@ -3,7 +3,7 @@ use std::collections::BinaryHeap;
 use std::ops::Range;
 
 use crate::runtime::Nanos;
-use crate::sim::scenario::{Energy, Host};
+use crate::scenario::{Energy, Host};
 
 const BILLION: i128 = 1_000_000_000;
 

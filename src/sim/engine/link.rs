@@ -6,7 +6,7 @@ use rand_pcg::Pcg64Mcg;
 use super::delay::Delay;
 use super::medium::Medium;
 use crate::runtime::Nanos;
-use crate::sim::scenario::Link;
+use crate::scenario::Link;
 use smallvec::SmallVec;
 
 /// One direction between two hosts.

@@ -35,8 +35,8 @@ impl Detection {
             start += run.len();
         }
         Self {
-            pr_auc: pr_auc(answers, faulty),
-            undisturbed_pr_auc: pr_auc(undisturbed, faulty),
+            pr_auc: area(answers, faulty),
+            undisturbed_pr_auc: area(undisturbed, faulty),
             incidents,
             incidents_found: delays.len(),
             mean_delay: (!delays.is_empty()).then(|| delays.iter().sum::<usize>() as f64 / delays.len() as f64),
@@ -45,9 +45,14 @@ impl Detection {
     }
 }
 
-/// The mean precision at the score of each faulty row.
-fn pr_auc(answers: &[Answer], faulty: &[bool]) -> Option<f64> {
-    let score = |row: usize| answers.get(row).map_or(f32::MIN, |answer| answer.score.max(f32::MIN));
+fn area(answers: &[Answer], faulty: &[bool]) -> Option<f64> {
+    pr_auc(&answers.iter().map(|answer| answer.score.into()).collect::<Vec<_>>(), faulty)
+}
+
+/// The area under the curve of precision and recall: the mean precision at the score of each faulty row, if there is one.
+/// A row whose score is NaN or left out ranks last.
+pub fn pr_auc(scores: &[f64], faulty: &[bool]) -> Option<f64> {
+    let score = |row: usize| scores.get(row).map_or(f64::MIN, |score| score.max(f64::MIN));
     let mut rows: Vec<usize> = (0..faulty.len()).collect();
     rows.sort_by(|&one, &other| score(other).total_cmp(&score(one)));
     let (mut flagged, mut found, mut area) = (0, 0, 0.0);

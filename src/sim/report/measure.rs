@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 
 use super::figures::*;
 use crate::runtime::Nanos;
+use crate::scenario::{Rate, Scenario};
 use crate::sim::engine::{Disruption, FinalState, HostState, Owner, World, route};
-use crate::sim::scenario::{Rate, Scenario};
 
 pub(crate) fn measure(scenario: &Scenario, ending: FinalState) -> Run {
     let FinalState { world, results, measured, delivered, finished } = ending;

@@ -5,7 +5,7 @@ mod figures;
 mod measure;
 mod quality;
 
-pub use detection::Detection;
+pub use detection::{Detection, pr_auc};
 pub use figures::{AdviceAge, Behind, Bottleneck, HostReport, Limit, LinkReport, Percentiles, Report, Run, Stall};
 pub use quality::Quality;
 

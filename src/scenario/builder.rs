@@ -1,11 +1,10 @@
-//! Builds a scenario in a program. Each method sets the key of its name, and values are checked when the scenario runs.
+//! Builds a scenario in a program. Each method sets the key of its name, and [`Scenario::with`] sets any other.
 
-use std::num::NonZeroUsize;
 use std::time::Duration;
 
 use super::description::Scenario;
-use super::tables::{Distribution, Fault, Host, Link};
-use super::units::{Bandwidth, Drift, Joules, Offset, Rate, Watts};
+use super::tables::{Fault, Host, Link};
+use super::units::{Bandwidth, Rate};
 use crate::graph::Each;
 
 impl Scenario {
@@ -18,12 +17,6 @@ impl Scenario {
     /// Seeds the links' random streams.
     pub fn seeded(mut self, seed: u64) -> Self {
         self.spec.seed = seed;
-        self
-    }
-
-    /// How often nodes save the state that they restart from.
-    pub fn checkpoint(mut self, every: Duration) -> Self {
-        self.spec.checkpoint = Some(every.into());
         self
     }
 
@@ -67,43 +60,9 @@ impl Host {
         Self { each: Some(Each::Channel), ..self }
     }
 
-    /// Makes a host for each node.
-    pub fn each_node(self) -> Self {
-        Self { each: Some(Each::Node), ..self }
-    }
-
-    /// Makes this many hosts, each with a run of neighbouring nodes.
-    pub fn count(self, hosts: NonZeroUsize) -> Self {
-        Self { count: Some(hosts), ..self }
-    }
-
     /// The compute time of one node for one frame.
     pub fn update(self, time: Duration) -> Self {
         Self { update: time.into(), ..self }
-    }
-
-    /// How many nodes can compute at a time.
-    pub fn cores(self, cores: NonZeroUsize) -> Self {
-        Self { cores: Some(cores), ..self }
-    }
-
-    /// How far its clock is ahead, and how much faster it runs in parts per billion.
-    pub fn clock(self, offset_ns: i64, drift_ppb: i64) -> Self {
-        Self { offset: Offset(offset_ns), drift: Drift(drift_ppb), ..self }
-    }
-
-    /// The joules that it takes to send a byte, to receive one, and to update one node for one frame.
-    pub fn energy(mut self, send: f64, receive: f64, update: f64) -> Self {
-        let energy = self.energy.get_or_insert_default();
-        (energy.send, energy.receive, energy.update) = (Joules(send), Joules(receive), Joules(update));
-        self
-    }
-
-    /// The joules in its battery, and the watts that it draws at all times.
-    pub fn battery(mut self, joules: f64, idle_watts: f64) -> Self {
-        let energy = self.energy.get_or_insert_default();
-        (energy.battery, energy.idle) = (Some(Joules(joules)), Watts(idle_watts));
-        self
     }
 }
 
@@ -118,19 +77,9 @@ impl Link {
         Self { latency: Some(mean.into()), ..self }
     }
 
-    /// How the delay varies.
-    pub fn jitter(self, jitter: Duration, distribution: Distribution) -> Self {
-        Self { jitter: Some(jitter.into()), distribution: Some(distribution), ..self }
-    }
-
-    /// Measured delays to draw from, in place of latency and jitter.
-    pub fn samples(self, delays: impl IntoIterator<Item = Duration>) -> Self {
-        Self { samples: Some(delays.into_iter().map(Into::into).collect()), ..self }
-    }
-
-    /// Takes the samples in order, and starts again after the last.
-    pub fn replay(self) -> Self {
-        Self { replay: true, ..self }
+    /// How far the delay varies to either side.
+    pub fn jitter(self, jitter: Duration) -> Self {
+        Self { jitter: Some(jitter.into()), ..self }
     }
 
     /// The probability that a message is lost.
@@ -143,39 +92,9 @@ impl Link {
         Self { bandwidth: Some(Bandwidth(bits_per_second)), ..self }
     }
 
-    /// Another bandwidth from the second of its two ends to the first.
-    pub fn return_bandwidth(self, bits_per_second: f64) -> Self {
-        Self { return_bandwidth: Some(Bandwidth(bits_per_second)), ..self }
-    }
-
     /// Makes all of these links take turns on one channel.
     pub fn shared(self) -> Self {
         Self { shared: true, ..self }
-    }
-
-    /// The share of the time for which each host may send.
-    pub fn duty_cycle(self, share: f64) -> Self {
-        Self { duty_cycle: Some(share), ..self }
-    }
-
-    /// The bytes that are added to each transmission.
-    pub fn overhead(self, bytes: u16) -> Self {
-        Self { overhead: bytes, ..self }
-    }
-
-    /// How many more times a lost message is sent.
-    pub fn retries(self, retries: u8) -> Self {
-        Self { retries, ..self }
-    }
-
-    /// The mean number of transmissions that are lost in a row.
-    pub fn burst(self, mean: f64) -> Self {
-        Self { burst: Some(mean), ..self }
-    }
-
-    /// Drops a message that would queue for longer.
-    pub fn buffer(self, longest: Duration) -> Self {
-        Self { buffer: Some(longest.into()), ..self }
     }
 }
 

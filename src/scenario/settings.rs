@@ -15,8 +15,7 @@ impl NetworkSettings {
         let mut applied = Ok(());
         let network = network.configure(|config| {
             applied = self.0.iter().try_for_each(|(key, value)| {
-                change(config, key, value.as_ref())
-                    .map_err(|problem| ScenarioError::Setting { key: key.clone(), problem })
+                change(config, key, value.as_ref()).map_err(|problem| ScenarioError::setting(key, problem))
             });
         });
         applied.map(|()| network)

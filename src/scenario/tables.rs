@@ -103,8 +103,7 @@ pub struct Link {
 /// How latency varies around its mean.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-#[non_exhaustive]
-pub enum Distribution {
+pub(crate) enum Distribution {
     /// Up to the jitter to either side.
     #[default]
     Uniform,

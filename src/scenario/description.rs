@@ -17,7 +17,7 @@ use crate::{Config, Network, Schedule};
 /// Where a network's nodes run, what joins those hosts, and what goes wrong when.
 ///
 /// It parses from TOML, where an unknown key or unit is an error. Costs that it leaves out are zero. A program can
-/// also build one, and then sets the schedule and its deadline on the [`Network`](crate::Network).
+/// also build one. The common keys have methods, and [`with`](Self::with) sets any other.
 ///
 /// ```
 /// use std::time::Duration;
@@ -60,8 +60,7 @@ impl FromStr for Scenario {
     type Err = ScenarioError;
 
     fn from_str(text: &str) -> Result<Self, ScenarioError> {
-        let syntax = |error: toml::de::Error| ScenarioError::Syntax(error.to_string().trim_end().into());
-        let scenario = Self { spec: toml::from_str(text).map_err(syntax)?, ..Self::default() };
+        let scenario = Self { spec: toml::from_str(text).map_err(ScenarioError::syntax)?, ..Self::default() };
         scenario.validate().map(|()| scenario)
     }
 }
@@ -78,7 +77,7 @@ impl Scenario {
     pub fn with_all<'a>(&self, settings: impl IntoIterator<Item = (&'a str, &'a str)>) -> Result<Self, ScenarioError> {
         let (mut changed, mut root) = (self.clone(), self.to_toml()?);
         for (key, value) in settings {
-            let refuse = |problem: String| ScenarioError::Setting { key: key.into(), problem };
+            let refuse = |problem: String| ScenarioError::setting(key, problem);
             let value = (value != "none").then(|| value.parse().unwrap_or_else(|_| Value::from(value)));
             if has_key::<Spec>(key) {
                 changed.spec = set(&mut root, key, value.as_ref(), false).map_err(refuse)?;
@@ -101,7 +100,7 @@ impl Scenario {
         for link in &mut self.spec.links {
             let Some(path) = link.latency_file.take() else { continue };
             let name = path.display();
-            let text = read(&path).map_err(|error| ScenarioError::invalid(name.to_string(), error.to_string()))?;
+            let text = read(&path).map_err(|error| ScenarioError::invalid(&name, error))?;
             let lines =
                 (1..).zip(text.lines().map(str::trim)).filter(|(_, line)| !line.is_empty() && !line.starts_with('#'));
             let sample = |(number, line): (usize, &str)| {
@@ -110,7 +109,7 @@ impl Scenario {
             };
             (link.samples, link.replay) = (Some(lines.map(sample).collect::<Result<_, _>>()?), true);
             if link.samples.as_ref().is_some_and(Vec::is_empty) {
-                return Err(ScenarioError::invalid(name.to_string(), "it has no latencies"));
+                return Err(ScenarioError::invalid(name, "it has no latencies"));
             }
         }
         Ok(self)
@@ -148,13 +147,13 @@ impl Scenario {
     }
 
     fn to_toml(&self) -> Result<Value, ScenarioError> {
-        Value::try_from(&self.spec).map_err(|error| ScenarioError::Syntax(error.to_string()))
+        Value::try_from(&self.spec).map_err(ScenarioError::syntax)
     }
 
     /// Reads the scenario back from TOML first, so that one built in a program has the limits of a file.
     fn validate(&self) -> Result<(), ScenarioError> {
-        let unreadable = |error: toml::de::Error| ScenarioError::Syntax(error.to_string().trim_end().into());
-        let Spec { hosts, links, faults, checkpoint, .. } = &self.to_toml()?.try_into().map_err(unreadable)?;
+        let Spec { hosts, links, faults, checkpoint, .. } =
+            &self.to_toml()?.try_into().map_err(ScenarioError::syntax)?;
         if *checkpoint == Some(Interval(0)) {
             return Err(ScenarioError::invalid("checkpoint", "must be above zero"));
         }

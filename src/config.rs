@@ -74,6 +74,8 @@ pub struct Config {
     pub modes: Option<bool>,
     /// Whether it follows the time of day and week. It does by default.
     pub clock: Option<bool>,
+    /// The most channels that it relates to one another, from 1 to 48. They are grouped in the order of their names.
+    pub group: Option<usize>,
     /// Changes to the nodes' settings, by layer.
     pub layers: Layers,
     /// The shape of a network over images.
@@ -135,7 +137,7 @@ impl Config {
     pub(crate) fn blueprint(&self) -> Blueprint<'_> {
         let Self { classify, forecast, ref context, ref layers, ref grid, ref nodes, .. } = *self;
         let (tower, modes, clock) = (self.tower, self.modes != Some(false), self.clock != Some(false));
-        let parts = FaultParts { tower, modes, clock };
+        let parts = FaultParts { tower, modes, clock, group: self.group.unwrap_or(FaultParts::MAX_GROUP) };
         Blueprint { classic: self.is_classic(), classify, forecast, context, parts, layers, grid: grid.as_ref(), nodes }
     }
 
@@ -162,6 +164,7 @@ impl Config {
             ("lag", self.lag, Self::MAX_LAG),
             ("batch", self.batch, Self::MAX_LAG),
             ("top", self.top, MAX_STATES),
+            ("group", self.group, FaultParts::MAX_GROUP),
             ("episode", self.episode, u32::MAX as usize),
             ("capacity", self.capacity, MAX_CAPACITY),
         ];
@@ -214,6 +217,7 @@ impl Config {
         keep("tower", &mut self.tower, &saved.tower)?;
         keep("modes", &mut self.modes, &saved.modes)?;
         keep("clock", &mut self.clock, &saved.clock)?;
+        keep("group", &mut self.group, &saved.group)?;
         keep("layers", &mut self.layers, &saved.layers)?;
         keep("grid", &mut self.grid, &saved.grid)?;
         keep("nodes", &mut self.nodes, &saved.nodes)

@@ -8,8 +8,6 @@ use crate::stream::name_key;
 
 /// The most channels under a node of the first layer, and the most children of any higher one.
 const FAN_IN: usize = 16;
-/// The most channels of a group, whose cost grows as the square of their number.
-const GROUP: usize = 48;
 
 /// Which nodes look for faults beside the `residuals` leaves.
 #[derive(Clone, Copy)]
@@ -18,6 +16,13 @@ pub(crate) struct FaultParts {
     pub tower: Option<usize>,
     pub modes: bool,
     pub clock: bool,
+    /// The most channels of a group.
+    pub group: usize,
+}
+
+impl FaultParts {
+    /// The cost of a group grows as the square of its channels.
+    pub const MAX_GROUP: usize = 48;
 }
 
 /// The tree that gives `state` for some of the channels in `names`, which come sorted by [`name_key`]. Under the classic
@@ -35,7 +40,7 @@ pub(super) fn regime_nodes(names: &[String], channels: Range<usize>, classic: bo
 /// The nodes that look for faults on `channels`: some for each group, which the `context` channels all join, and a tower for each.
 pub(super) fn fault_nodes(names: &[String], channels: &[usize], context: &[usize], parts: FaultParts) -> Vec<NodeSpec> {
     let mut nodes = Vec::new();
-    for group in even_groups(channels, GROUP) {
+    for group in even_groups(channels, parts.group) {
         let views = [(View::RESIDUALS, true), (View::MODES, parts.modes), (View::CLOCK, parts.clock)];
         for (view, _) in views.into_iter().filter(|&(_, is_wanted)| is_wanted) {
             let read = if view == View::CLOCK { group.to_vec() } else { [group, context].concat() };

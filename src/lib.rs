@@ -50,7 +50,8 @@ pub use config::{Config, Overflow, Preset, Schedule};
 pub use error::{Error, FileError, Problem};
 pub use kinds::{AlarmSettings, FalseAlarms};
 pub use runtime::{
-    Cause, Control, Counters, Difference, Input, Network, Outcome, Output, Replay, Sequential, blocking,
+    Cause, Control, Counters, Difference, Input, Network, NodeActivity, NodeReading, Outcome, Output, Replay,
+    Sequential, blocking,
 };
 pub use store::{SaveLock, Snapshot};
 pub use stream::{Frames, Time};

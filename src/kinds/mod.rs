@@ -30,7 +30,7 @@ pub use api::{
 pub use view::View;
 
 pub(crate) use api::{Detail, Mark, NodeOutput, OutputAt, RawFinding, Summary, Widths, WorstPatch};
-pub(crate) use engine::{AnyKind, Job, MODEL_RECORD, NodeState, Wiring, load_model};
+pub(crate) use engine::{AnyKind, Inspection, Job, MODEL_RECORD, NodeState, Wiring, load_model};
 pub(crate) use parts::Pool;
 pub(crate) use pixels::WHITE;
 pub(crate) use scoring::SurpriseScorer;

@@ -14,6 +14,7 @@
 
 mod clustering;
 mod error;
+mod insight;
 mod last_frame;
 mod node;
 mod settings;
@@ -26,4 +27,5 @@ pub use node::{Node, Step};
 pub use settings::{Predictor, Settings, Shape, State};
 pub use transitions::{Advice, Transitions};
 
+pub(crate) use insight::Insight;
 pub(crate) use settings::{MAX_STATES, Rescale};

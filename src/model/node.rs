@@ -30,12 +30,14 @@ pub struct Step {
 
 /// One DeSTIN node: a belief over its states, and what it has learned about them.
 pub struct Node {
-    states: usize,
+    pub(super) states: usize,
     dimensions: usize,
-    level: Level,
+    pub(super) level: Level,
     likelihood: Likelihood,
-    dynamics: Dynamics,
-    frame: LastFrame,
+    pub(super) dynamics: Dynamics,
+    pub(super) frame: LastFrame,
+    /// The latest frame's prior without advice; empty until the first insight.
+    pub(super) unadvised: Box<[Lanes]>,
     /// Room for the next frame's prior; empty until the first forecast.
     forecast: Box<[Lanes]>,
 }
@@ -67,6 +69,7 @@ impl Node {
             likelihood: Likelihood::Gaussians(Gaussians::new(settings, shape)),
             dynamics: Dynamics::new(settings, shape, level),
             frame: LastFrame::new(shape.states, shape.advice.len()),
+            unadvised: Box::default(),
             forecast: Box::default(),
         }
     }

@@ -15,7 +15,7 @@ mod sequential;
 #[cfg_attr(not(feature = "nats"), allow(dead_code, unused_imports, reason = "the simulator needs only sizes"))]
 pub(crate) mod wire;
 
-pub use live::{Control, Counters, Input, Output, blocking};
+pub use live::{Control, Counters, Input, NodeActivity, NodeReading, Output, blocking};
 pub use network::Network;
 pub use outcome::{Cause, Outcome};
 pub use replay::{Difference, Replay};

@@ -181,6 +181,12 @@ impl Network {
         self
     }
 
+    /// Keeps the figures of [`Control::activity`], and each result's [values](crate::Outcome::value). It changes no result.
+    pub fn monitor(mut self) -> Self {
+        self.files.monitored = true;
+        self
+    }
+
     /// The same network without its trace and recording.
     pub(crate) fn unobserved(self) -> Self {
         Self { files: OutputFiles::default(), ..self }

@@ -110,7 +110,8 @@ impl Outcome {
         self.detail.beliefs.get(start..start + states).map(ArrayView1::from)
     }
 
-    /// One value of the frame, if [`Config::details`](crate::Config::details) is on. NaN where it was missing.
+    /// One value of the frame, if [`Config::details`](crate::Config::details) is on or the network is
+    /// [monitored](crate::Network::monitor). NaN where it was missing.
     pub fn value(&self, column: usize) -> f64 {
         self.frame.as_ref().map_or(f64::NAN, |(frames, row)| frames.value(*row, column))
     }

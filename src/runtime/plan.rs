@@ -19,12 +19,14 @@ pub(crate) type Learners = Arc<dyn Fn(&NodeSpec, &Shape, Node) -> Node + Send + 
 /// Nanoseconds on a run's clock.
 pub(crate) type Nanos = u64;
 
-/// The files that a run is asked to leave behind.
+/// The files that a run is asked to leave behind, and how else it is watched.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct OutputFiles {
     pub trace: Option<Capture>,
     pub recording: Option<PathBuf>,
     pub remark: String,
+    /// Whether it is to keep the figures of [`Control::activity`](crate::Control::activity).
+    pub monitored: bool,
 }
 
 /// The column of a channel that the input does not have.

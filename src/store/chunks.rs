@@ -2,7 +2,7 @@
 //! header, the CRC-32 of that header and a body in postcard. A length of all ones ends the file.
 
 use std::fs::File;
-use std::io::{self, BufReader, Write};
+use std::io::{self, BufReader, Read, Write};
 use std::path::Path;
 
 use serde::Serialize;
@@ -69,7 +69,7 @@ impl ChunkWriter {
 pub(crate) struct ChunkReader {
     /// The version of the file's format.
     pub version: u32,
-    file: BufReader<File>,
+    file: BufReader<Box<dyn Read + Send + Sync>>,
     body: Vec<u8>,
     offset: usize,
     /// The file stops inside the present chunk.
@@ -79,7 +79,12 @@ pub(crate) struct ChunkReader {
 impl ChunkReader {
     /// Opens a file and reads its first chunk.
     pub fn open<H: DeserializeOwned>(path: &Path, format: &Format) -> Result<(Self, H), Problem> {
-        let mut file = BufReader::new(File::open(path)?);
+        Self::new(Box::new(File::open(path)?), format)
+    }
+
+    /// [`open`](Self::open) for any source.
+    pub fn new<H: DeserializeOwned>(file: Box<dyn Read + Send + Sync>, format: &Format) -> Result<(Self, H), Problem> {
+        let mut file = BufReader::new(file);
         let mut reader = Self { version: format.open(&mut file)?, file, body: Vec::new(), offset: 0, cut: false };
         let first = reader.item()?.ok_or(Problem::Damaged)?;
         Ok((reader, first))
@@ -95,6 +100,11 @@ impl ChunkReader {
         let (item, rest) = postcard::take_from_bytes(&self.body[self.offset..]).map_err(failure)?;
         self.offset = self.body.len() - rest.len();
         Ok(Some(item))
+    }
+
+    /// Whether the next item needs another read.
+    pub fn is_drained(&self) -> bool {
+        self.offset == self.body.len()
     }
 
     /// Moves on to the next chunk, unless the file ends.

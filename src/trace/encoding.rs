@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::event::{Event, Kind, Payload, TaskId};
 use crate::store::Format;
 
-pub(super) const FORMAT: Format = Format { name: "trace", magic: b"DESTINTR", version: 1 };
+pub(super) const FORMAT: Format = Format { name: "trace", magic: b"DESTINTR", version: 2 };
 
 /// An event in a file. Its time and frame count from those of the event before, which makes them short.
 #[derive(Serialize, Deserialize)]
@@ -47,6 +47,16 @@ impl DeltaEvent {
             }
             (Kind::Update { waited, took }, _) => varints(out, [2, waited, took]),
             (Kind::Advised { parent, age }, _) => varints(out, [3, parent.into(), age]),
+            (Kind::Belief { believed, expected, surprise, advice_effect }, _) => {
+                varints(out, [15, believed.0.into()]);
+                out.extend_from_slice(&[believed.1, expected.is_some().into()]);
+                if let Some((state, percent)) = expected {
+                    varint(out, state.into());
+                    out.push(percent);
+                }
+                out.extend_from_slice([surprise, advice_effect].map(f32::to_le_bytes).as_flattened());
+            }
+            (Kind::Advice { parent, state }, _) => varints(out, [16, parent.into(), state.into()]),
             // Appending to a vector cannot fail.
             _ => drop(postcard::to_io(kind, out)),
         }
@@ -88,7 +98,14 @@ mod tests {
             });
             let others =
                 [Kind::Update { waited: 1, took: long }, Kind::Advised { parent: short, age: long }, Kind::Stop];
-            for kind in messages.chain(others) {
+            let (state, percent) = (long as u16, long as u8);
+            let beliefs = [None, Some((!state, !percent))].map(|expected| Kind::Belief {
+                believed: (state, percent),
+                expected,
+                surprise: 1.5,
+                advice_effect: -0.1,
+            });
+            for kind in messages.chain(others).chain(beliefs).chain([Kind::Advice { parent: short, state }]) {
                 let (stored, mut bytes) = (DeltaEvent(long as i64, short, !long as i64, short / 2, kind), Vec::new());
                 stored.write(&mut bytes);
                 assert_eq!(bytes, postcard::to_stdvec(&stored).unwrap(), "{long}, {kind:?}");

@@ -1,8 +1,10 @@
 //! The order of variants and fields here is the file format. New variants go last, in a new version.
 
-use std::ops::Range;
+use std::ops::{Range, RangeInclusive};
 
 use serde::{Deserialize, Serialize};
+
+use crate::model::State;
 
 /// A position in [`Header::tasks`](super::Header::tasks). For a node, it is the node's id.
 pub type TaskId = u32;
@@ -78,9 +80,19 @@ pub enum Kind {
     Gap { lost: u64, skipped: u64 },
     /// The times of this task's host may be off by `uncertainty` nanoseconds either way.
     Clock { uncertainty: u64 },
+    /// It observed the frame. It `believed` in a state, with a probability in percent, and had `expected` one if it learns
+    /// transitions. Its `surprise` would have been `advice_effect` nats lower without advice.
+    Belief { believed: (State, u8), expected: Option<(State, u8)>, surprise: f32, advice_effect: f32 },
+    /// The belief before it was formed under the advice of a `parent` in this `state`.
+    Advice { parent: TaskId, state: State },
 }
 
 impl Event {
+    /// Whether any of `frames` is among the frames concerned. An event without frames lies before its `frame`.
+    pub fn touches(&self, frames: &RangeInclusive<u64>) -> bool {
+        self.frame <= *frames.end() && self.frame.saturating_add(u64::from(self.count.max(1)) - 1) >= *frames.start()
+    }
+
     /// Whether `frame` is among the frames concerned.
     pub fn covers(&self, frame: u64) -> bool {
         frame.checked_sub(self.frame).is_some_and(|index| index < self.count.into())
@@ -128,6 +140,8 @@ impl Kind {
             Self::Crash => "crash",
             Self::Gap { .. } => "gap",
             Self::Clock { .. } => "clock",
+            Self::Belief { .. } => "belief",
+            Self::Advice { .. } => "advice",
         }
     }
 
@@ -137,6 +151,7 @@ impl Kind {
             Self::Send { to: peer, .. }
             | Self::Receive { from: peer, .. }
             | Self::Advised { parent: peer, .. }
+            | Self::Advice { parent: peer, .. }
             | Self::Missed { child: peer, .. }
             | Self::Late { from: peer }
             | Self::Cause { node: peer, .. } => Some(peer),

@@ -1,6 +1,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::event::TaskId;
+use crate::stream::Time;
 
 /// What a trace says about its run before the first event.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -16,6 +17,9 @@ pub struct Header {
     pub(crate) simulated: bool,
     /// Only the frames whose number is a multiple of this are sure to be traced.
     pub(crate) sample: u64,
+    /// When a live run began. From format 2 on, it follows the rest of the header.
+    #[serde(skip)]
+    pub(crate) started: Option<Time>,
 }
 
 /// A node, the input or the output.
@@ -44,6 +48,16 @@ impl Header {
     /// The name of a task that occurs in this trace.
     pub fn name(&self, task: TaskId) -> &str {
         &self.tasks[task as usize].name
+    }
+
+    /// Where a task ran, if the run had several hosts.
+    pub(crate) fn host(&self, task: TaskId) -> Option<&str> {
+        self.tasks[task as usize].host.as_deref()
+    }
+
+    /// The name of a channel. One that has none, as in an image, goes by that of the `node` that reads it.
+    pub(crate) fn channel(&self, channel: u32, node: TaskId) -> &str {
+        self.channels.get(channel as usize).map_or(self.name(node), String::as_str)
     }
 
     /// When a message arrived that was `sent` and `received` at these times and `queued` as its receiver says.

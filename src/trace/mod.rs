@@ -21,6 +21,7 @@ mod export;
 mod header;
 mod reader;
 mod record;
+mod tail;
 
 pub use analyse::{Explanation, MessageStatus, Statistics, Step, TracedMessage};
 pub use event::{Event, Kind, Payload, TaskId};

@@ -5,6 +5,7 @@ use serde::Serialize;
 use super::encoding::{DeltaCoder, FORMAT};
 use super::event::{Event, Kind};
 use super::header::Header;
+use super::tail::Tail;
 use crate::error::{FileError, Problem};
 use crate::store::ChunkReader;
 use crate::text::{count, duration};
@@ -78,8 +79,20 @@ impl Integrity {
 impl Trace {
     /// Opens a file and reads its header.
     pub fn open(path: impl AsRef<Path>) -> Result<Self, FileError> {
-        let path = path.as_ref();
-        let (chunks, header) = ChunkReader::open::<Header>(path, &FORMAT).map_err(|problem| problem.at(path))?;
+        Self::new(path.as_ref(), ChunkReader::open(path.as_ref(), &FORMAT))
+    }
+
+    /// Opens a file that is still being written. Reading it waits for more, until its run has ended.
+    pub fn follow(path: impl AsRef<Path>) -> Result<Self, FileError> {
+        let tail = Tail::open(path.as_ref()).map_err(Problem::from);
+        Self::new(path.as_ref(), tail.and_then(|tail| ChunkReader::new(Box::new(tail), &FORMAT)))
+    }
+
+    fn new(path: &Path, opened: Result<(ChunkReader, Header), Problem>) -> Result<Self, FileError> {
+        let (mut chunks, mut header) = opened.map_err(|problem| problem.at(path))?;
+        if chunks.version > 1 {
+            header.started = chunks.item().map_err(|problem| problem.at(path))?.flatten();
+        }
         if header.tasks.len() < 2 {
             return Err(Problem::Damaged.at(path));
         }
@@ -96,6 +109,16 @@ impl Trace {
     pub fn events(self, visit: impl FnMut(&Event)) -> Result<Integrity, FileError> {
         self.events.read(visit)
     }
+
+    /// [`events`](Self::events) in the blocks in which they were written, until `visit` fails.
+    pub fn blocks<E: From<FileError>>(self, mut visit: impl FnMut(&[Event]) -> Result<(), E>) -> Result<Integrity, E> {
+        let mut block = Vec::new();
+        let integrity = self.events.try_read(|event, is_last| {
+            block.push(*event);
+            if is_last { visit(&std::mem::take(&mut block)) } else { Ok(()) }
+        })?;
+        visit(&block).map(|()| integrity)
+    }
 }
 
 pub(super) struct Events {
@@ -105,7 +128,18 @@ pub(super) struct Events {
 }
 
 impl Events {
-    pub fn read(mut self, mut visit: impl FnMut(&Event)) -> Result<Integrity, FileError> {
+    pub fn read(self, mut visit: impl FnMut(&Event)) -> Result<Integrity, FileError> {
+        self.try_read(|event, _| {
+            visit(event);
+            Ok(())
+        })
+    }
+
+    /// `visit` is also told whether the event is the last of its chunk.
+    fn try_read<E: From<FileError>>(
+        mut self,
+        mut visit: impl FnMut(&Event, bool) -> Result<(), E>,
+    ) -> Result<Integrity, E> {
         let (mut integrity, mut coder) = (Integrity::default(), DeltaCoder::default());
         integrity.ending = loop {
             let event = match self.chunks.item() {
@@ -113,7 +147,7 @@ impl Events {
                 Ok(None) => break Ending::Whole,
                 Err(Problem::Incomplete) => break Ending::Truncated,
                 Err(Problem::Damaged) => break Ending::Damaged,
-                Err(problem) => return Err(problem.at(&self.path)),
+                Err(problem) => return Err(problem.at(&self.path).into()),
             };
             if !event.is_plausible(self.tasks) {
                 break Ending::Damaged;
@@ -128,7 +162,7 @@ impl Events {
                 }
                 _ => integrity.events += 1,
             }
-            visit(&event);
+            visit(&event, self.chunks.is_drained())?;
         };
         Ok(integrity)
     }

@@ -8,21 +8,21 @@ use serde_json::Value;
 use crate::support::Scratch;
 
 /// Runs the command in the scratch folder, and returns its exit status, output and messages.
-fn destin(folder: &Scratch, words: &str) -> (i32, String, String) {
+pub fn destin(folder: &Scratch, words: &str) -> (i32, String, String) {
     let mut command = Command::new(env!("CARGO_BIN_EXE_destin"));
     let output = command.args(words.split(' ')).current_dir(folder.beside(".")).output().unwrap();
     let text = |bytes| String::from_utf8(bytes).unwrap();
     (output.status.code().unwrap(), text(output.stdout), text(output.stderr))
 }
 
-fn succeed(folder: &Scratch, words: &str) -> String {
+pub fn succeed(folder: &Scratch, words: &str) -> String {
     let (status, output, messages) = destin(folder, words);
     assert_eq!(status, 0, "{words}: {messages}");
     output
 }
 
 /// A folder with `in.csv`, whose second channel jumps at row 1500.
-fn folder() -> Scratch {
+pub fn folder() -> Scratch {
     let row = |row: u32| {
         let (time, jump) =
             (format!("2026-03-01 00:{:02}:{:02}.000", row / 60, row % 60), if row == 1500 { 50.0 } else { 0.0 });

@@ -55,8 +55,8 @@ fn any_altered_byte_is_found_and_not_taken_for_a_cut() {
 #[test]
 fn other_files_are_refused_by_name() {
     let (file, mut bytes) = written(1);
-    bytes[8] = 2;
-    for (contents, message) in [(&bytes[..], "has format 2"), (b"time,flow\n", "not a destin trace")] {
+    bytes[8] = 3;
+    for (contents, message) in [(&bytes[..], "has format 3"), (b"time,flow\n", "not a destin trace")] {
         fs::write(file.path(), contents).unwrap();
         let error = Trace::open(file.path()).err().unwrap().to_string();
         assert!(error.contains(message) && error.contains(file.path().to_str().unwrap()), "{error}");

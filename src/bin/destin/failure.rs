@@ -49,6 +49,13 @@ impl From<Error> for Failure {
     }
 }
 
+/// A file that the user gave to be read.
+impl From<destin::FileError> for Failure {
+    fn from(error: destin::FileError) -> Self {
+        Self::usage(error)
+    }
+}
+
 impl From<destin::io::Error> for Failure {
     fn from(error: destin::io::Error) -> Self {
         match error {

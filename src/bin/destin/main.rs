@@ -6,6 +6,7 @@ mod drafts;
 mod failure;
 mod input;
 mod inspect;
+mod logging;
 mod memory;
 mod network;
 mod output;
@@ -40,7 +41,9 @@ enum Command {
 }
 
 fn main() -> ExitCode {
-    let ending = match Command::parse() {
+    let command = Command::parse();
+    logging::start();
+    let ending = match command {
         Command::Demo(command) => command.execute(),
         Command::Run(command) => command.execute(),
         Command::Simulate(command) => command.execute(),

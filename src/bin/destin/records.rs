@@ -23,6 +23,9 @@ pub struct RecordArgs {
     /// Trace only so many events before and after each alarm
     #[arg(long, value_name = "EVENTS", requires = "trace")]
     trace_ring: Option<NonZeroUsize>,
+    /// Leave the nodes' beliefs out of the trace, which makes it smaller and quicker
+    #[arg(long, requires = "trace")]
+    trace_timing: bool,
     /// Write all that `destin replay` needs to give the same results again
     #[arg(long, value_name = "FILE")]
     pub record: Option<PathBuf>,
@@ -51,6 +54,7 @@ impl RecordArgs {
     pub fn apply(&self, mut network: Network, mut input: Input, config: &Config, stale: bool) -> (Network, Input) {
         if let Some(path) = &self.trace {
             let capture = self.trace_sample.into_iter().fold(Capture::new(path), Capture::sample);
+            let capture = if self.trace_timing { capture.timing_only() } else { capture };
             network = network.trace(self.trace_ring.into_iter().fold(capture, Capture::ring));
         }
         if let Some(path) = &self.record {

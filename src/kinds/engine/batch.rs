@@ -54,7 +54,14 @@ impl<K: Kind> AnyKind for K {
         out.messages.reserve(job.count * state.message.unwrap_or(state.node.belief().len()) + LANES);
         with_simd!(Level::new(), simd => {
             for ahead in 0..job.count {
+                let is_inspected = state.inspection.covers(job.row + ahead as u64);
+                if is_inspected {
+                    state.node.prepare_insight(&state.no_advice);
+                }
                 step(simd, self, state, job, ahead, out, *len);
+                if is_inspected && out.marks[*len].observed {
+                    state.inspect(job.row + ahead as u64);
+                }
                 *len += 1;
             }
         });

@@ -1,9 +1,10 @@
 //! The state that nodes of every kind have.
 
+use super::inspection::Inspection;
 use crate::kinds::api::{Layout, Scoring, Widths};
 use crate::kinds::parts::Forecaster;
 use crate::kinds::scoring::{PatchScorer, SurpriseScorer};
-use crate::model::{Node, State};
+use crate::model::{Insight, Node, State};
 use crate::numeric::{Lanes, filled};
 use crate::record::{Record, RecordError, Schema};
 
@@ -42,6 +43,9 @@ pub(crate) struct NodeState {
     pub no_advice: Box<[Option<State>]>,
     pub values: Box<[f64]>,
     pub observation: Box<[Lanes]>,
+    pub inspection: Inspection,
+    /// What that has found, by row.
+    pub insights: Vec<(u64, Insight)>,
 }
 
 /// What [`Node::save`] writes.
@@ -69,8 +73,17 @@ impl NodeState {
             no_advice: vec![None; parents].into(),
             values: vec![f64::NAN; wiring.columns.len()].into(),
             observation: filled(layout.dimensions, f32::NAN, 0.0),
+            inspection: Inspection::default(),
+            insights: Vec::new(),
             wiring,
         }
+    }
+
+    /// Keeps the insight into the frame at `row`, which has just been observed.
+    #[inline(never)]
+    pub(super) fn inspect(&mut self, row: u64) {
+        self.inspection.next = false;
+        self.insights.push((row, self.node.insight()));
     }
 
     /// The records of the scorer and the forecasters.

@@ -4,6 +4,7 @@ use tokio::sync::{mpsc, oneshot, watch};
 
 use super::counters::Counters;
 use super::feeder::Request;
+use super::gauges::NodeActivity;
 use super::shared::SharedState;
 use crate::config::Schedule;
 use crate::error::Result;
@@ -94,6 +95,11 @@ impl Control {
     /// What the network has done so far.
     pub fn counters(&self) -> Counters {
         self.shared.counters.read()
+    }
+
+    /// What each node in this process is doing. Empty unless the network is [monitored](crate::Network::monitor).
+    pub fn activity(&self) -> Vec<NodeActivity> {
+        self.shared.gauges.as_ref().map(|gauges| gauges.activity(&self.shared.plan)).unwrap_or_default()
     }
 
     /// The network's channels and nodes.

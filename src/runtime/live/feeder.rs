@@ -141,6 +141,9 @@ impl Feeder {
             let time = self.links.time();
             self.batches.iter().for_each(|batch| self.observer.fed(batch, time, &[]));
         }
+        if let Some((gauges, last)) = self.shared.gauges.as_ref().zip(self.batches.last().filter(|last| last.len > 0)) {
+            gauges.fed(last.end());
+        }
         self.links.broadcast(&self.batches).await;
         self.batches.clear();
     }

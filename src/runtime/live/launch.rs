@@ -74,6 +74,9 @@ pub(crate) fn launch(
     let lock = checkpoints.as_ref().map(|policy| SaveLock::acquire(&policy.path)).transpose()?;
     let (links, top) = (Arc::clone(&site.links), site.top.take().ok_or(Error::Stopped)?);
     let (shared, plan) = (Arc::clone(&links.shared), Arc::clone(&links.shared.plan));
+    if let Some(gauges) = &shared.gauges {
+        gauges.start(site.nodes.iter().map(|(_, port)| port.address), start.rows());
+    }
     let mut tasks = site.spawn(&observer);
     let (requests, queue) = mpsc::channel(shared.capacity);
     let (finish, finished) = watch::channel(());

@@ -6,8 +6,10 @@ use tokio::sync::Semaphore;
 use tokio::sync::mpsc::{self, error::TrySendError};
 use tokio::time::Instant;
 
+use super::gauges::Gauges;
 use super::shared::SharedState;
 use crate::graph::NodeId;
+use crate::kinds::Inspection;
 use crate::runtime::observe::Timed;
 use crate::runtime::plan::Nanos;
 use crate::runtime::protocol::{Batch, COMMANDS_IN_FLIGHT, Message, Note, Port};
@@ -145,6 +147,14 @@ pub(crate) struct LivePort {
     links: Arc<Links>,
 }
 
+impl LivePort {
+    /// The network's gauges, if they wait for a look into this node.
+    #[inline]
+    fn due(&self) -> Option<&Gauges> {
+        self.links.shared.gauges.as_ref().filter(|gauges| gauges.is_due(self.address))
+    }
+}
+
 impl Timed for LivePort {
     fn time(&self) -> Nanos {
         self.links.time()
@@ -165,6 +175,7 @@ impl Port for LivePort {
     }
 
     fn send(&mut self, to: NodeId, message: Message) {
+        self.links.shared.gauges.iter().for_each(|gauges| gauges.sent(self.address, &message));
         self.links.send(to, message);
     }
 
@@ -177,9 +188,25 @@ impl Port for LivePort {
     }
 
     #[inline]
+    fn inspection(&self) -> Inspection {
+        Inspection { every: None, next: self.due().is_some() }
+    }
+
+    #[inline]
     fn note(&mut self, note: Note<'_>) {
         let SharedState { counters, plan, .. } = &*self.links.shared;
         match note {
+            Note::Computing { inputs, advice_queues: Some(advice), .. } => {
+                let ages = advice.upcoming().flatten().map(|(given, _)| inputs.frame().saturating_sub(given));
+                if let Some(gauges) = self.due() {
+                    gauges.advised(self.address, ages.max());
+                }
+            }
+            Note::Inspected { insights } => {
+                if let Some((gauges, (row, insight))) = self.due().zip(insights.last()) {
+                    gauges.inspected(self.address, *row, insight);
+                }
+            }
             Note::Computing { .. } | Note::Restored { .. } | Note::Applied { .. } | Note::Concluded { .. } => {}
             Note::Late { count, .. } => counters.late_frames.add(count),
             Note::Shed { .. } => counters.late_frames.add(1),

@@ -5,6 +5,7 @@ mod checkpoints;
 mod control;
 mod counters;
 mod feeder;
+mod gauges;
 mod input;
 mod launch;
 mod links;
@@ -15,6 +16,7 @@ mod shared;
 
 pub use control::Control;
 pub use counters::Counters;
+pub use gauges::{NodeActivity, NodeReading};
 pub use input::Input;
 pub use output::Output;
 

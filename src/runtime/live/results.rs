@@ -58,6 +58,9 @@ impl ResultSender {
         counters.results.add(results.len());
         counters.alarms.add(results.iter().filter(|result| result.alarm).count());
         counters.incomplete.add(results.iter().filter(|result| !result.complete).count());
+        if let Some((gauges, first)) = self.shared.gauges.as_ref().zip(results.first()) {
+            gauges.concluded(first.row..first.row + results.len() as u64);
+        }
         if !self.shared.waits_for_reader() {
             room.add_permits(results.len());
         }

@@ -4,6 +4,7 @@ use std::sync::{Arc, OnceLock};
 use tokio::sync::{Semaphore, SemaphorePermit, TryAcquireError, watch};
 
 use super::counters::AtomicCounters;
+use super::gauges::Gauges;
 use crate::config::Overflow;
 use crate::error::{Error, Result};
 use crate::runtime::plan::Plan;
@@ -19,6 +20,7 @@ pub(crate) struct SharedState {
     /// Whether frames made from readings are waiting for room.
     pub behind: watch::Sender<bool>,
     pub counters: AtomicCounters,
+    pub(super) gauges: Option<Gauges>,
     closing: AtomicBool,
     ending: OnceLock<Result<()>>,
 }
@@ -27,6 +29,7 @@ impl SharedState {
     pub fn new(plan: Arc<Plan>) -> Self {
         let capacity = plan.capacity();
         Self {
+            gauges: plan.files.monitored.then(|| Gauges::new(&plan)),
             plan,
             capacity,
             room: Semaphore::new(capacity),

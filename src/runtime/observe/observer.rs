@@ -1,5 +1,6 @@
 use std::io;
 use std::sync::Arc;
+use std::time::SystemTime;
 
 use tracing::{Instrument, Span};
 
@@ -172,6 +173,7 @@ fn header(plan: &Plan, Environment { simulated, hosts }: Environment, sample: u6
         lag: (!plan.is_free()).then_some(plan.lag as u64),
         simulated,
         sample,
+        started: (!simulated).then(|| SystemTime::now().into()),
     }
 }
 

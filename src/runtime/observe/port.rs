@@ -1,6 +1,7 @@
 use super::probe::Probe;
 use super::timed::Timed;
 use crate::graph::NodeId;
+use crate::kinds::Inspection;
 use crate::runtime::plan::Nanos;
 use crate::runtime::protocol::{Message, Note, Port};
 
@@ -61,6 +62,11 @@ impl<P: Timed> Port for Observed<P> {
     #[inline]
     fn holds_advice(&self) -> bool {
         self.port.holds_advice()
+    }
+
+    #[inline]
+    fn inspection(&self) -> Inspection {
+        Inspection { every: self.probe.as_ref().and_then(Probe::inspects), ..self.port.inspection() }
     }
 
     #[inline]

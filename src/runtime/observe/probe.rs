@@ -1,10 +1,12 @@
 use std::cell::Cell;
+use std::num::NonZeroU64;
 use std::sync::Arc;
 
 use super::recording::step_entry;
 use super::sinks::{Sinks, payload_of};
 use super::timed::Timed;
 use crate::graph::NodeId;
+use crate::model::Insight;
 use crate::runtime::outcome::Outcome;
 use crate::runtime::plan::Nanos;
 use crate::runtime::protocol::{AdviceQueues, InputQueues, Message, Note};
@@ -113,6 +115,7 @@ impl Probe {
         let task = self.task;
         match note {
             Note::Computing { count, inputs, advice_queues } => self.computing(count, inputs, advice_queues, port),
+            Note::Inspected { insights } => self.inspected(insights),
             Note::Concluded { results } => self.concluded(results, port),
             Note::Late { port: input, first, count } => {
                 self.log(first, count, Kind::Late { from: self.sender(input) });
@@ -136,6 +139,26 @@ impl Probe {
                     self.read_clock(port);
                     self.log(self.frame, 0, Kind::Stop);
                 }
+            }
+        }
+    }
+
+    /// The rows whose number is a multiple of this are to be looked into.
+    #[inline]
+    pub fn inspects(&self) -> Option<NonZeroU64> {
+        self.sinks.inspected
+    }
+
+    fn inspected(&mut self, insights: &[(u64, Insight)]) {
+        let percent = |(state, probability): (_, f32)| (state, (100.0 * probability + 0.5) as u8);
+        // A monitor's looks are no part of the trace.
+        let Some(every) = self.inspects() else { return };
+        for (row, insight) in insights.iter().filter(|(row, _)| *row % every == 0) {
+            let Insight { surprise, advice_effect, .. } = *insight;
+            let (believed, expected) = (percent(insight.believed), insight.expected.map(percent));
+            self.push(self.time, *row, 1, Kind::Belief { believed, expected, surprise, advice_effect });
+            for (parent, state) in (0..).zip(&insight.advice).filter_map(|(nth, advice)| Some((nth, (*advice)?))) {
+                self.push(self.time, *row, 1, Kind::Advice { parent: self.parent(parent), state });
             }
         }
     }

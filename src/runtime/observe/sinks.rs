@@ -1,3 +1,4 @@
+use std::num::NonZeroU64;
 use std::sync::Arc;
 
 use tracing::Level;
@@ -18,12 +19,16 @@ pub(super) struct Sinks {
     pub recorder: Option<Recorder>,
     pub recording: Option<Recording>,
     pub subscribed: bool,
+    /// The trace holds the beliefs at the rows whose number is a multiple of this.
+    pub inspected: Option<NonZeroU64>,
 }
 
 impl Sinks {
     pub fn new(plan: &Arc<Plan>, header: Header, recorder: Option<Recorder>, recording: Option<Recording>) -> Self {
         let (peers, subscribed) = (Peers::new(plan), is_subscribed());
-        Self { plan: Arc::clone(plan), header, peers, recorder, recording, subscribed }
+        let has_beliefs = recorder.is_some() && plan.files.trace.as_ref().is_none_or(|capture| capture.beliefs);
+        let inspected = NonZeroU64::new(header.sample).filter(|_| has_beliefs);
+        Self { plan: Arc::clone(plan), header, peers, recorder, recording, subscribed, inspected }
     }
 
     #[inline]

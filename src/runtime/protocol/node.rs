@@ -213,8 +213,12 @@ impl Actor {
         }
         let mut entries = Entries::new();
         entries.extend((0..inputs.ports()).map(|from| inputs.entry(from, 0)));
+        self.unit.inspect(port.inspection());
         self.unit.step(&self.plan, count, &entries, self.advice_queues.take(count), out);
         drop(entries);
+        if !self.unit.insights().is_empty() {
+            port.note(Note::Inspected { insights: self.unit.insights() });
+        }
         self.inputs.advance(count);
     }
 

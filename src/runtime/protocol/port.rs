@@ -3,6 +3,8 @@ use super::inputs::InputQueues;
 use super::message::{Message, Mode};
 use super::unit::Unit;
 use crate::graph::NodeId;
+use crate::kinds::Inspection;
+use crate::model::Insight;
 use crate::runtime::outcome::Outcome;
 use crate::runtime::plan::Nanos;
 
@@ -32,6 +34,11 @@ pub(crate) trait Port {
         false
     }
 
+    /// The frames at which someone wants to look into the node.
+    fn inspection(&self) -> Inspection {
+        Inspection::default()
+    }
+
     fn note(&mut self, note: Note<'_>);
 }
 
@@ -40,6 +47,8 @@ pub(crate) trait Port {
 pub(crate) enum Note<'a> {
     /// It is about to compute `count` frames from `inputs.frame()` on. All have the same inputs present.
     Computing { count: usize, inputs: &'a InputQueues, advice_queues: Option<&'a AdviceQueues> },
+    /// It has computed them, and this is what [`Port::inspection`] found, by row.
+    Inspected { insights: &'a [(u64, Insight)] },
     /// It discarded frames that came after it had moved past them.
     Late { port: u32, first: u64, count: usize },
     /// It skipped a frame that was already too old to be of use above, in favour of newer ones.

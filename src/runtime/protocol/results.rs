@@ -121,7 +121,9 @@ impl ResultBuilder {
             confidence,
             top_causes: faults.causes,
             stale,
-            frame: fed.filter(|_| self.plan.config.details).map(|(feed, index)| (Arc::clone(&feed.frames), index)),
+            frame: fed
+                .filter(|_| self.plan.config.details || self.plan.files.monitored)
+                .map(|(feed, index)| (Arc::clone(&feed.frames), index)),
             detail: self.requested_detail(),
             plan: Arc::clone(&self.plan),
         })

@@ -8,10 +8,10 @@ use super::message::{Batch, Entry, Mode};
 use crate::error::{Error, Result};
 use crate::graph::NodeId;
 use crate::kinds::{
-    AnyKind, Child, Inputs, Job, MODEL_RECORD, Mark, NodeState, OutputAt, RawFinding, Scoring, Summary, Widths, Wiring,
-    load_model,
+    AnyKind, Child, Inputs, Inspection, Job, MODEL_RECORD, Mark, NodeState, OutputAt, RawFinding, Scoring, Summary,
+    Widths, Wiring, load_model,
 };
-use crate::model::State;
+use crate::model::{Insight, State};
 use crate::numeric::{filled, flat_mut};
 use crate::runtime::plan::Plan;
 use crate::store::{NodeRecord, new_node};
@@ -103,6 +103,17 @@ impl Unit {
     /// The advice for the children's next frame, if this unit has not computed that frame yet.
     pub fn advice(&self) -> Option<State> {
         self.history.front().copied()
+    }
+
+    /// Looks into these of the next frames, and forgets what was found before.
+    pub fn inspect(&mut self, frames: Inspection) {
+        self.state.inspection = frames;
+        self.state.insights.clear();
+    }
+
+    /// What was found since, by row.
+    pub fn insights(&self) -> &[(u64, Insight)] {
+        &self.state.insights
     }
 
     /// Carries out the commands that lie between two modes, but for a snapshot.

@@ -1,5 +1,6 @@
 use serde::Serialize;
 
+use super::beliefs::{BeliefBuilder, NodeBelief};
 use super::matching::{Matcher, MessageStatus, TracedMessage};
 use super::path::{PathBuilder, Step};
 use crate::error::{FileError, Problem};
@@ -24,6 +25,8 @@ pub struct Explanation {
     pub(crate) result: TracedResult,
     /// What is behind the score, strongest first.
     pub(crate) causes: Vec<TracedCause>,
+    /// What each node believed and was advised, from the top layer down. Empty if the trace does not say.
+    pub(crate) nodes: Vec<NodeBelief>,
     /// What went wrong with this frame, on the critical path or off it.
     pub(crate) incidents: Vec<FrameFault>,
     /// How complete the trace is.
@@ -64,7 +67,7 @@ pub(crate) struct TracedCause {
 }
 
 /// Something that went wrong with a frame.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 pub(crate) struct FrameFault {
     /// What it was.
     pub kind: FaultKind,
@@ -75,14 +78,14 @@ pub(crate) struct FrameFault {
 }
 
 /// What can go wrong with a frame.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub(crate) enum FaultKind {
-    /// The message from the peer never arrived.
-    Lost,
     /// The node went on without the peer.
     Missed,
-    /// The peer's message came after that, and was dropped.
+    /// The message from the peer never arrived.
+    Lost,
+    /// The peer's message came too late, and was dropped.
     Late,
     /// The node skipped the frame to catch up.
     Shed,
@@ -103,7 +106,9 @@ impl Trace {
             incidents: vec![],
         };
         let (awaited, mut results) = (header.lag.and_then(|lag| frame.checked_sub(lag)), None);
+        let mut beliefs = BeliefBuilder::new(header, frame);
         let integrity = self.events.read(|event| {
+            beliefs.event(event);
             if let Kind::Result { .. } = event.kind {
                 results = Some((results.map_or(event.frame, |(first, _)| first), event.frame));
             }
@@ -122,13 +127,16 @@ impl Trace {
         // A frame between two samples has only those of its messages that it shares with a sampled one.
         let path = builder.path.path(header, time).filter(|_| frame.is_multiple_of(header.sample));
         let latency_ns = path.as_ref().map(|path| path.iter().map(|step| step.ns).sum());
-        let ExplanationBuilder { causes, incidents, .. } = builder;
+        let ExplanationBuilder { causes, mut incidents, .. } = builder;
+        // The order of different tasks in a file is an accident.
+        incidents.sort();
         Ok(Explanation {
             frame,
             latency_ns,
             path: path.unwrap_or_default(),
             result,
             causes,
+            nodes: beliefs.finish(),
             incidents,
             integrity,
             header: self.header,
@@ -164,8 +172,7 @@ impl ExplanationBuilder<'_> {
                 return self.result = Some((event.time, TracedResult { surprise, score, alarm, complete }));
             }
             Kind::Cause { node, channel, contribution, observed, expected, timing } => {
-                let node = self.header.name(node).to_owned();
-                let channel = self.header.channels.get(channel as usize).unwrap_or(&node).clone();
+                let (channel, node) = (self.header.channel(channel, node).into(), self.header.name(node).into());
                 let unfamiliar = if timing { "timing" } else { "value" };
                 return self.causes.push(TracedCause { channel, node, contribution, observed, expected, unfamiliar });
             }

@@ -1,8 +1,10 @@
 //! Computes statistics and critical paths in one pass over a trace.
 
+mod beliefs;
 mod explain;
 mod histogram;
 mod matching;
+mod opening;
 mod path;
 mod statistics;
 
@@ -11,6 +13,7 @@ pub use matching::{MessageStatus, TracedMessage};
 pub use path::Step;
 pub use statistics::Statistics;
 
+pub(super) use beliefs::NodeBelief;
 pub(super) use explain::{FaultKind, FrameFault, TracedCause, TracedResult};
 pub(super) use histogram::HistogramSummary;
 pub(crate) use histogram::nearest_rank;

@@ -18,6 +18,10 @@ pub struct Step {
     pub node: String,
     /// The task that was waited for, or at which the link begins.
     pub peer: Option<String>,
+    /// Where `node` ran, if the run had several hosts.
+    pub host: Option<String>,
+    /// Where `peer` ran.
+    pub peer_host: Option<String>,
     /// How long it took.
     pub ns: u64,
 }
@@ -89,12 +93,13 @@ impl PathBuilder {
         // Each step ends where the next begins, so they add up even if the clocks of two hosts disagree.
         let mut step = |kind, node, peer: Option<TaskId>, since: u64| {
             let since = since.clamp(start, cursor);
+            let [host, peer_host] = [Some(node), peer].map(|task| header.host(task?).map(String::from));
             let (node, peer) = (header.name(node).to_owned(), peer.map(|peer| header.name(peer).to_owned()));
             let ns = std::mem::replace(&mut cursor, since) - since;
             match steps.last_mut() {
                 Some(Step { kind: same, node: at, ns: more, .. }) if *same == kind && *at == node => *more += ns,
                 _ if ns > 0 || matches!(kind, Activity::Link | Activity::Compute) => {
-                    steps.push(Step { kind, node, peer, ns })
+                    steps.push(Step { kind, node, peer, host, peer_host, ns })
                 }
                 _ => {}
             }

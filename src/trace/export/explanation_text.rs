@@ -1,9 +1,14 @@
+use std::cmp::Ordering;
 use std::fmt::{self, Display, Formatter};
 
-use crate::text::{duration, table};
-use crate::trace::analyse::{Activity, Explanation, FaultKind, FrameFault, Step, TracedCause, TracedResult};
+use super::statistics_text::rest;
+use crate::text::{count, duration, table};
+use crate::trace::analyse::{
+    Activity, Explanation, FaultKind, FrameFault, NodeBelief, Step, TracedCause, TracedResult,
+};
 
 const MOST_INCIDENTS: usize = 20;
+const MOST_NODES: usize = 24;
 
 impl Display for Explanation {
     fn fmt(&self, formatter: &mut Formatter<'_>) -> fmt::Result {
@@ -28,6 +33,7 @@ fn paragraphs(explanation: &Explanation) -> Vec<String> {
         let heads = ["channel", "node", "unfamiliar", "observed", "expected", "contribution"];
         paragraphs.push(table(&heads, 3, causes.iter().map(cause)));
     }
+    paragraphs.extend((!explanation.nodes.is_empty()).then(|| beliefs(explanation)));
     match (latency_ns, path.iter().max_by_key(|step| step.ns)) {
         (&Some(latency), Some(longest)) if latency > 0 => {
             paragraphs.push(format!("latency {}; the longest step is {longest}", duration(latency)));
@@ -62,9 +68,48 @@ fn cause(cause: &TracedCause) -> Vec<String> {
     vec![channel.clone(), node.clone(), (*unfamiliar).into(), value(observed), value(expected), contribution]
 }
 
+/// The nodes behind the causes are listed, then those that advice moved most, and then the most surprised.
+fn beliefs(Explanation { frame, nodes, causes, .. }: &Explanation) -> String {
+    let rank = |node: &NodeBelief| {
+        let is_cause = causes.iter().any(|cause| cause.node == node.node);
+        [f32::from(is_cause), node.advice_effect.abs(), f32::from(node.row == *frame), node.surprise]
+    };
+    let mut listed: Vec<_> = nodes.iter().enumerate().collect();
+    listed.sort_by(|(_, one), (_, other)| {
+        let orders = rank(other).into_iter().zip(rank(one)).map(|(other, one)| other.total_cmp(&one));
+        orders.fold(Ordering::Equal, Ordering::then)
+    });
+    listed.truncate(MOST_NODES);
+    listed.sort_by_key(|&(at, _)| at);
+    let rows = listed.into_iter().map(|(_, node)| {
+        let state = |state, percent| format!("{state} at {percent}%");
+        let advice = node.advice.iter().map(|advice| {
+            let state = advice.state.map_or("unused".into(), |state| state.to_string());
+            let age = advice.age.map(|age| format!(", {} old", count(age, "row")));
+            format!("{state} from {}{}", advice.from, age.unwrap_or_default())
+        });
+        let is_advised = node.advice.iter().any(|advice| advice.state.is_some());
+        vec![
+            if node.row == *frame { node.node.clone() } else { format!("{} (row {})", node.node, node.row) },
+            state(node.believed, node.believed_percent),
+            node.expected.zip(node.expected_percent).map_or("any".into(), |(which, percent)| state(which, percent)),
+            advice.collect::<Vec<_>>().join("; "),
+            format!("{:.2}", node.surprise),
+            if is_advised { format!("{:+.2}", node.advice_effect).replace("-0.00", "+0.00") } else { String::new() },
+        ]
+    });
+    let heads = ["node", "believed", "expected", "advice", "surprise", "by advice"];
+    table(&heads, 4, rows) + &rest(nodes.len(), MOST_NODES, "node")
+}
+
 impl Display for Step {
     fn fmt(&self, formatter: &mut Formatter<'_>) -> fmt::Result {
-        let (node, peer) = (&self.node, self.peer.as_deref().unwrap_or_default());
+        let placed = |task: &str, host: &Option<String>| match host {
+            Some(host) => format!("{task} on {host}"),
+            None => task.into(),
+        };
+        let (node, peer) =
+            (placed(&self.node, &self.host), placed(self.peer.as_deref().unwrap_or(""), &self.peer_host));
         match self.kind {
             Activity::Child => write!(formatter, "{node} waiting for its child {peer}"),
             Activity::Advice => write!(formatter, "{node} waiting for advice from {peer}"),

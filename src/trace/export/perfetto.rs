@@ -10,7 +10,7 @@ use serde::Serialize;
 use super::protobuf::Writer;
 use crate::error::{FileError, Problem};
 use crate::trace::analyse::{Matcher, MessageStatus, TracedMessage};
-use crate::trace::event::{Event, Kind, TaskId};
+use crate::trace::event::{Event, Kind, Payload, TaskId};
 use crate::trace::header::Header;
 use crate::trace::reader::Trace;
 
@@ -64,7 +64,7 @@ fn track_of(task: TaskId) -> u64 {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Exported {
-    /// Updates, sends, receives, alarms and incidents.
+    /// Updates, sends, receives, alarms and faults.
     pub slices: u64,
     /// Arrows from a send to its receive.
     pub flows: u64,
@@ -80,8 +80,12 @@ impl Trace {
         let (mut matcher, mut written) = (Matcher::new(&self.header), Ok(()));
         export.tracks();
         let integrity = self.events.read(|event| {
+            // Under the exact schedule, a frame waits for the advice of an earlier one.
+            let lag = self.header.lag.filter(|_| event.kind.payload() == Some(Payload::Advice));
             let mut concerned = event.frame..event.frame + u64::from(event.count.max(1));
-            if matches!(event.kind, Kind::Gap { .. }) || concerned.any(|frame| frames.contains(&frame)) {
+            let is_wanted =
+                |frame: u64| frames.contains(&frame) || frames.contains(&frame.saturating_add(lag.unwrap_or(0)));
+            if matches!(event.kind, Kind::Gap { .. }) || concerned.any(is_wanted) {
                 matcher.add(event, &mut |message| export.message(message));
                 export.event(event);
                 written = std::mem::replace(&mut written, Ok(())).and(export.flush());

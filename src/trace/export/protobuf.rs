@@ -29,7 +29,12 @@ impl Writer {
 
     #[inline]
     pub fn text(&mut self, field: u64, value: &str) -> &mut Self {
-        self.varints(field, SIZED, value.len() as u64).0.extend_from_slice(value.as_bytes());
+        self.bytes(field, value.as_bytes())
+    }
+
+    #[inline]
+    pub fn bytes(&mut self, field: u64, value: &[u8]) -> &mut Self {
+        self.varints(field, SIZED, value.len() as u64).0.extend_from_slice(value);
         self
     }
 

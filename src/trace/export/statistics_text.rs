@@ -72,7 +72,7 @@ fn nodes(nodes: &[NodeStatistics], duration_ns: u64) -> String {
     table(&heads, 1, rows) + &rest(nodes.len(), MOST_NODES, "node")
 }
 
-fn rest(all: usize, shown: usize, noun: &str) -> String {
+pub(super) fn rest(all: usize, shown: usize, noun: &str) -> String {
     match all.saturating_sub(shown) {
         0 => String::new(),
         rest => format!("\nand {}, which --json lists", count(rest as u64, &format!("more {noun}"))),

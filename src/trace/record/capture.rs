@@ -7,6 +7,7 @@ use std::path::PathBuf;
 pub struct Capture {
     pub(crate) path: PathBuf,
     pub(crate) sample: NonZeroU64,
+    pub(crate) beliefs: bool,
     pub(super) ring: Option<NonZeroUsize>,
     pub(super) limit: usize,
 }
@@ -14,13 +15,18 @@ pub struct Capture {
 impl Capture {
     /// Every event, into the file at `path`.
     pub fn new(path: impl Into<PathBuf>) -> Self {
-        Self { path: path.into(), sample: NonZeroU64::MIN, ring: None, limit: usize::MAX }
+        Self { path: path.into(), sample: NonZeroU64::MIN, beliefs: true, ring: None, limit: usize::MAX }
     }
 
     /// Keeps only the frames whose number is a multiple of `every`, each with all of its path. Alarms and their causes
     /// are always kept.
     pub fn sample(self, every: NonZeroU64) -> Self {
         Self { sample: every, ..self }
+    }
+
+    /// Leaves out what each node believed and expected, which takes time to work out and most of the file.
+    pub fn timing_only(self) -> Self {
+        Self { beliefs: false, ..self }
     }
 
     /// Keeps the latest `events` in memory, and writes only these and as many more whenever an alarm is raised.

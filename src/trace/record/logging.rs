@@ -26,6 +26,6 @@ pub(crate) fn log_event(header: &Header, event: &Event) {
         Kind::Missed { .. } | Kind::Late { .. } | Kind::Shed | Kind::Restart | Kind::Crash => {
             log!(debug, "destin::fault", kind = name, "{name}")
         }
-        Kind::Advised { .. } | Kind::Result { .. } | Kind::Cause { .. } | Kind::Gap { .. } | Kind::Clock { .. } => {}
+        _ => {}
     }
 }

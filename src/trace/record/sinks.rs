@@ -25,7 +25,7 @@ pub(super) struct TraceFile {
 
 impl TraceFile {
     pub fn create(capture: &Capture, header: &Header) -> io::Result<Self> {
-        let writer = ChunkWriter::create(&capture.path, &FORMAT, header)?;
+        let writer = ChunkWriter::create(&capture.path, &FORMAT, &(header, header.started))?;
         Ok(Self { writer, coder: DeltaCoder::default(), room: capture.limit })
     }
 

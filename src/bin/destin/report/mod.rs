@@ -53,7 +53,7 @@ impl ReportArgs {
         let (own_trace, own_model) = (scratch.path().join("trace"), scratch.path().join("model"));
         network = network.configure(|config| config.details = true);
         if trace.is_none() {
-            network = network.trace(Capture::new(&own_trace).limit(TRACED_EVENTS));
+            network = network.trace(Capture::new(&own_trace).timing_only().limit(TRACED_EVENTS));
         }
         if model.is_none() && heat.is_some() {
             network = network.save(&own_model, None);

@@ -25,6 +25,8 @@ pub enum Error {
     Mismatch(String),
     #[error("the label of row {row} is one class too many: the limit is {limit}")]
     TooManyClasses { row: u64, limit: usize },
+    #[error("there is no incident {0}, or it is too old to be remembered")]
+    UnknownIncident(u64),
     #[error("node {node} panicked at row {row}: {message}")]
     Panicked { node: String, row: u64, message: String },
     #[error("a message from {from} to {to} was lost at row {row}")]

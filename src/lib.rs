@@ -49,6 +49,7 @@ pub mod trace;
 pub use config::{Config, Overflow, Preset, Schedule};
 pub use error::{Error, FileError, Problem};
 pub use kinds::{AlarmSettings, FalseAlarms};
+pub use readout::{Deviation, Incident, IncidentKind, IncidentStatus, Moment, Verdict};
 pub use runtime::{
     Cause, Control, Counters, Difference, Input, Network, NodeActivity, NodeReading, Outcome, Output, Replay,
     Sequential, blocking,

@@ -1,6 +1,7 @@
 use std::sync::Arc;
 
 use super::faults::FaultDetector;
+use super::incidents::Incidents;
 use super::labeller::Labeller;
 use crate::graph::Graph;
 use crate::record::{Record, RecordError};
@@ -9,6 +10,7 @@ use crate::record::{Record, RecordError};
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Readout {
     pub faults: FaultDetector,
+    pub incidents: Incidents,
     labeller: Option<Labeller>,
 }
 
@@ -16,7 +18,10 @@ impl Readout {
     /// A record for each part.
     pub fn save(&self) -> Vec<Record> {
         let labeller = self.labeller.as_ref().map(|labeller| Labeller::RECORD.write(labeller));
-        [FaultDetector::RECORD.write(&self.faults)].into_iter().chain(labeller).collect()
+        [FaultDetector::RECORD.write(&self.faults), Incidents::RECORD.write(&self.incidents)]
+            .into_iter()
+            .chain(labeller)
+            .collect()
     }
 
     pub fn load(records: &[Record]) -> Result<Self, RecordError> {
@@ -24,7 +29,11 @@ impl Readout {
         if !faults.is_consistent() {
             return Err(RecordError::Damaged(FaultDetector::RECORD.kind));
         }
-        Ok(Self { faults, labeller: Labeller::RECORD.find(records)? })
+        let incidents: Incidents = Incidents::RECORD.find(records)?.unwrap_or_default();
+        if !incidents.is_consistent() {
+            return Err(RecordError::Damaged(Incidents::RECORD.kind));
+        }
+        Ok(Self { faults, incidents, labeller: Labeller::RECORD.find(records)? })
     }
 
     /// Makes a new or loaded readout ready for `graph`, which may have gained nodes at its end. False if it cannot serve.

@@ -108,7 +108,6 @@ impl FaultDetector {
     }
 
     /// See [`Episodes::open`].
-    #[expect(dead_code)]
     pub fn open(&self) -> impl Iterator<Item = (u64, u64)> {
         self.episodes.open()
     }

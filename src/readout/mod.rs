@@ -5,10 +5,13 @@ mod causes;
 mod classifier;
 mod episodes;
 mod faults;
+mod incidents;
 mod labeller;
 
 pub use classifier::{Classifier, MAX_CLASSES};
+pub use incidents::{Deviation, Incident, IncidentKind, IncidentStatus, Moment, Verdict};
 
 pub(crate) use answers::Readout;
 pub(crate) use causes::{RawCause, TopCauses};
 pub(crate) use faults::{FaultDetector, Faults, Findings};
+pub(crate) use incidents::Row;

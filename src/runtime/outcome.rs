@@ -9,7 +9,7 @@ use crate::error::Result;
 use crate::graph::{Graph, NodeId};
 use crate::kinds::Detail;
 use crate::model::State;
-use crate::readout::{RawCause, TopCauses};
+use crate::readout::{Incident, IncidentStatus, RawCause, TopCauses};
 use crate::record::to_postcard;
 use crate::store::ResultRecord;
 use crate::stream::{Frames, Time};
@@ -39,6 +39,7 @@ pub struct Outcome {
     pub confidence: Option<f32>,
     pub(crate) top_causes: TopCauses,
     pub(crate) stale: Option<Arc<[usize]>>,
+    pub(crate) incidents: Box<[Incident]>,
     pub(crate) frame: Option<(Arc<Frames>, usize)>,
     pub(crate) detail: Detail,
     pub(crate) plan: Arc<Plan>,
@@ -81,6 +82,21 @@ impl Outcome {
             let RawCause { contribution, observed, expected, unfamiliar, .. } = *cause;
             Cause { channel, node, contribution, observed, expected, unfamiliar }
         })
+    }
+
+    /// The incidents that are open at this row or close at it, each as it stands now.
+    pub fn incidents(&self) -> &[Incident] {
+        &self.incidents
+    }
+
+    /// The newest open incident.
+    pub fn incident(&self) -> Option<&Incident> {
+        self.incidents.iter().filter(|it| it.status != IncidentStatus::Closed).max_by_key(|it| it.id)
+    }
+
+    /// The incidents that open or close at this row.
+    pub fn events(&self) -> impl Iterator<Item = &Incident> {
+        self.incidents.iter().filter(|it| it.status != IncidentStatus::Ongoing)
     }
 
     /// The channels that have fallen silent, apart from those that are paused.
@@ -175,15 +191,22 @@ impl Outcome {
 
 impl PartialEq for Outcome {
     fn eq(&self, other: &Self) -> bool {
-        (self.time, &self.stale) == (other.time, &other.stale)
-            && to_postcard(&self.to_record()) == to_postcard(&other.to_record())
+        // Names are left out, since two runs may spell them differently.
+        let bits = |result: &Self| {
+            let numbers = |it: &Incident| {
+                let values: Vec<_> = it.channels.iter().map(|channel| (channel.observed, channel.expected)).collect();
+                (it.id, it.status, it.kind, it.name.clone(), it.start.row, it.end.row, it.peak, values)
+            };
+            to_postcard(&(result.to_record(), result.incidents.iter().map(numbers).collect::<Vec<_>>()))
+        };
+        (self.time, &self.stale) == (other.time, &other.stale) && bits(self) == bits(other)
     }
 }
 
-/// Writes the public fields, `causes`, `stale`, `forecast`, `beliefs` and `surprises`. A time is in nanoseconds.
+/// Writes the public fields, `causes`, `stale`, `forecast`, `beliefs`, `surprises` and `incidents`. A time is in nanoseconds.
 impl Serialize for Outcome {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let mut fields = serializer.serialize_struct("Outcome", 15)?;
+        let mut fields = serializer.serialize_struct("Outcome", 16)?;
         fields.serialize_field("row", &self.row)?;
         fields.serialize_field("time", &self.time)?;
         fields.serialize_field("surprise", &self.surprise)?;
@@ -199,6 +222,7 @@ impl Serialize for Outcome {
         fields.serialize_field("forecast", &self.detail.forecasts)?;
         fields.serialize_field("beliefs", &self.detail.beliefs)?;
         fields.serialize_field("surprises", &self.detail.surprises)?;
+        fields.serialize_field("incidents", &self.incidents)?;
         fields.end()
     }
 }
@@ -215,6 +239,7 @@ impl fmt::Debug for Outcome {
             .field("state", &self.state)
             .field("label", &self.label)
             .field("cause", &self.cause())
+            .field("incidents", &self.incidents)
             .finish_non_exhaustive()
     }
 }

@@ -234,6 +234,12 @@ impl Plan {
         spelled.or(self.graph.channels().names().get(channel)).map(String::as_str)
     }
 
+    /// The name of the channel or node that a finding is about.
+    pub fn subject_name(&self, subject: u64) -> &str {
+        let channel = u32::try_from(subject).ok().and_then(|channel| self.channel_name(channel as usize));
+        channel.unwrap_or_else(|| self.name(subject as u32 as usize))
+    }
+
     /// Checks frames, and returns them as the leaves read them. Images shrink here, before any queue holds them.
     pub fn accept(&self, frames: Arc<Frames>) -> Result<Arc<Frames>, FrameError> {
         if !self.config.classify && frames.labels.iter().any(Option::is_some) {

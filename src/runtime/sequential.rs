@@ -3,9 +3,10 @@ use std::sync::Arc;
 use super::outcome::Outcome;
 use super::plan::Plan;
 use super::protocol::{Batch, Command, Entries, Mode, ResultBuilder, Source, Unit};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::graph::Graph;
 use crate::model::State;
+use crate::readout::Verdict;
 use crate::store::Snapshot;
 use crate::stream::{Assembler, FrameError, Frames, Reading, Time};
 
@@ -91,6 +92,11 @@ impl Sequential {
     /// Takes the present as normal.
     pub fn accept(&mut self) {
         self.command(&Command::Accept);
+    }
+
+    /// See [`Control::feedback`](crate::Control::feedback).
+    pub fn feedback(&mut self, incident: u64, verdict: Verdict) -> Result<()> {
+        self.builder.readout.incidents.judge(incident, &verdict).then_some(()).ok_or(Error::UnknownIncident(incident))
     }
 
     /// Ignores channels, as during maintenance: they count as missing, but not as stale.

@@ -12,7 +12,7 @@ use smallvec::SmallVec;
 
 use super::body::ChannelsRecord;
 use super::snapshot::NodeRecord;
-use crate::readout::RawCause;
+use crate::readout::{RawCause, Verdict};
 use crate::record::{Record, Schema};
 use crate::stream::{Frames, Time, Values};
 
@@ -42,6 +42,8 @@ pub(crate) enum LogEntry {
     Results(Record),
     /// The batch with this frame reached a leaf without the readings of some columns.
     Lacking { task: u32, frame: u64, columns: Vec<u32> },
+    /// A verdict was given before this row.
+    Feedback { row: u64, incident: u64, verdict: Verdict },
     /// Format 1 has only this of the next `count` results.
     #[serde(skip)]
     Digest { count: u32, digest: u32 },

@@ -4,9 +4,10 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use crate::config::Config;
+use crate::error::{Error, Result};
 use crate::graph::{Graph, NodeId, NodeSpec};
 use crate::model::State;
-use crate::readout::Readout;
+use crate::readout::{Incident, Readout, Verdict};
 use crate::record::Record;
 use crate::stream::{StreamState, Time};
 
@@ -86,6 +87,16 @@ impl Snapshot {
     /// The channels that were paused.
     pub fn paused(&self) -> impl Iterator<Item = &str> {
         self.stream.paused.iter().filter_map(|&channel| self.graph.channels().names().get(channel)).map(String::as_str)
+    }
+
+    /// The open incidents and the last 1,000 that closed, each with what has been said about it.
+    pub fn incidents(&self) -> impl Iterator<Item = (&Incident, Option<&Verdict>)> {
+        self.readout.incidents.list()
+    }
+
+    /// See [`Control::feedback`](crate::Control::feedback).
+    pub fn feedback(&mut self, incident: u64, verdict: Verdict) -> Result<()> {
+        self.readout.incidents.judge(incident, &verdict).then_some(()).ok_or(Error::UnknownIncident(incident))
     }
 
     pub(crate) fn node(&self, id: NodeId) -> Option<&NodeRecord> {

@@ -6,6 +6,7 @@ mod commands;
 mod failures;
 mod files;
 mod growth;
+mod incidents;
 mod periods;
 mod pipes;
 mod process;

@@ -8,7 +8,7 @@ use super::{Done, Folder, column, readings, rows, table};
 #[test]
 fn every_cell_is_what_the_library_computes() {
     let out = Folder::with(&table(0..5000)).out("run in.csv --forecast --seed 3");
-    assert!(out.starts_with("row,time,surprise,score,alarm,cause,state,next_flow,next_heat\n"));
+    assert!(out.starts_with("row,time,surprise,score,alarm,cause,state,next_flow,next_heat,incident\n"));
     let frames = Frames::new(2, readings(5000).concat()).times((0..5000).map(|second| Time(second * 1_000_000_000)));
     let (input, mut output, _) = Network::sensors(["flow", "heat"]).forecast().seed(3).spawn_blocking().unwrap();
     let expected = output.process(&input, frames).unwrap();

@@ -176,7 +176,7 @@ fn under_free_each_result_says_whether_it_is_complete() {
         folder(&format!("{settings}{BOARDS}[[faults]]\nat = '100s'\nfor = '3s'\npartition = ['board/a', 'cloud']"));
     printed(&folder, "simulate s.toml in.csv --forecast -o out.csv");
     let results = read(&folder, "out.csv");
-    assert!(results.lines().next().unwrap().ends_with(",next_d,complete"));
+    assert!(results.lines().next().unwrap().ends_with(",next_d,incident,complete"));
     let incomplete = results.lines().skip(1).filter(|line| !line.ends_with(",1")).map(|line| &line[..3]);
     assert_eq!(incomplete.collect::<Vec<_>>(), ["100", "101", "102"]);
 

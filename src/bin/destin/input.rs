@@ -129,6 +129,12 @@ impl Input {
         });
         Ok(Self { channels, has_raw_pixels: raw_pixels, has_time: time.is_some(), length, chunks: Box::new(chunks) })
     }
+
+    /// Has the frames carry their times as the input wrote them, for incidents and recordings to repeat.
+    pub fn stamped(self) -> Self {
+        let stamped = |chunk: Chunk| Chunk { frames: chunk.frames.stamps(chunk.stamps.iter()), ..chunk };
+        Self { chunks: Box::new(self.chunks.map(move |chunk| chunk.map(stamped))), ..self }
+    }
 }
 
 impl Chunk {

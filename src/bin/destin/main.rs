@@ -1,9 +1,12 @@
 //! The `destin` command. Each subcommand has a module of its name; the other modules are what they share.
 
+mod cells;
 mod console;
 mod demo;
 mod drafts;
 mod failure;
+mod feedback;
+mod incidents;
 mod input;
 mod inspect;
 mod logging;
@@ -37,6 +40,7 @@ enum Command {
     Trace(trace::Trace),
     Replay(replay::Replay),
     Inspect(inspect::Inspect),
+    Feedback(feedback::Feedback),
     Worker(worker::Worker),
 }
 
@@ -50,6 +54,7 @@ fn main() -> ExitCode {
         Command::Trace(command) => command.execute(),
         Command::Replay(command) => command.execute(),
         Command::Inspect(command) => command.execute(),
+        Command::Feedback(command) => command.execute(),
         Command::Worker(command) => command.execute(),
     };
     ending.map_or_else(failure::Failure::report, |()| ExitCode::SUCCESS)

@@ -3,9 +3,10 @@
 use std::io::{self, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 
+use crate::cells::Format;
 use crate::drafts::Drafts;
 use crate::failure::{Failure, Result};
-use crate::results::{Extras, Format, Table};
+use crate::results::{Extras, Table};
 
 /// File name endings that other programs take for a binary, packed or marked-up format.
 const OTHER_FORMATS: &str = "parquet pq arrow feather orc avro npy npz pkl pickle h5 hdf5 nc mat xls xlsx ods db sqlite \
@@ -30,22 +31,11 @@ impl OutputArgs {
     }
 
     pub fn format(&self) -> Format {
-        let ends_in = |ending| self.path().extension().is_some_and(|found| found.eq_ignore_ascii_case(ending));
-        self.format.unwrap_or(if ["jsonl", "ndjson", "json"].into_iter().any(ends_in) {
-            Format::Jsonl
-        } else {
-            Format::Csv
-        })
+        self.format.unwrap_or(Format::of(self.path()))
     }
 
-    /// Refuses a file name that promises a format other than text.
     pub fn check(&self) -> Result<()> {
-        match self.path().extension().map(|ending| ending.to_string_lossy().to_lowercase()) {
-            Some(ending) if self.format.is_none() && OTHER_FORMATS.split(' ').any(|other| other == ending) => Err(
-                Failure::Usage(format!("results are CSV or JSON Lines, not .{ending}; end the name in .csv or .jsonl")),
-            ),
-            _ => Ok(()),
-        }
+        if self.format.is_none() { check_ending(self.path()) } else { Ok(()) }
     }
 
     pub fn is_terminal(&self) -> bool {
@@ -59,5 +49,15 @@ impl OutputArgs {
     /// Unbuffered, since results are formatted into a buffer.
     pub fn create(&self, drafts: &Drafts) -> Result<Box<dyn Write + Send>> {
         Ok(if self.path() == Path::new("-") { Box::new(io::stdout()) } else { Box::new(drafts.create(self.path())?) })
+    }
+}
+
+/// Refuses a file name that promises a format other than text.
+pub fn check_ending(path: &Path) -> Result<()> {
+    match path.extension().map(|ending| ending.to_string_lossy().to_lowercase()) {
+        Some(ending) if OTHER_FORMATS.split(' ').any(|other| other == ending) => {
+            Err(Failure::Usage(format!("results are CSV or JSON Lines, not .{ending}; end the name in .csv or .jsonl")))
+        }
+        _ => Ok(()),
     }
 }

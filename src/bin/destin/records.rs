@@ -8,7 +8,7 @@ use destin::{Config, Network};
 use serde::{Deserialize, Serialize};
 
 use crate::drafts::Drafts;
-use crate::input::{Chunk, Input};
+use crate::input::Input;
 use crate::paths::Named;
 
 #[derive(clap::Args)]
@@ -60,8 +60,7 @@ impl RecordArgs {
         if let Some(path) = &self.record {
             let columns = Columns { time: input.has_time, stale, beliefs: config.beliefs };
             network = network.record(path).remark(serde_json::json!(columns).to_string());
-            let stamped = |chunk: Chunk| Chunk { frames: chunk.frames.stamps(chunk.stamps.iter()), ..chunk };
-            input.chunks = Box::new(input.chunks.map(move |chunk| chunk.map(stamped)));
+            input = input.stamped();
         }
         (network, input)
     }

@@ -5,13 +5,7 @@ use std::io::{self, BufWriter, Write};
 use destin::topology::{Channels, Graph};
 use destin::{Config, Outcome, Schedule, Time};
 
-use crate::console::shown;
-
-#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
-pub enum Format {
-    Csv,
-    Jsonl,
-}
+use crate::cells::{Format, Lines};
 
 /// The columns that not every run has.
 #[derive(Clone, Default)]
@@ -43,12 +37,8 @@ impl Extras {
 
 /// Turns results into lines.
 pub struct Table {
-    format: Format,
+    lines: Lines,
     extras: Extras,
-    names: Vec<String>,
-    /// What stands before each cell.
-    leads: Vec<Vec<u8>>,
-    terminal: bool,
 }
 
 impl Table {
@@ -58,33 +48,25 @@ impl Table {
         let columns = [("row", true), ("time", time), ("surprise score alarm cause state", true)];
         let columns = columns.into_iter().chain([("label confidence", label), ("stale", stale)]);
         let names = columns.filter(|&(_, wanted)| wanted).flat_map(|(names, _)| names.split(' ').map(String::from));
-        let names: Vec<_> =
-            names.chain(std::mem::take(&mut extras.detail)).chain(extras.complete.then(|| "complete".into())).collect();
-        let lead = |(at, name): (usize, &String)| match format {
-            Format::Csv => b","[..at.min(1)].to_vec(),
-            Format::Jsonl => format!("{}{}:", if at == 0 { '{' } else { ',' }, serde_json::json!(name)).into_bytes(),
-        };
-        Self { leads: names.iter().enumerate().map(lead).collect(), format, extras, names, terminal: false }
+        let last = ["incident"].into_iter().chain(extras.complete.then_some("complete")).map(String::from);
+        let names = names.chain(std::mem::take(&mut extras.detail)).chain(last).collect();
+        Self { lines: Lines::new(format, names), extras }
     }
 
     /// On a terminal, control characters in names, labels and times are written as escapes.
-    pub fn for_terminal(self, terminal: bool) -> Self {
-        Self { terminal, ..self }
+    pub fn for_terminal(mut self, terminal: bool) -> Self {
+        self.lines.terminal = terminal;
+        self
     }
 
     pub fn header(&self, text: &mut Vec<u8>) {
-        if self.format == Format::Csv {
-            let mut line = Line { format: self.format, terminal: self.terminal, leads: self.leads.iter(), text };
-            self.names.iter().for_each(|name| line.text(Some(name)));
-            text.push(b'\n');
-        }
+        self.lines.header(text);
     }
 
     /// `stamp` is the row's time as the input wrote it. Without one, the result's own time is spelled out.
     pub fn row(&self, result: &Outcome, stamp: Option<&str>, text: &mut Vec<u8>) {
-        let (leads, last) = self.leads.split_at(self.leads.len() - usize::from(self.extras.complete));
-        let mut line = Line { format: self.format, terminal: self.terminal, leads: leads.iter(), text };
-        line.plain(itoa::Buffer::new().format(result.row));
+        let mut line = self.lines.line(text);
+        line.whole(result.row);
         match stamp {
             _ if !self.extras.time => {}
             Some(_) => line.text(stamp),
@@ -94,30 +76,32 @@ impl Table {
         line.number(result.score);
         line.flag(result.alarm);
         line.text(result.cause().map(|cause| cause.channel));
-        line.plain(itoa::Buffer::new().format(result.state));
+        line.whole(result.state.into());
         if self.extras.label {
             line.text(result.label.as_deref());
             line.number(result.confidence.unwrap_or(f32::NAN));
         }
-        match (self.extras.stale, self.format) {
-            (false, _) => {}
-            (true, Format::Csv) => line.text(Some(&result.stale().collect::<Vec<_>>().join("|"))),
-            (true, Format::Jsonl) => line.json(&result.stale().collect::<Vec<_>>()),
+        if self.extras.stale {
+            line.list(result.stale());
         }
-        if line.leads.len() > 0 {
+        let last = 1 + usize::from(self.extras.complete);
+        if line.remaining() > last {
             // The header has no column for a channel that joined after it.
-            result.forecast().iter().take(line.leads.len()).for_each(|&value| line.number(value));
+            result.forecast().iter().take(line.remaining() - last).for_each(|&value| line.number(value));
             let beliefs = result.beliefs().to_slice().unwrap_or_default();
-            line.beliefs(&beliefs[..beliefs.len().min(line.leads.len())]);
+            line.beliefs(&beliefs[..beliefs.len().min(line.remaining() - last)]);
         }
-        while line.leads.len() > 0 {
+        while line.remaining() > last {
             line.text(None);
         }
+        match result.incident() {
+            Some(incident) => line.whole(incident.id),
+            None => line.text(None),
+        }
         if self.extras.complete {
-            line.leads = last.iter();
             line.flag(result.complete);
         }
-        text.extend_from_slice(if self.format == Format::Csv { b"\n" } else { b"}\n" });
+        line.end();
     }
 }
 
@@ -151,70 +135,5 @@ pub fn spell(Time(nanoseconds): Time) -> String {
     match jiff::Timestamp::from_nanosecond(nanoseconds.into()) {
         Ok(time) if time.as_second().abs() > 100_000_000 => time.to_string(),
         _ => (nanoseconds as f64 / 1e9).to_string(),
-    }
-}
-
-struct Line<'a> {
-    format: Format,
-    terminal: bool,
-    leads: std::slice::Iter<'a, Vec<u8>>,
-    text: &'a mut Vec<u8>,
-}
-
-impl Line<'_> {
-    #[inline(always)]
-    fn plain(&mut self, cell: &str) {
-        match self.leads.next().map(Vec::as_slice) {
-            Some(&[comma]) => self.text.push(comma),
-            lead => self.text.extend_from_slice(lead.unwrap_or_default()),
-        }
-        self.text.extend_from_slice(cell.as_bytes());
-    }
-
-    fn flag(&mut self, value: bool) {
-        self.plain([["0", "1"], ["false", "true"]][self.format as usize][usize::from(value)]);
-    }
-
-    fn number<F: zmij::Float + Into<f64>>(&mut self, value: F) {
-        if value.into().is_finite() { self.plain(zmij::Buffer::new().format_finite(value)) } else { self.text(None) }
-    }
-
-    /// Most states have no share, or the same least share as their neighbours, which is spelled only once.
-    fn beliefs(&mut self, beliefs: &[f32]) {
-        for run in beliefs.chunk_by(|one, next| one == next) {
-            if run[0] == 0.0 {
-                run.iter().for_each(|_| self.plain("0.0"));
-            } else if run[0].is_finite() {
-                let mut buffer = zmij::Buffer::new();
-                let cell = buffer.format_finite(run[0]);
-                run.iter().for_each(|_| self.plain(cell));
-            } else {
-                run.iter().for_each(|_| self.text(None));
-            }
-        }
-    }
-
-    fn json(&mut self, value: &impl serde::Serialize) {
-        self.plain("");
-        // Writing strings into memory cannot fail.
-        serde_json::to_writer(&mut *self.text, value).ok();
-    }
-
-    fn text(&mut self, cell: Option<&str>) {
-        let escaped = cell.filter(|_| self.terminal).map(shown);
-        let cell = escaped.as_deref().or(cell);
-        if self.format == Format::Jsonl {
-            return self.json(&cell.filter(|cell| !cell.is_empty()));
-        }
-        let cell = cell.unwrap_or_default();
-        // A spreadsheet would run these as formulas, and shows them as text after an apostrophe.
-        let is_formula = cell.trim_start().starts_with(['=', '+', '-', '@']) && !cell.parse().is_ok_and(f64::is_finite);
-        let needs_quotes =
-            cell.bytes().fold(false, |any, byte| any | (byte < b' ') | matches!(byte, b',' | b';' | b'"'));
-        if is_formula || needs_quotes {
-            self.plain(&format!("\"{}{}\"", if is_formula { "'" } else { "" }, cell.replace('"', "\"\"")));
-        } else {
-            self.plain(cell);
-        }
     }
 }

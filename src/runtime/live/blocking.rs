@@ -17,6 +17,7 @@ use super::checkpoints::CheckpointPolicy;
 use super::counters::Counters;
 use super::launch::spawn_tasks;
 use crate::error::{Error, Result};
+use crate::readout::Verdict;
 use crate::runtime::outcome::Outcome;
 use crate::runtime::plan::Plan;
 use crate::store::Snapshot;
@@ -149,6 +150,11 @@ impl Control {
     /// See [`crate::Control::accept`].
     pub fn accept(&self) -> Result<()> {
         wait(self.0.accept())
+    }
+
+    /// See [`crate::Control::feedback`].
+    pub fn feedback(&self, incident: u64, verdict: Verdict) -> Result<()> {
+        wait(self.0.feedback(incident, verdict))
     }
 
     /// See [`crate::Control::pause`].

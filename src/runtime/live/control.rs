@@ -7,9 +7,10 @@ use super::feeder::Request;
 use super::gauges::NodeActivity;
 use super::shared::SharedState;
 use crate::config::Schedule;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::graph::Graph;
-use crate::runtime::protocol::{Command, Mode};
+use crate::readout::Verdict;
+use crate::runtime::protocol::{Command, Feedback, Mode};
 use crate::store::Snapshot;
 
 /// Controls a running network from anywhere. It does not keep the network alive.
@@ -56,6 +57,18 @@ impl Control {
     /// Takes the present as normal, as after a planned change.
     pub async fn accept(&self) -> Result<()> {
         self.command(Command::Accept).await
+    }
+
+    /// Says what an [incident](crate::Incident) was, open or long closed. It replaces an earlier verdict on the same one.
+    pub async fn feedback(&self, incident: u64, verdict: Verdict) -> Result<()> {
+        let (answer, mut is_known) = mpsc::channel(1);
+        self.command(Command::Feedback(Feedback { incident, verdict, answer })).await?;
+        is_known
+            .recv()
+            .await
+            .ok_or_else(|| self.shared.why_closed())?
+            .then_some(())
+            .ok_or(Error::UnknownIncident(incident))
     }
 
     /// Ignores channels, as during maintenance: they count as missing, but not as stale.

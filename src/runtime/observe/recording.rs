@@ -29,6 +29,10 @@ impl Recording {
     }
 
     pub fn feed(&self, batch: &Batch) {
+        if let Some(feedback) = batch.feed.as_ref().and_then(|feed| feed.feedback.as_ref()) {
+            let (incident, verdict) = (feedback.incident, feedback.verdict.clone());
+            self.0.push([LogEntry::Feedback { row: batch.first, incident, verdict }].into_iter(), 0);
+        }
         let Some(feed) = batch.feed.as_ref().filter(|_| batch.len > 0) else { return };
         let frames = feed.frames.slice(feed.offset..feed.offset + batch.len);
         let bytes = frames.values.len() * if frames.holds_bytes() { size_of::<u8>() } else { size_of::<f64>() };

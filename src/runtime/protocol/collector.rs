@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 
 use super::inputs::{InputQueues, Next};
-use super::message::{Message, Mode};
+use super::message::{Feedback, Message, Mode};
 use super::node::admit;
 use super::port::{Note, Port};
 use super::results::ResultBuilder;
@@ -53,7 +53,7 @@ pub(crate) struct Collector {
     inputs: InputQueues,
     mode: Mode,
     /// The epochs of the commands that travel alone and have not passed yet.
-    commands: VecDeque<u64>,
+    commands: VecDeque<(u64, Option<Box<Feedback>>)>,
     pending: PendingSnapshots,
     /// The failure at the earliest row, which is the cause of any others.
     failure: Option<(u64, Error)>,
@@ -80,7 +80,7 @@ impl Collector {
         match message {
             Message::Up(from, batch) => {
                 if let Some(feed) = &batch.feed {
-                    self.commands.extend((batch.len == 0).then_some(batch.mode.epoch));
+                    self.commands.extend((batch.len == 0).then(|| (batch.mode.epoch, feed.feedback.clone())));
                     if let Some(stream) = &feed.saved {
                         self.pending.add_stream(batch.mode.snapshots, stream);
                     }
@@ -108,8 +108,11 @@ impl Collector {
                         self.pending.add_readout(mode, &self.builder.readout, port.now());
                     }
                     self.mode = mode;
-                    if self.commands.front() == Some(&mode.epoch) {
-                        self.commands.pop_front();
+                    if self.commands.front().is_some_and(|&(epoch, _)| epoch == mode.epoch) {
+                        if let Some((_, Some(feedback))) = self.commands.pop_front() {
+                            let is_known = self.builder.readout.incidents.judge(feedback.incident, &feedback.verdict);
+                            feedback.answer.try_send(is_known).ok();
+                        }
                         deliver(Delivery::Command);
                     }
                 }

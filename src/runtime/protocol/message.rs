@@ -6,6 +6,7 @@ use crate::error::Error;
 use crate::graph::NodeId;
 use crate::kinds::NodeOutput;
 use crate::model::State;
+use crate::readout::Verdict;
 use crate::runtime::plan::Nanos;
 use crate::store::{ModeRecord, NodeRecord};
 use crate::stream::{Frames, LocalTime, StreamState};
@@ -109,7 +110,7 @@ impl Batch {
     pub fn without(&self, lost: Vec<u32>) -> Self {
         let feed = self.feed.as_ref().map(|Feed { frames, offset, stale, .. }| {
             let frames = frames.without(*offset..offset + self.len, lost.iter().map(|&column| column as usize));
-            Feed { frames: Arc::new(frames), offset: 0, stale: stale.clone(), saved: None, lost }
+            Feed { frames: Arc::new(frames), offset: 0, stale: stale.clone(), saved: None, lost, feedback: None }
         });
         Self { first: self.first, len: self.len, mode: self.mode, opened: self.opened, feed, ..Self::default() }
     }
@@ -136,6 +137,17 @@ pub(crate) struct Feed {
     pub saved: Option<Box<StreamState>>,
     /// The columns whose readings did not reach this leaf in time.
     pub lost: Vec<u32>,
+    /// For the collector, in a batch without frames.
+    pub feedback: Option<Box<Feedback>>,
+}
+
+/// A verdict on an incident.
+#[derive(Clone, Debug)]
+pub(crate) struct Feedback {
+    pub incident: u64,
+    pub verdict: Verdict,
+    /// Is told whether the incident is known.
+    pub answer: tokio::sync::mpsc::Sender<bool>,
 }
 
 /// The buffers of the message last sent, if every receiver is done with it, or else new ones.

@@ -14,7 +14,7 @@ mod unit;
 pub(crate) use advice::AdviceQueues;
 pub(crate) use collector::{Collector, Delivery, run_collector};
 pub(crate) use inputs::InputQueues;
-pub(crate) use message::{AdviceBatch, Batch, Entries, Entry, Feed, Message, Mode, Saved};
+pub(crate) use message::{AdviceBatch, Batch, Entries, Entry, Feed, Feedback, Message, Mode, Saved};
 pub(crate) use node::{Actor, run_node};
 pub(crate) use port::{Note, Port};
 pub(crate) use results::ResultBuilder;

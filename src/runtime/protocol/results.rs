@@ -5,7 +5,7 @@ use super::message::{Entry, Mode};
 use crate::error::{Error, Result};
 use crate::kinds::{Detail, RawFinding, Summary, Widths};
 use crate::model::State;
-use crate::readout::{Faults, Findings, Readout};
+use crate::readout::{Faults, Findings, Moment, Readout, Row};
 use crate::runtime::outcome::Outcome;
 use crate::runtime::plan::Plan;
 use crate::store::Snapshot;
@@ -26,6 +26,7 @@ pub(crate) struct ResultBuilder {
     detail: Detail,
     findings: Vec<RawFinding>,
     features: Vec<f32>,
+    values: Vec<f64>,
 }
 
 impl ResultBuilder {
@@ -47,6 +48,7 @@ impl ResultBuilder {
             detail: Detail::default(),
             findings: Vec::new(),
             features: Vec::new(),
+            values: vec![f64::NAN; graph.channels().names().len()],
             plan: Arc::clone(plan),
         }
     }
@@ -79,6 +81,13 @@ impl ResultBuilder {
         self.state = input(1).map_or(self.state, |(batch, index)| batch.output.marks[index].state);
 
         let fed = input(0).and_then(|(batch, index)| batch.feed.as_ref().map(|feed| (feed, feed.offset + index)));
+        let (mut time, mut stamp) = (None, None);
+        if let Some((feed, index)) = fed {
+            feed.frames.gather(index, &self.plan.columns, &mut self.values);
+            (time, stamp) = (feed.frames.time(index), feed.frames.stamps.get(index).cloned());
+        }
+        let moment = Moment { row, time, stamp };
+        summary.score += self.readout.incidents.observe(&moment, &self.values, &mut self.findings);
         let (mut faults, mut label) = (Faults { score: f32::NAN, ..Faults::default() }, None);
         if received {
             let findings = Findings {
@@ -108,12 +117,23 @@ impl ResultBuilder {
         let stale = fed.and_then(|(feed, _)| feed.stale.clone());
         let all_stale = stale.as_ref().is_some_and(|stale| stale.len() == self.plan.columns.len());
         let (label, confidence) = label.unzip();
+        let score = if all_stale { f32::NAN } else { faults.score };
+        let evidence = Row {
+            moment,
+            stale: stale.as_deref().unwrap_or_default(),
+            findings: &self.findings,
+            score,
+            alarm: faults.alarm,
+            is_image: self.plan.config.grid.is_some(),
+            name: &|subject| self.plan.subject_name(subject).into(),
+        };
+        let (incidents, alarm) = self.readout.incidents.update(&evidence, self.readout.faults.open());
         Ok(Outcome {
             row,
-            time: fed.and_then(|(feed, index)| feed.frames.time(index)),
+            time,
             surprise: if received { summary.surprise } else { f32::NAN },
-            score: if all_stale { f32::NAN } else { faults.score },
-            alarm: faults.alarm,
+            score,
+            alarm,
             warm: faults.warm,
             complete,
             state: self.state,
@@ -121,6 +141,7 @@ impl ResultBuilder {
             confidence,
             top_causes: faults.causes,
             stale,
+            incidents: incidents.into(),
             frame: fed
                 .filter(|_| self.plan.config.details || self.plan.files.monitored)
                 .map(|(feed, index)| (Arc::clone(&feed.frames), index)),

@@ -1,7 +1,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::message::{Batch, Feed, Mode};
+use super::message::{Batch, Feed, Feedback, Mode};
 use crate::runtime::plan::{Nanos, Plan};
 use crate::store::Snapshot;
 use crate::stream::{Frames, Staleness, StreamState};
@@ -10,7 +10,7 @@ use crate::stream::{Frames, Staleness, StreamState};
 pub(crate) const COMMANDS_IN_FLIGHT: usize = 16;
 
 /// A command that takes effect between two frames, everywhere in the network.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug)]
 pub(crate) enum Command {
     /// Layers, one bit each.
     Freeze(u32),
@@ -20,6 +20,7 @@ pub(crate) enum Command {
     /// Channels of the graph.
     Pause(Vec<usize>),
     Resume(Vec<usize>),
+    Feedback(Feedback),
     Snapshot,
     End {
         snapshot: bool,
@@ -92,6 +93,7 @@ impl Source {
             Command::Accept => self.mode.accepts = self.mode.accepts.wrapping_add(1),
             Command::Pause(channels) => self.stream.paused.extend(channels),
             Command::Resume(channels) => self.stream.paused.retain(|channel| !channels.contains(channel)),
+            Command::Feedback(_) => {}
             Command::Snapshot => self.mode.snapshots += 1,
             Command::End { snapshot } => {
                 (self.mode.snapshots, self.mode.ended) = (snapshots + u32::from(*snapshot), true)
@@ -102,11 +104,14 @@ impl Source {
         if let Some(feed) = batch.feed.as_mut().filter(|_| self.mode.snapshots != snapshots) {
             feed.saved = Some(Box::new(self.stream.clone()));
         }
+        if let (Some(feed), Command::Feedback(feedback)) = (&mut batch.feed, command) {
+            feed.feedback = Some(Box::new(feedback.clone()));
+        }
         batch
     }
 
     fn batch(&self, frames: Arc<Frames>, offset: usize, now: Nanos) -> Batch {
-        let feed = Feed { frames, offset, stale: self.stale.clone(), saved: None, lost: Vec::new() };
+        let feed = Feed { frames, offset, stale: self.stale.clone(), saved: None, lost: Vec::new(), feedback: None };
         Batch { first: self.stream.rows, mode: self.mode, opened: now, feed: Some(feed), ..Batch::default() }
     }
 

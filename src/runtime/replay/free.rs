@@ -4,6 +4,7 @@ use std::sync::Arc;
 use crate::error::{Problem, Result};
 use crate::graph::{Edge, NodeId};
 use crate::model::State;
+use crate::readout::Verdict;
 use crate::runtime::observe::fingerprint;
 use crate::runtime::outcome::Outcome;
 use crate::runtime::plan::Plan;
@@ -15,6 +16,8 @@ pub(super) struct FreeReplay {
     plan: Arc<Plan>,
     units: Vec<Unit>,
     builder: ResultBuilder,
+    /// The verdicts that wait for the output to reach their rows.
+    verdicts: VecDeque<(u64, u64, Verdict)>,
     /// For each port of each task, what was sent to it from the batch last used on.
     links: Vec<Vec<VecDeque<Arc<Batch>>>>,
 }
@@ -25,6 +28,7 @@ impl FreeReplay {
         Ok(Self {
             units: (0..plan.collector()).map(|id| Unit::new(plan, id, start.node(id))).collect::<Result<_, _>>()?,
             builder: ResultBuilder::new(plan, start),
+            verdicts: VecDeque::new(),
             links: (0..=plan.collector()).map(ports).collect(),
             plan: Arc::clone(plan),
         })
@@ -43,6 +47,7 @@ impl FreeReplay {
             {
                 return self.step(task as usize, frame, &inputs, &advice);
             }
+            LogEntry::Feedback { row, incident, verdict } => self.verdicts.push_back((row, incident, verdict)),
             LogEntry::Apply { task, from, to } if task as usize == output => self.builder.apply(from.into(), to.into()),
             LogEntry::Apply { task, from, to } if (task as usize) < output => {
                 self.units[task as usize].apply(plan, from.into(), to.into())
@@ -100,6 +105,10 @@ impl FreeReplay {
             Some((&**batch, index(batch)? as usize))
         };
         let Some(unit) = self.units.get_mut(address) else {
+            let due = self.verdicts.partition_point(|&(row, ..)| row <= frame);
+            for (_, incident, verdict) in self.verdicts.drain(..due) {
+                self.builder.readout.incidents.judge(incident, &verdict);
+            }
             return self.builder.step(frame, input).map(Some).map_err(|_| Problem::Damaged);
         };
         let mut out = Batch::default();

@@ -161,13 +161,19 @@ impl Replay {
                     let FeedRecord { first, mode, frames, stale } = *feed;
                     let frames = Arc::new(Frames::from(frames));
                     self.stamps.extend((0..frames.len()).map(|row| frames.stamps.get(row).cloned()));
-                    let (len, feed) =
-                        (frames.len(), Some(Feed { frames, offset: 0, stale, saved: None, lost: Vec::new() }));
+                    let (len, feed) = (
+                        frames.len(),
+                        Some(Feed { frames, offset: 0, stale, saved: None, lost: Vec::new(), feedback: None }),
+                    );
                     let batch = Batch { first, len, mode: mode.into(), feed, ..Batch::default() };
                     match engine {
                         Engine::Exact(exact) => exact.compute(&batch, &mut self.results)?,
                         Engine::Free(free) => free.feed(batch),
                     }
+                }
+                // A verdict that was refused then is refused again.
+                (Some(LogEntry::Feedback { incident, verdict, .. }), Engine::Exact(exact)) => {
+                    exact.feedback(incident, verdict).ok();
                 }
                 (Some(LogEntry::Results(record)), _) => self.compare(&record).map_err(refuse)?,
                 (Some(LogEntry::Digest { count, digest }), _) if count as usize <= self.results.len() => {

@@ -88,7 +88,8 @@ impl<'a> Reader<'a> {
         let times = self.times(if cut.timed { batch.len } else { 0 })?;
         let frames = Frames::of(cut.width, values).times(times.iter().map(|local| local.map(|local| local.time)));
         let frames = frames.offsets(times.iter().map(|local| local.map_or(0, |local| local.offset)));
-        let feed = Feed { frames: Arc::new(frames), offset: 0, stale: None, saved: None, lost: Vec::new() };
+        let feed =
+            Feed { frames: Arc::new(frames), offset: 0, stale: None, saved: None, lost: Vec::new(), feedback: None };
         Some(Received::Feed(Arc::new(Batch { feed: Some(feed), ..batch })))
     }
 

@@ -6,15 +6,15 @@ use std::collections::BTreeMap;
 use std::io::{self, Write};
 
 use destin::topology::Channels;
-use destin::{Frames, Network, Outcome};
+use destin::{Frames, Incident, Network, Outcome};
 
-use crate::console::{count, list};
+use crate::console::count;
 use crate::failure::Result;
 use crate::paths;
 use crate::report::ReportArgs;
 use machine::{FAULTS, Fault, Machine, REGIMES, ROWS, SENSORS};
 
-/// The end of a fault can raise an alarm too, so alarms this soon after one are not false.
+/// A channel takes a while to settle after a fault, so these rows are not counted as healthy.
 const AFTERMATH: u64 = 100;
 
 /// Watch a simulated pump with five faults, and compare what was found with what was injected
@@ -62,23 +62,23 @@ impl Demo {
 fn compare(out: &mut impl Write, results: &[Outcome], regimes: &[usize]) -> io::Result<()> {
     writeln!(out, "A pump, read once a second for {ROWS} rows: {}.", SENSORS.join(", "))?;
     writeln!(out, "It moves between {} loads. The network is told nothing but the readings.\n", REGIMES.len())?;
-    writeln!(out, "{:<17}{:<13}{:<14}| {:<22}{:<13}peak score", "injected", "sensor", "rows", "found", "cause")?;
+    let incidents: BTreeMap<_, _> = results.iter().flat_map(Outcome::incidents).map(|it| (it.id, it)).collect();
+    let mut others: Vec<&Incident> = incidents.into_values().collect();
+    writeln!(out, "{:<17}{:<13}{:<12}| {}", "injected", "sensor", "rows", line(HEADINGS.map(String::from)))?;
     for fault in &FAULTS {
-        let during = &results[fault.rows.start as usize..fault.rows.end as usize];
-        let (found, cause) = finding(fault, during);
-        let peak = during.iter().map(|result| result.score).fold(0.0, f32::max);
+        let found = others.iter().position(|incident| is_about(incident, fault)).map(|at| others.remove(at));
         let rows = format!("{}-{}", fault.rows.start, fault.rows.end - 1);
-        writeln!(out, "{:<17}{:<13}{rows:<14}| {found:<22}{cause:<13}{peak:.1}", fault.name, fault.sensor)?;
+        writeln!(out, "{:<17}{:<13}{rows:<12}| {}", fault.name, fault.sensor, found.map_or("missed".into(), describe))?;
     }
+    writeln!(out, "\nOther incidents: {}.", others.len())?;
+    others.into_iter().try_for_each(|incident| writeln!(out, "{:<44}{}", "", describe(incident)))?;
 
     let is_healthy = |row| !FAULTS.iter().any(|fault| (fault.rows.start..fault.rows.end + AFTERMATH).contains(&row));
     let healthy: Vec<_> = results.iter().filter(|result| result.warm && is_healthy(result.row)).collect();
-    let false_alarms: Vec<_> = healthy.iter().filter(|result| result.alarm).map(|result| result.row).collect();
     let mut scores: Vec<_> = healthy.iter().map(|result| result.score).collect();
     scores.sort_by(f32::total_cmp);
     let median = scores.get(scores.len() / 2).unwrap_or(&f32::NAN);
     writeln!(out, "\nIn {} the median score is {median:.1}.", count(healthy.len() as u64, "healthy row"))?;
-    writeln!(out, "False alarms, by row: {}.", list(false_alarms))?;
 
     // Each state stands for the load that it was seen with most.
     let mut seen: BTreeMap<_, [usize; REGIMES.len()]> = BTreeMap::new();
@@ -88,15 +88,20 @@ fn compare(out: &mut impl Write, results: &[Outcome], regimes: &[usize]) -> io::
     writeln!(out, "The {states} in use tell the load in {}% of those rows.", 100 * right / healthy.len().max(1))
 }
 
-/// The first sign of a fault, and the channel that it names.
-fn finding<'a>(fault: &Fault, during: &'a [Outcome]) -> (String, &'a str) {
-    let sign = |result: &'a Outcome| match result.stale().next() {
-        Some(channel) => Some(("stale", result.row, channel)),
-        None => result.alarm.then(|| ("alarm", result.row, result.cause().map_or("", |cause| cause.channel))),
-    };
-    match during.iter().find_map(sign) {
-        Some((what, row, cause)) if row == fault.rows.start => (format!("{what} at once"), cause),
-        Some((what, row, cause)) => (format!("{what} after {}", count(row - fault.rows.start, "row")), cause),
-        None => ("missed".into(), ""),
-    }
+fn is_about(incident: &Incident, fault: &Fault) -> bool {
+    fault.rows.contains(&incident.start.row)
+}
+
+const HEADINGS: [&str; 6] = ["incident", "rows", "kind", "channel", "observed", "expected"];
+
+fn describe(Incident { id, kind, start, end, channels, .. }: &Incident) -> String {
+    let number = |value: f64| if value.is_finite() { format!("{value:.1}") } else { String::new() };
+    let [channel, observed, expected] = channels
+        .first()
+        .map_or_else(<_>::default, |first| [first.channel.to_string(), number(first.observed), number(first.expected)]);
+    line([id.to_string(), format!("{}-{}", start.row, end.row), kind.to_string(), channel, observed, expected])
+}
+
+fn line([id, rows, kind, channel, observed, expected]: [String; 6]) -> String {
+    format!("{id:<10}{rows:<13}{kind:<18}{channel:<12}{observed:>8}{expected:>10}").trim_end().into()
 }

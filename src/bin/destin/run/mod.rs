@@ -20,9 +20,10 @@ use tokio::runtime::{Builder, Runtime};
 use crate::console::say;
 use crate::drafts::Drafts;
 use crate::failure::{Failure, Result};
+use crate::incidents::IncidentFile;
 use crate::input::InputArgs;
 use crate::network::NetworkArgs;
-use crate::output::OutputArgs;
+use crate::output::{OutputArgs, check_ending};
 use crate::paths;
 use crate::records::RecordArgs;
 use crate::report::ReportArgs;
@@ -60,6 +61,9 @@ pub struct Run {
     threads: Option<u16>,
     #[command(flatten)]
     output: OutputArgs,
+    /// List the incidents in this file, as CSV or, if its name ends in .jsonl, as JSON Lines
+    #[arg(long, value_name = "FILE")]
+    incidents: Option<PathBuf>,
     /// Save the model on a timer, at the end, and on SIGINT, SIGTERM or SIGHUP
     #[arg(long, value_name = "FILE")]
     save: Option<PathBuf>,
@@ -125,6 +129,7 @@ impl Run {
         let has_time = input.has_time;
         let stale = from_broker || by_period;
         let (network, input) = records.apply(network, input, &recipe.config, stale);
+        let input = if self.incidents.is_some() { input.stamped() } else { input };
         let written = [records.trace.as_deref(), save.as_deref()];
         let (network, report) = self.report.start(drafts, &self.input.title(), &input.channels, network, written)?;
 
@@ -148,6 +153,12 @@ impl Run {
                 publishes: self.broker.publish.is_some(),
                 status: Status::new(input.length, self.output.is_terminal()),
                 export: self.export.create(drafts, control.graph())?.into(),
+                incidents: self
+                    .incidents
+                    .as_ref()
+                    .map(|path| IncidentFile::create(path, drafts, None))
+                    .transpose()?
+                    .into(),
                 report: report.into(),
                 by_period,
             };
@@ -181,7 +192,7 @@ impl Run {
         tokio::time::sleep(UNDER_WAY).await;
         // A report reads the trace back from its draft.
         let trace = self.records.trace.as_deref().filter(|_| self.report.path().is_none());
-        let others = [Some(self.output.path()), trace, self.records.record.as_deref()];
+        let others = [Some(self.output.path()), self.incidents.as_deref(), trace, self.records.record.as_deref()];
         self.export
             .paths()
             .map(|(_, path)| path)
@@ -194,6 +205,7 @@ impl Run {
     /// Every path that the run reads or writes is listed here.
     fn check_files(&mut self) -> Result<Drafts> {
         self.output.check()?;
+        self.incidents.as_deref().map(check_ending).transpose()?;
         let (load, save) = (self.network.load.as_deref(), self.save.as_deref());
         let resumes = load.zip(save).is_some_and(|(load, save)| paths::is_same(load, save));
         let read = [
@@ -204,7 +216,12 @@ impl Run {
             ("--client-key", self.broker.client_key.as_deref()),
             ("--load", load.filter(|_| !resumes)),
         ];
-        let written = [("the output", Some(self.output.path())), ("--save", save), ("--report", self.report.path())];
+        let written = [
+            ("the output", Some(self.output.path())),
+            ("--save", save),
+            ("--incidents", self.incidents.as_deref()),
+            ("--report", self.report.path()),
+        ];
         let drafts = paths::check(&read, &[&written[..], &self.export.paths(), &self.records.paths()].concat())?;
         match save {
             // A service is started with the same words the first time as every other time.

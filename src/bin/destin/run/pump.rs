@@ -21,12 +21,14 @@ use super::growth::{Growth, Successor};
 use super::signals::{self, Signal};
 use super::sink::Sink;
 use super::status::Status;
+use crate::cells::Format;
 use crate::failure::{Failure, Result};
+use crate::incidents::IncidentFile;
 use crate::input::{Chunk, Input};
 use crate::memory;
 use crate::output::OutputArgs;
 use crate::report::Report;
-use crate::results::{Extras, Format, Table};
+use crate::results::{Extras, Table};
 
 /// How many chunks may wait between two threads.
 const QUEUE: usize = 2;
@@ -46,6 +48,7 @@ pub struct Pump<'a> {
     pub publishes: bool,
     pub status: Status,
     pub export: RefCell<Export>,
+    pub incidents: RefCell<Option<IncidentFile>>,
     pub report: RefCell<Option<Report>>,
     /// Whether the network makes its own rows out of the input's values.
     pub by_period: bool,
@@ -130,6 +133,7 @@ impl Pump<'_> {
         };
         let written = results.sink.finish().await;
         let losses = self.session.map(Session::close).unwrap_or_default();
+        self.incidents.take().map(IncidentFile::finish).transpose()?;
         ended?;
         self.report.take().map(|report| report.write(None)).transpose()?;
         if written.as_ref().is_err_and(|error| error.kind() == ErrorKind::TimedOut) {
@@ -230,6 +234,7 @@ impl Pump<'_> {
 
     fn write(&self, results: &[Outcome], to: &Results, text: &mut Vec<u8>) -> Result<()> {
         self.export.borrow_mut().add(results)?;
+        self.incidents.borrow_mut().iter_mut().try_for_each(|file| file.add(results, None))?;
         self.report.borrow_mut().iter_mut().for_each(|report| report.add(results));
         let (mut message, mut stamps) = (Vec::new(), to.stamps.borrow_mut());
         for result in results {

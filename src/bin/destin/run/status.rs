@@ -4,7 +4,7 @@ use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
 use std::fmt::Display;
 
-use destin::{Counters, Outcome};
+use destin::{Counters, IncidentStatus, Outcome};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 use crate::console::{count, list, say, say_without_stalling};
@@ -17,6 +17,7 @@ pub struct Status {
     bar: ProgressBar,
     rows: Cell<u64>,
     alarms: Cell<u64>,
+    incidents: Cell<u64>,
     missing: Cell<u64>,
     /// What went wrong in the networks that have ended.
     faults: RefCell<Vec<(u64, &'static str)>>,
@@ -39,6 +40,7 @@ impl Status {
             bar: bar.with_style(style).with_finish(ProgressFinish::AndClear),
             rows: Cell::new(0),
             alarms: Cell::new(0),
+            incidents: Cell::new(0),
             missing: Cell::new(0),
             faults: RefCell::default(),
             has_unpublished: Cell::new(false),
@@ -60,6 +62,8 @@ impl Status {
     pub fn saw_results(&self, results: &[Outcome], counters: &Counters) {
         self.rows.update(|rows| rows + results.len() as u64);
         self.alarms.update(|alarms| alarms + results.iter().filter(|result| result.alarm).count() as u64);
+        let opened = results.iter().flat_map(Outcome::incidents).filter(|it| it.status == IncidentStatus::Opened);
+        self.incidents.set(self.incidents.get() + opened.count() as u64);
         if !self.bar.is_hidden() {
             self.bar.set_message(format!("{}, {}", count(self.rows.get(), "row"), count(self.alarms.get(), "alarm")));
         }
@@ -109,7 +113,7 @@ impl Status {
         self.bar.finish_and_clear();
         let always = [(self.rows.get(), "row"), (self.alarms.get(), "alarm"), (self.missing.get(), "missing value")];
         let stale = (self.stale.borrow().len() as u64, "stale channel");
-        let if_any = [&[stale], &self.faults.take()[..], losses].concat();
+        let if_any = [&[(self.incidents.get(), "incident"), stale], &self.faults.take()[..], losses].concat();
         let counts = always.into_iter().chain(if_any.into_iter().filter(|&(number, _)| number > 0));
         let seconds = self.bar.elapsed().as_secs_f64();
         say(format_args!("summary:  {} in {seconds:.1} s", list(counts.map(|(number, noun)| count(number, noun)))));

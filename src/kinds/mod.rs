@@ -33,6 +33,6 @@ pub(crate) use api::{Detail, Mark, NodeOutput, OutputAt, RawFinding, Summary, Wi
 pub(crate) use engine::{AnyKind, Inspection, Job, MODEL_RECORD, NodeState, Wiring, load_model};
 pub(crate) use parts::Pool;
 pub(crate) use pixels::WHITE;
-pub(crate) use scoring::SurpriseScorer;
+pub(crate) use scoring::{BLOCK, Budget, HISTORY, SurpriseScorer};
 pub(crate) use shape::Pace;
-pub(crate) use tuning::TUNING;
+pub(crate) use tuning::{SAMPLE, TUNING};

@@ -16,6 +16,8 @@ pub(crate) struct Tuning {
     pub slow: f32,
     /// Rows until a new network's score has its full weight.
     pub ramp: f32,
+    /// Rows until a tower has half of its own.
+    pub maturity: f32,
     /// Rows that a running statistic averages over, at most.
     pub memory: f32,
     /// How many observations a prior estimate counts for.
@@ -45,6 +47,10 @@ pub(crate) struct Tuning {
     pub tail: f32,
     /// Among how many independent signals a channel's budget of false alarms is shared.
     pub signals: f32,
+    /// The scale of the exponential tail of the sum of all contributions: as a share of its ordinary peak, and for each root
+    /// of a channel.
+    pub joint_tail: f32,
+    pub joint_floor: f32,
     /// The factor by which one level is clearly above another.
     pub clearly: f32,
     /// The ratio that keeps an incident open.
@@ -77,6 +83,7 @@ pub(crate) const TUNING: Tuning = Tuning {
     quiet: 64.0,
     slow: 256.0,
     ramp: 1000.0,
+    maturity: 3000.0,
     memory: 20_000.0,
     prior: 4.0,
     clip: 3.5,
@@ -93,6 +100,8 @@ pub(crate) const TUNING: Tuning = Tuning {
     threshold: 6.0,
     tail: 0.38,
     signals: 5.0,
+    joint_tail: 0.055,
+    joint_floor: 0.31,
     clearly: 1.5,
     release: 0.5,
     escalation: 3.0,

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::kinds::{Persistence, RawFinding, TUNING};
+use crate::kinds::{Aspect, Finding, Persistence, RawFinding, TUNING};
 
 /// Something that is wrong with one channel or node.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -32,45 +32,52 @@ pub(super) struct Episodes {
     /// Until these rows, an alarm belongs to the last one, and a change is explained by one in a context channel.
     merged_until: u64,
     explained_until: u64,
+    /// Until these, an unusual long window is explained, and a high sum is part of the last one.
+    echoes_until: u64,
+    joint_until: u64,
 }
 
 impl Episodes {
-    /// Takes the findings of one row, each with its subject, and returns whether to raise an alarm. While `is_shifted`, the
-    /// clocks have just changed.
+    /// Takes the findings of one row, each with its subject, and returns whether to raise an alarm. `joint` is the
+    /// strongest of them with the ratio of their sum, which counts only while no episode is open.
     pub fn update<'a>(
         &mut self,
         findings: impl Iterator<Item = (u64, &'a RawFinding)>,
-        is_shifted: bool,
+        joint: Option<RawFinding>,
         min_duration: u32,
     ) -> bool {
         self.now += 1;
         let (now, quiet) = (self.now, TUNING.quiet as u64);
         self.open.retain(|_, episode| now - episode.echoed <= quiet);
-        // A fault disturbs the channels that depend on its own.
-        let needed = if self.open.values().any(|episode| now - episode.seen <= quiet) { TUNING.clearly } else { 1.0 };
+        // A fault disturbs the channels that depend on its own, and a large one keeps them off what is expected.
+        let present = self.open.values().filter(|episode| now - episode.seen <= quiet);
+        let (abrupt, lasting) = present
+            .map(|episode| episode.level)
+            .reduce(f32::max)
+            .map_or((1.0, 1.0), |level| (TUNING.clearly, level.sqrt().clamp(TUNING.clearly, TUNING.escalation)));
         for (subject, &RawFinding { ratio, finding, .. }) in findings.filter(|(_, found)| found.ratio > TUNING.release)
         {
-            let is_explained = match finding.persistence {
-                Persistence::Lasting => false,
-                Persistence::Brief => now <= self.explained_until,
-                Persistence::Delayed => now <= self.explained_until || is_shifted,
-            };
+            let is_explained = self.is_explained(finding);
+            let needed = if finding.persistence == Persistence::Lasting { lasting } else { abrupt };
             let opens = ratio > needed && !is_explained;
             let is_new = match self.open.get_mut(&subject) {
                 Some(episode) => episode.follow(now, ratio, finding.persistence, opens),
                 None => opens,
             };
-            let echo = Episode { echoed: now, ..Episode::default() };
             if is_new {
                 let level = if finding.persistence == Persistence::Lasting { ratio } else { 0.0 };
-                self.open.insert(
-                    subject,
-                    Episode { began: now, seen: now, passed: now, abnormal: now, level, pending: Some(0), ..echo },
-                );
+                self.open.insert(subject, Episode::new(now, level));
             } else if is_explained {
                 // The long windows will hold this change for a while yet.
-                self.open.entry(subject).or_insert(echo);
+                self.open.entry(subject).or_insert(Episode { echoed: now, ..Episode::default() });
             }
+        }
+        if let Some(found) = joint.filter(|found| found.ratio > 1.0) {
+            let is_explained = now <= self.explained_until || self.is_explained(found.finding);
+            if now > self.joint_until && !is_explained && self.open.values().all(|episode| episode.began == 0) {
+                self.open.insert(found.subject(), Episode::new(now, 0.0));
+            }
+            self.joint_until = now + quiet;
         }
         let mut is_due = false;
         for episode in self.open.values_mut() {
@@ -86,6 +93,19 @@ impl Episodes {
     /// Notes that a context channel changes in the next row, so that those which follow it open no episode by changing.
     pub fn explain(&mut self) {
         self.explained_until = self.now + TUNING.quiet as u64;
+    }
+
+    /// Notes a change in the next row that is no fault, and that long windows will hold for `rows` more.
+    pub fn explain_echoes(&mut self, rows: u64) {
+        self.echoes_until = self.echoes_until.max(self.now + 1 + rows);
+    }
+
+    fn is_explained(&self, finding: Finding) -> bool {
+        match (finding.persistence, finding.aspect) {
+            (Persistence::Lasting, _) => false,
+            (Persistence::Delayed, _) | (_, Aspect::Shape) => self.now <= self.explained_until.max(self.echoes_until),
+            (Persistence::Brief, _) => self.now <= self.explained_until,
+        }
     }
 
     /// Each subject that has an episode, and for how many rows it has shown no sign of the fault.
@@ -111,6 +131,10 @@ impl Episodes {
 }
 
 impl Episode {
+    fn new(now: u64, level: f32) -> Self {
+        Self { began: now, seen: now, echoed: now, jumped: 0, passed: now, level, pending: Some(0), abnormal: now }
+    }
+
     /// Takes a further finding, and returns whether it is of a new fault. It `opens` one if this is over but for its echo.
     fn follow(&mut self, now: u64, ratio: f32, persistence: Persistence, opens: bool) -> bool {
         let quiet = TUNING.quiet as u64;

@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::causes::TopCauses;
 use super::episodes::Episodes;
+use super::joint::JointThreshold;
 use crate::kinds::{AlarmSettings, Persistence, RawFinding, Summary, TUNING};
 use crate::numeric::follow;
 use crate::record::Schema;
@@ -17,6 +18,8 @@ const SCALE: (f32, f32) = (0.8, 3.5);
 const MOVING: f32 = 6.0;
 /// The ratio from which a context channel has changed abruptly. It is under 1, since those that follow may be less noisy.
 const CONTEXT_JUMP: f32 = 0.75;
+/// The contribution from which any other channel has.
+const ABRUPT: f32 = 0.1;
 /// For how many nanoseconds after the clocks change every daily rhythm has an unusual shape.
 const SHIFTED: i64 = 86_400_000_000_000;
 
@@ -27,6 +30,7 @@ pub(crate) struct Findings<'a> {
     /// Whether each channel of the graph is context, and how many are not.
     pub context: &'a [bool],
     pub channels: f32,
+    pub learning: bool,
     pub has_value: bool,
     pub time: Option<LocalTime>,
 }
@@ -50,6 +54,7 @@ pub(crate) struct FaultDetector {
     /// The UTC offset of the last row, and the time at which it last changed.
     offset: Option<i32>,
     shifted: Option<i64>,
+    joint: JointThreshold,
     episodes: Episodes,
 }
 
@@ -66,7 +71,7 @@ impl FaultDetector {
     }
 
     pub fn read(&mut self, row: Findings<'_>, settings: &AlarmSettings) -> Faults {
-        let Findings { summary, findings, context, channels, has_value, time } = row;
+        let Findings { summary, findings, context, channels, learning, has_value, time } = row;
         let (warm, weight) = (self.rows >= WARM_UP, (self.rows as f32 / TUNING.ramp).min(1.0));
         self.rows = self.rows.saturating_add(has_value.into());
         let is_context = |found: &RawFinding| context.get(found.channel as usize) == Some(&true);
@@ -76,13 +81,15 @@ impl FaultDetector {
             self.episodes.explain();
         }
         findings.retain(|found| !is_context(found));
-        let (patch, is_shifted) = (summary.worst_patch.get(), self.is_shifted(time));
-        // An object moves from one region of an image to the next, so all of them are one subject.
-        let subjects = findings.iter().map(|found| (if patch.is_some() { 0 } else { found.subject() }, found));
-        let alarm = self.episodes.update(subjects.filter(|_| warm), is_shifted, settings.min_duration);
-        if let Some((score, node)) = patch {
-            // An object covers few of an image's leaves, and would be lost in their mean.
+        if let Some((score, node)) = summary.worst_patch.get() {
+            // An object moves from one region of an image to the next, so all of them are one subject.
+            let subjects = findings.iter().map(|found| (0, found)).filter(|_| warm);
+            let alarm = self.episodes.update(subjects, None, settings.min_duration);
+            // It covers few of an image's leaves, and would be lost in their mean.
             return Faults { score, alarm, warm, causes: TopCauses::of_patch(score, node) };
+        }
+        if self.is_shifted(time) {
+            self.episodes.explain_echoes(0);
         }
 
         // A fault that lasts on one channel must outscore any passing change on many.
@@ -97,9 +104,20 @@ impl FaultDetector {
         let scale = SCALE.1 * weight / channels;
         findings.sort_by_key(RawFinding::subject);
         let by_subject = findings.chunk_by(|one, other| one.subject() == other.subject());
-        // A network that has only just started has not seen every operating mode, and a change of mode moves most channels.
-        let moved = by_subject.clone().filter(|same| same.iter().any(|found| found.ratio > TUNING.release));
-        let alarm = alarm && !(weight < 1.0 && moved.count() as f32 >= (0.5 * channels).max(3.0));
+        // A change of mode moves most channels.
+        let on_most = |is_sign: fn(&RawFinding) -> bool| {
+            by_subject.clone().filter(|same| same.iter().any(is_sign)).count() as f32 >= (0.5 * channels).max(3.0)
+        };
+        if on_most(|found| found.finding.persistence == Persistence::Brief && found.contribution > ABRUPT) {
+            self.episodes.explain_echoes(TUNING.slow as u64);
+        }
+        let joint = self.joint.judge(self.sum, channels, findings, time.map(|local| local.time), learning, settings);
+        let strongest = findings.iter().max_by(|one, other| one.contribution.total_cmp(&other.contribution));
+        let joint = strongest.map(|found| RawFinding { ratio: joint, ..*found }).filter(|_| warm);
+        let subjects = findings.iter().map(|found| (found.subject(), found)).filter(|_| warm);
+        let alarm = self.episodes.update(subjects, joint, settings.min_duration);
+        // A network that has only just started has not seen every operating mode.
+        let alarm = alarm && !(weight < 1.0 && on_most(|found| found.ratio > TUNING.release));
         // Spikes that a channel often has count in full towards the cause, and less towards the score.
         let named: f32 = findings.iter().map(|found| found.contribution).sum();
         let causes =

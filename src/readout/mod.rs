@@ -6,6 +6,7 @@ mod classifier;
 mod episodes;
 mod faults;
 mod incidents;
+mod joint;
 mod labeller;
 
 pub use classifier::{Classifier, MAX_CLASSES};

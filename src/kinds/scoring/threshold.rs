@@ -4,15 +4,11 @@ use fearless_simd::{f32x16, prelude::*};
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
-use crate::kinds::api::{Conditions, FalseAlarms};
+use super::budget::{BLOCK, Budget, HISTORY};
+use crate::kinds::api::Conditions;
 use crate::kinds::tuning::{SAMPLE, TUNING};
 use crate::numeric::{LANES, Lanes, exp, keep, ln, out_of_line};
-use crate::stream::Time;
 
-/// The rows of a block, each of which gives one peak.
-const BLOCK: f32 = 128.0;
-/// The most blocks whose peaks are remembered.
-const HISTORY: f32 = 400.0;
 /// The fit starts from the peak of this rank at most, so that so many faults less one leave it alone.
 const RANK: usize = 8;
 /// A block with no higher peak is one of standstill, which says nothing of the noise while the machine runs.
@@ -39,9 +35,7 @@ pub(crate) struct Threshold {
     peaks: Vec<Peaks>,
     /// The rows left in the present block.
     left: f32,
-    /// When the block began, and how many seconds blocks take, where a budget needs that.
-    began: Option<Time>,
-    seconds: Option<f32>,
+    budget: Budget,
     /// Whether the signals come from a model of several channels or of many rows. It takes longer to meet all that is
     /// normal, and a fault on one signal shows on the others.
     modelled: bool,
@@ -65,7 +59,7 @@ impl Threshold {
     pub fn new(signals: usize, modelled: bool) -> Self {
         let zero = Lanes::default();
         let peaks = vec![Peaks::default(); signals.min(LANES)];
-        Self { peak: zero, inverse: zero, gain: zero, peaks, left: 0.0, began: None, seconds: None, modelled }
+        Self { peak: zero, inverse: zero, gain: zero, peaks, left: 0.0, budget: Budget::default(), modelled }
     }
 
     pub fn same_shape(&self, other: &Self) -> bool {
@@ -96,7 +90,7 @@ impl Threshold {
 
     fn next_block(&mut self, z: &[f32; LANES], conditions: &Conditions<'_>) {
         // The budget is shared among the channels, and among the few independent signals of each.
-        let budget = self.budget(conditions) * conditions.channels * TUNING.signals;
+        let budget = self.budget.blocks(conditions.alarm, conditions.time) * conditions.channels * TUNING.signals;
         let ratios: [f32; LANES] = std::array::from_fn(|lane| self.peak.0[lane] * self.inverse.0[lane]);
         let disturbed = self.modelled && ratios.iter().any(|&ratio| ratio > 1.0);
         for (lane, peaks) in self.peaks.iter_mut().enumerate() {
@@ -112,20 +106,6 @@ impl Threshold {
             self.gain.0[lane] = TUNING.clip / (exp(peaks.common) - 1.0).max(TUNING.clip);
         }
         (self.peak, self.left) = (Lanes::default(), BLOCK);
-    }
-
-    /// The blocks for each false alarm of the network.
-    fn budget(&mut self, conditions: &Conditions<'_>) -> f32 {
-        let period = match conditions.alarm.false_alarms {
-            FalseAlarms::PerRows(rows) => return rows as f32 / BLOCK,
-            FalseAlarms::PerTime(period) => period.as_secs_f32(),
-        };
-        let span = std::mem::replace(&mut self.began, conditions.time).zip(conditions.time);
-        if let Some((began, now)) = span.filter(|(began, now)| began < now) {
-            let (taken, usual) = (now.0.abs_diff(began.0) as f32 * 1e-9, self.seconds);
-            self.seconds = Some(usual.map_or(taken, |usual| usual + (taken.min(2.0 * usual) - usual) / SAMPLE));
-        }
-        self.seconds.map_or(HISTORY, |seconds| period / seconds)
     }
 }
 

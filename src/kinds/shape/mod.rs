@@ -204,7 +204,10 @@ impl Shape {
         // A leaf has one window's word for it, and no child's.
         let ratio = threshold.judge(pooled, rows, conditions).ratio[0] * if self.layer > 0 { 1.0 } else { 0.5 };
         let excess = threshold.excess(z);
-        learned.held = if excess[0] > 0.0 { contribution(excess * self.weight)[0] } else { 0.0 };
+        // A young node is surprised by much that will turn out to be normal.
+        let age = learned.patterns.count * rows;
+        let trust = TUNING.clearly * age / (age + TUNING.maturity);
+        learned.held = if excess[0] > 0.0 { contribution(excess * self.weight)[0] * trust } else { 0.0 };
         self.message[2] = pooled[0];
         ratio
     }

@@ -39,7 +39,7 @@ pub(super) struct Patterns {
     pub usual: f32,
     /// The distance from which a window starts a state.
     novel: f32,
-    count: f32,
+    pub count: f32,
     tick: f32,
 }
 

@@ -95,6 +95,7 @@ impl ResultBuilder {
                 findings: &mut self.findings,
                 context: &self.plan.context,
                 channels: self.plan.scored,
+                learning: self.learning,
                 has_value: fed.is_some_and(|(feed, index)| feed.frames.has_value(index)),
                 time: fed.and_then(|(feed, index)| feed.frames.local_time(index)),
             };

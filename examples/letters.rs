@@ -5,7 +5,7 @@
 
 use destin::readout::Classifier;
 use destin::{Frames, Network, Result, blocking};
-use rand::{Rng, SeedableRng};
+use rand::{RngExt, SeedableRng};
 use rand_distr::StandardNormal;
 use rand_pcg::Pcg64;
 

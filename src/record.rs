@@ -77,10 +77,10 @@ impl Schema {
 }
 
 pub(crate) fn to_postcard(value: &impl Serialize) -> Vec<u8> {
-    postcard::to_stdvec(value).expect("numbers, text and sequences of known length always encode")
+    postcard::to_vec(value).expect("numbers, text and sequences of known length always encode")
 }
 
 /// Reads all of `bytes` as one value.
 pub(crate) fn from_postcard<T: DeserializeOwned>(bytes: &[u8]) -> Option<T> {
-    postcard::take_from_bytes(bytes).ok().and_then(|(value, rest)| rest.is_empty().then_some(value))
+    postcard::from_bytes_exact(bytes).ok()
 }

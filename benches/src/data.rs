@@ -1,7 +1,7 @@
 //! Seeded inputs.
 
 use destin::{Frames, Network};
-use rand::{Rng, SeedableRng};
+use rand::{RngExt, SeedableRng};
 use rand_distr::StandardNormal;
 use rand_pcg::Pcg64Mcg;
 

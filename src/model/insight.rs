@@ -19,7 +19,7 @@ pub(crate) struct Insight {
     /// The surprise less what it would have been without advice, so it is negative where the advice helped.
     pub advice_effect: f32,
     /// Each parent's advice. Empty for a node that has no transitions for advice to change.
-    pub advice: SmallVec<[Option<State>; 4]>,
+    pub advice: SmallVec<Option<State>, 4>,
 }
 
 impl Node {

@@ -14,7 +14,7 @@ pub(super) const UNSEEN: u32 = u32::MAX;
 pub(super) struct LastFrame {
     /// The vectors of [`Vectors`], end to end.
     pub blocks: Box<[Lanes]>,
-    pub advice: SmallVec<[Option<State>; 4]>,
+    pub advice: SmallVec<Option<State>, 4>,
     pub nearest: Nearest,
     pub top: State,
     /// `top` if the frame was observed, or else [`UNSEEN`]. Copying an `Option` just written would stall.
@@ -36,7 +36,7 @@ impl LastFrame {
         let blocks = [&*uniform, &uniform, &filled(states, 0.0, IMPOSSIBLE), &uniform].concat().into();
         Self {
             blocks,
-            advice: SmallVec::from_elem(None, parents),
+            advice: smallvec::from_elem(None, parents),
             nearest: Nearest::default(),
             top: 0,
             state: UNSEEN,

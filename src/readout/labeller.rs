@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use fearless_simd::{Level, Simd};
-use rand::{Rng, SeedableRng};
+use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg32;
 use serde::{Deserialize, Serialize};
 

@@ -29,9 +29,9 @@ impl Snapshot {
 
     /// The contents of a checkpoint file.
     pub fn to_bytes(&self) -> Result<Vec<u8>, Problem> {
-        let prefix = [FORMAT.opening(), vec![0; BodyHeader::SIZE]].concat();
-        let start = prefix.len();
-        let mut bytes = postcard::to_extend(&Body::of(self)?, prefix).map_err(Problem::contents)?;
+        let mut bytes = [FORMAT.opening(), vec![0; BodyHeader::SIZE]].concat();
+        let start = bytes.len();
+        postcard::to_extend(&Body::of(self)?, &mut bytes).map_err(Problem::contents)?;
         let header = BodyHeader::of(&bytes[start..]);
         bytes[start - BodyHeader::SIZE..start].copy_from_slice(&header.to_bytes());
         Ok(bytes)

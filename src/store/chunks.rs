@@ -40,7 +40,7 @@ impl ChunkWriter {
     }
 
     pub fn push(&mut self, item: &impl Serialize) -> io::Result<()> {
-        postcard::to_io(item, &mut self.chunk).map(drop).map_err(io::Error::other)
+        postcard::to_extend(item, &mut self.chunk).map_err(io::Error::other)
     }
 
     /// The buffer to append items to that are already in postcard.

@@ -54,8 +54,8 @@ pub(crate) struct StepRecord {
     pub task: u32,
     pub frame: u64,
     /// For each port that had the frame, a checksum of what it held.
-    pub inputs: SmallVec<[Option<u32>; 4]>,
-    pub advice: SmallVec<[Option<u16>; 2]>,
+    pub inputs: SmallVec<Option<u32>, 4>,
+    pub advice: SmallVec<Option<u16>, 2>,
 }
 
 /// The sum of all commands so far.
@@ -142,7 +142,7 @@ pub(crate) struct ResultRecord {
     pub state: u16,
     pub label: Option<Arc<str>>,
     pub confidence: Option<f32>,
-    pub causes: SmallVec<[CauseRecord; 3]>,
+    pub causes: SmallVec<CauseRecord, 3>,
     pub beliefs: Vec<f32>,
     pub surprises: Vec<f32>,
     pub forecasts: Vec<f64>,

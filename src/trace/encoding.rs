@@ -58,7 +58,7 @@ impl DeltaEvent {
             }
             (Kind::Advice { parent, state }, _) => varints(out, [16, parent.into(), state.into()]),
             // Appending to a vector cannot fail.
-            _ => drop(postcard::to_io(kind, out)),
+            _ => drop(postcard::to_extend(kind, out)),
         }
     }
 }
@@ -108,7 +108,7 @@ mod tests {
             for kind in messages.chain(others).chain(beliefs).chain([Kind::Advice { parent: short, state }]) {
                 let (stored, mut bytes) = (DeltaEvent(long as i64, short, !long as i64, short / 2, kind), Vec::new());
                 stored.write(&mut bytes);
-                assert_eq!(bytes, postcard::to_stdvec(&stored).unwrap(), "{long}, {kind:?}");
+                assert_eq!(bytes, postcard::to_vec(&stored).unwrap(), "{long}, {kind:?}");
             }
         }
     }

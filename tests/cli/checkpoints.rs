@@ -5,7 +5,7 @@ use std::process::Stdio;
 use std::time::Duration;
 
 use destin::Snapshot;
-use rand::{Rng, SeedableRng};
+use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64;
 
 use super::process::{Running, until};

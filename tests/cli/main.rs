@@ -15,7 +15,7 @@ mod results;
 use std::path::PathBuf;
 use std::process::Command;
 
-use rand::{Rng, SeedableRng};
+use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64;
 
 /// A folder to run commands in.

@@ -1,5 +1,5 @@
 use destin::io::Decimal;
-use rand::{Rng, SeedableRng};
+use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64;
 
 use super::{read, read_with};

@@ -1,7 +1,7 @@
 //! Advice helps where it tells something, and is harmless where it does not.
 
 use destin::model::{Node, Predictor, Settings, State};
-use rand::Rng;
+use rand::RngExt;
 
 use crate::support::{changed, mean, normal, seeded, shape, step, using};
 

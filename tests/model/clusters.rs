@@ -1,7 +1,7 @@
 //! States find the clusters that are there, and stay on them.
 
 use destin::model::{Node, Settings, State};
-use rand::Rng;
+use rand::RngExt;
 
 use crate::support::{changed, normal, seeded, shape, step};
 

@@ -1,7 +1,7 @@
 //! Without advice, a node is the filter of a hidden Markov model.
 
 use destin::model::{Node, Settings};
-use rand::Rng;
+use rand::RngExt;
 
 use crate::support::{Known, assert_close, levels, mean, normal, seeded, shape, step};
 

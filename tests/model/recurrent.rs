@@ -1,7 +1,7 @@
 //! The recurrent predictor remembers what the table cannot.
 
 use destin::model::{Node, Predictor, Shape};
-use rand::Rng;
+use rand::RngExt;
 
 use crate::support::{mean, normal, seeded, shape, step, using};
 

@@ -1,7 +1,7 @@
 //! Nothing that a sensor can send poisons a node.
 
 use destin::model::{Node, Settings};
-use rand::Rng;
+use rand::RngExt;
 
 use crate::support::{PREDICTORS, normal, patchy_stream, seeded, shape, step, using};
 

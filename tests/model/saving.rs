@@ -1,7 +1,7 @@
 //! Saving, loading, resetting and forecasting.
 
 use destin::model::{Node, Predictor, Settings, Step};
-use rand::Rng;
+use rand::RngExt;
 
 use crate::support::{Frame, PREDICTORS, changed, patchy_stream, seeded, shape, step, using};
 
@@ -93,7 +93,7 @@ fn damaged_bytes_are_refused_or_harmless() {
 fn settings_survive_toml_and_postcard() {
     for settings in [Settings::default(), changed(using(Predictor::Recurrent), |it| it.contexts = Some(9))] {
         assert_eq!(toml::from_str::<Settings>(&toml::to_string(&settings).unwrap()).unwrap(), settings);
-        assert_eq!(postcard::from_bytes::<Settings>(&postcard::to_stdvec(&settings).unwrap()).unwrap(), settings);
+        assert_eq!(postcard::from_bytes::<Settings>(&postcard::to_vec(&settings).unwrap()).unwrap(), settings);
     }
 }
 

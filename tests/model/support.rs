@@ -1,7 +1,7 @@
 //! Streams, and a model with known parameters that plugs in through the public traits.
 
 use destin::model::{Advice, Clustering, ModelError, Node, Predictor, Settings, Shape, State, Step, Transitions};
-use rand::{Rng, SeedableRng};
+use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg32;
 
 pub const PREDICTORS: [Predictor; 3] = [Predictor::Table, Predictor::Recurrent, Predictor::None];

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use destin::topology::CustomNode;
 use destin::{Frames, Network, Snapshot};
-use rand::Rng;
+use rand::RngExt;
 
 use crate::rig::{Rig, TWO_HOSTS, alone};
 use crate::support::{assert_same, frames, names, random_network, read_all, rng, run, waves};

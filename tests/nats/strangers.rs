@@ -14,7 +14,7 @@ use crate::support::{assert_same, frames, names, run, waves};
 type Envelope = ([u8; 8], [u8; 8], u8);
 
 fn packet(release: &str, envelope: Envelope, rest: &[u8]) -> Vec<u8> {
-    let body = [&postcard::to_stdvec(&(release, envelope)).unwrap(), rest].concat();
+    let body = [&postcard::to_vec(&(release, envelope)).unwrap(), rest].concat();
     [&crc32fast::hash(&body).to_le_bytes(), &body[..]].concat()
 }
 

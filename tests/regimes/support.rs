@@ -1,7 +1,7 @@
 use std::collections::BTreeMap;
 
 use destin::{Frames, Network, Outcome};
-use rand::{Rng, SeedableRng};
+use rand::{RngExt, SeedableRng};
 use rand_distr::StandardNormal;
 use rand_pcg::Pcg64;
 

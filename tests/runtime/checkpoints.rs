@@ -2,7 +2,7 @@ use std::fs;
 use std::time::Duration;
 
 use destin::{Error, FileError, Frames, Network, Problem, Snapshot, Time};
-use rand::Rng;
+use rand::RngExt;
 
 use crate::support::{actors, assert_same, frames, mutate, names, plain, random_network, rng, run, waves};
 

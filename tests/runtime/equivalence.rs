@@ -1,7 +1,7 @@
 //! Under the exact schedule, the actors give the bits of a plain loop.
 
 use destin::{Frames, Network, Overflow};
-use rand::Rng;
+use rand::RngExt;
 
 use crate::support::{assert_same, frames, names, random_network, read_all, rng, run, waves};
 

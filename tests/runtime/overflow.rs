@@ -1,5 +1,5 @@
 use destin::{Network, Overflow};
-use rand::Rng;
+use rand::RngExt;
 
 use crate::support::{assert_same, frames, names, plain, read_all, rng, run, settle, waves};
 

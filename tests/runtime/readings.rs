@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use destin::topology::Combine;
 use destin::{Error, Network, Overflow, Time};
-use rand::Rng;
+use rand::RngExt;
 
 use crate::support::{assert_same, frames, names, read_all, rng, run, settle};
 

@@ -3,7 +3,7 @@ use std::time::Duration;
 use destin::topology::CustomNode;
 use destin::{Frames, Network, Outcome, Output};
 use rand::seq::IteratorRandom;
-use rand::{Rng, SeedableRng};
+use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64Mcg;
 
 pub fn rng(seed: u64) -> Pcg64Mcg {
@@ -36,8 +36,8 @@ pub fn random_network(rng: &mut Pcg64Mcg, width: usize) -> Network {
     for id in 0..leaves + rng.random_range(0..8) {
         let (name, inputs) = (format!("n{id}"), rng.random_range(1..4));
         let node = match id < leaves {
-            true => CustomNode::leaf(name, channels.iter().choose_multiple(rng, inputs)),
-            false => CustomNode::parent(name, nodes.iter().map(|node| &node.name).choose_multiple(rng, inputs)),
+            true => CustomNode::leaf(name, channels.iter().sample(rng, inputs)),
+            false => CustomNode::parent(name, nodes.iter().map(|node| &node.name).sample(rng, inputs)),
         };
         nodes.push(node.states(rng.random_range(1..20)));
     }

@@ -2,7 +2,7 @@
 
 use destin::Network;
 use destin::sim::{Limit, Simulation};
-use rand::Rng;
+use rand::RngExt;
 
 use crate::support::*;
 

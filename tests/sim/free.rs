@@ -2,7 +2,7 @@
 
 use destin::Outcome;
 use destin::sim::Simulation;
-use rand::Rng;
+use rand::RngExt;
 
 use crate::support::*;
 

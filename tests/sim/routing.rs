@@ -3,7 +3,7 @@
 use destin::sim::{Run, Simulation};
 use destin::topology::CustomNode;
 use destin::{Frames, Network, Replay};
-use rand::Rng;
+use rand::RngExt;
 
 use crate::support::*;
 

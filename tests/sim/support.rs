@@ -2,7 +2,7 @@ use destin::sim::{Run, Scenario, Simulation};
 use destin::topology::CustomNode;
 use destin::{Frames, Network, Outcome};
 use rand::seq::IteratorRandom;
-use rand::{Rng, SeedableRng};
+use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64Mcg;
 
 pub const MS: u64 = 1_000_000;
@@ -48,8 +48,8 @@ pub fn random_network(rng: &mut Pcg64Mcg) -> Network {
     let (leaves, mut nodes) = (rng.random_range(1..5), Vec::<CustomNode>::new());
     for id in 0..leaves + rng.random_range(1..6) {
         let (name, inputs) = (format!("n{id}"), rng.random_range(1..4));
-        let below = nodes.iter().map(|node| node.name.clone()).choose_multiple(rng, inputs);
-        let channels = CHANNELS.into_iter().choose_multiple(rng, inputs);
+        let below = nodes.iter().map(|node| node.name.clone()).sample(rng, inputs);
+        let channels = CHANNELS.into_iter().sample(rng, inputs);
         nodes.push(
             if id < leaves { CustomNode::leaf(name, channels) } else { CustomNode::parent(name, below) }.states(4),
         );

@@ -5,7 +5,7 @@ use std::fmt::Write;
 use destin::sim::Simulation;
 use destin::topology::CustomNode;
 use destin::{Network, Time};
-use rand::Rng;
+use rand::RngExt;
 use rand_distr::Exp;
 
 use crate::support::*;

@@ -9,7 +9,7 @@ use destin::model::{Advice, ModelError, Node, Shape, State, Transitions};
 use destin::topology::{CustomNode, NodeSpec};
 use destin::trace::Kind;
 use destin::{Error, Frames, Network, Outcome, Problem, Replay};
-use rand::Rng;
+use rand::RngExt;
 
 use crate::runtime::{assert_same, names, random_network, read_all, rng, run};
 use crate::support::{Scratch, fixture, input, live, random_case, simulate, spread_out, tree};

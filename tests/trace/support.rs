@@ -4,7 +4,7 @@ use destin::sim::{Run, Scenario, Simulation};
 use destin::topology::CustomNode;
 use destin::trace::{Event, Integrity, Trace};
 use destin::{Frames, Network, Outcome};
-use rand::Rng;
+use rand::RngExt;
 use rand_pcg::Pcg64Mcg;
 
 use crate::runtime::{frames, names, random_network, read_all, run, waves};

@@ -13,7 +13,7 @@ mod sharing;
 mod videos;
 
 use destin::{Config, Frames, Network};
-use rand::{Rng, SeedableRng};
+use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64;
 
 /// A network over grey images, with its settings in TOML.

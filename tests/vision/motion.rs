@@ -1,7 +1,7 @@
 //! Traffic that goes one way, and then one object that goes the other.
 
 use destin::Frames;
-use rand::{Rng, SeedableRng};
+use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64;
 
 use crate::grid;

@@ -97,7 +97,7 @@ impl StoredRows {
                 .entries
                 .push_back(Entry { time, rank_and_start: (group as u64) << START_BITS | stored.rows.len() as u64 });
             let cells: Vec<_> = record.iter().map(Bytes::new).collect();
-            stored.rows = postcard::to_extend(&(record.line, cells), stored.rows).map_err(Error::unreadable)?;
+            postcard::to_extend(&(record.line, cells), &mut stored.rows).map_err(Error::unreadable)?;
             stored.new_columns.append(&mut record.new_columns);
         }
         Ok(stored)

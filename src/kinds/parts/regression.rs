@@ -76,7 +76,7 @@ impl Regression {
             products.iter_mut().for_each(|sum| *sum = if sum.abs() > 1e-9 { *sum * kept } else { 0.0 });
             self.count = TUNING.memory;
         }
-        let mut scales = Row::from_elem(0.0, width);
+        let mut scales = smallvec::from_elem::<_, 64>(0.0, width);
         for (channel, scale) in scales[..channels].iter_mut().enumerate() {
             *scale = 1.0 / (products[channel * (width + 1)] + 1e-3 * self.count).sqrt();
         }
@@ -101,7 +101,7 @@ impl Regression {
     #[inline(always)]
     fn invert<S: Simd>(&mut self, simd: S, width: usize) {
         for channel in 0..self.channels {
-            let mut pivot = Row::from_slice(&flat(&self.weights)[channel * width..][..width]);
+            let mut pivot = Row::from(&flat(&self.weights)[channel * width..][..width]);
             let scale = 1.0 / pivot[channel];
             // With this entry, one addition a row also writes the inverse's column.
             pivot[channel] += 1.0;
@@ -115,7 +115,7 @@ impl Regression {
 }
 
 /// A number for each channel, on the stack for a default group.
-type Row = smallvec::SmallVec<[f32; 64]>;
+type Row = smallvec::SmallVec<f32, 64>;
 
 /// Adds to each of the `rows` its factor times `values`.
 #[inline(always)]

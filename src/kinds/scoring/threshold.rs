@@ -50,7 +50,7 @@ struct Peaks {
     /// An upper expectile of the same, which a peak sets that comes in a fair share of blocks.
     common: f32,
     /// The highest recent peaks in falling order, each with its block.
-    highest: SmallVec<[(f32, u32); 2 * RANK]>,
+    highest: SmallVec<(f32, u32), { 2 * RANK }>,
     /// Whether the signal was over its threshold as the present block began.
     in_incident: bool,
 }
@@ -124,7 +124,7 @@ impl Peaks {
         self.common += (logarithm - self.common) * rate;
         self.blocks = self.blocks.saturating_add(1);
         let (blocks, window) = (self.blocks, self.window());
-        self.highest.retain(|&mut (_, block)| (blocks.saturating_sub(block) as f32) < window);
+        self.highest.retain(|&(_, block)| (blocks.saturating_sub(block) as f32) < window);
         let rank = self.highest.partition_point(|&(higher, _)| higher >= peak);
         if rank < 2 * RANK {
             self.highest.truncate(2 * RANK - 1);

@@ -269,5 +269,5 @@ async fn outgoing(routes: &mut Option<Routes>) -> (NodeId, Message) {
 
 fn write(control: &ControlMessage, payload: &mut Vec<u8>) {
     // A failure leaves a partial message, which the other end rejects.
-    let _ = postcard::to_io(control, payload);
+    let _ = postcard::to_extend(control, payload);
 }

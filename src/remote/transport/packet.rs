@@ -78,7 +78,7 @@ pub fn pack(envelope: Envelope, signal: Signal, fragment: &[u8]) -> Bytes {
     let mut packet = Vec::with_capacity(MAX_OVERHEAD + fragment.len());
     packet.extend([0; 4]);
     // Nothing in it can fail to be written.
-    let _ = postcard::to_io(&(RELEASE, envelope, signal), &mut packet);
+    let _ = postcard::to_extend(&(RELEASE, envelope, signal), &mut packet);
     packet.extend_from_slice(fragment);
     let checksum = crc32fast::hash(&packet[4..]);
     packet[..4].copy_from_slice(&checksum.to_le_bytes());

@@ -87,7 +87,7 @@ pub(crate) struct Batch {
 pub(crate) type Entry<'a> = (&'a Batch, usize);
 
 /// What each port of a task holds for one frame. Fill it in place: `collect` would copy all of its room.
-pub(crate) type Entries<'a> = smallvec::SmallVec<[Option<Entry<'a>>; 64]>;
+pub(crate) type Entries<'a> = smallvec::SmallVec<Option<Entry<'a>>, 64>;
 
 impl Batch {
     pub fn end(&self) -> u64 {

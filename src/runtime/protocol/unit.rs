@@ -146,7 +146,7 @@ impl Unit {
     ) {
         let (first, found) = (out.len, out.output.findings.len());
         self.inherit(inputs, count, plan.is_free(), out);
-        let mut ports = SmallVec::<[Option<OutputAt<'_>>; 64]>::new();
+        let mut ports = SmallVec::<Option<OutputAt<'_>>, 64>::new();
         ports.extend(inputs.iter().map(|input| input.map(|(batch, index)| (&batch.output, index))));
         let job = Job {
             node: self.id as u32,

@@ -1,6 +1,6 @@
 use std::sync::Arc;
 
-use rand::{Rng, SeedableRng};
+use rand::{RngExt, SeedableRng};
 
 use super::columns::ColumnSubset;
 use super::read::{Malformed, Received, decode};

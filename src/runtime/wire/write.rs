@@ -1,3 +1,5 @@
+use std::convert::Infallible;
+
 use postcard::ser_flavors::Flavor;
 use serde::Serialize;
 
@@ -188,19 +190,21 @@ struct SinkFlavor<'a, S>(&'a mut S);
 
 impl<S: Sink> Flavor for SinkFlavor<'_, S> {
     type Output = ();
+    type PushError = Infallible;
+    type FinalizeError = Infallible;
 
     #[inline]
-    fn try_push(&mut self, byte: u8) -> postcard::Result<()> {
+    fn try_push(&mut self, byte: u8) -> Result<(), Infallible> {
         self.try_extend(&[byte])
     }
 
     #[inline]
-    fn try_extend(&mut self, bytes: &[u8]) -> postcard::Result<()> {
+    fn try_extend(&mut self, bytes: &[u8]) -> Result<(), Infallible> {
         self.0.bytes(bytes);
         Ok(())
     }
 
-    fn finalize(self) -> postcard::Result<()> {
+    fn finalize(self) -> Result<(), Infallible> {
         Ok(())
     }
 }

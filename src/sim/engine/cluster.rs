@@ -52,7 +52,7 @@ pub(super) struct RelayedPath {
 }
 
 /// The tasks on other hosts that one node sends to and the path to each, in order of address.
-pub(crate) type Routes = SmallVec<[(u32, Path); 5]>;
+pub(crate) type Routes = SmallVec<(u32, Path), 5>;
 
 /// The part of each frame that goes from the sensors of one host to the leaves of another, or to its own.
 pub(super) struct SensorRoute {

@@ -1,6 +1,6 @@
 use std::ops::Range;
 
-use rand::{Rng, SeedableRng};
+use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64Mcg;
 
 use super::delay::Delay;
@@ -27,7 +27,7 @@ enum Model {
 }
 
 /// The media that a link sends on, each with the nanoseconds for which one byte takes it. Its bandwidth comes first.
-pub(crate) type Usage = SmallVec<[(usize, f64); 2]>;
+pub(crate) type Usage = SmallVec<(usize, f64), 2>;
 
 /// A queue, the media that carry one message at a time, and a delay.
 struct QueuedLink {
@@ -139,7 +139,7 @@ impl QueuedLink {
     fn carry(&mut self, now: Nanos, bytes: u64, media: &mut [Medium]) -> Option<Nanos> {
         let duration =
             |&(medium, nanos_per_byte): &(usize, f64)| (medium, (bytes as f64 * nanos_per_byte + 0.5) as Nanos);
-        let durations: SmallVec<[(usize, Nanos); 2]> = self.usage.iter().map(duration).collect();
+        let durations: SmallVec<(usize, Nanos), 2> = self.usage.iter().map(duration).collect();
         let (mut earliest, mut first_start) = (now.max(self.free_at), now);
         for attempt in 0..=self.retries {
             // Drawn for every transmission, so that a change to the loss or to a fault leaves later delays as they were.

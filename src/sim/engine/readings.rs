@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 
 use super::event_queue::NEVER;
 use super::host::Clock;
@@ -35,7 +35,7 @@ pub(super) struct LeafGroup {
 pub(super) struct PendingBatch {
     pub batch: Arc<Batch>,
     /// For each route, whether its readings have come.
-    pub arrived: SmallVec<[bool; 16]>,
+    pub arrived: SmallVec<bool, 16>,
     /// The routes over which they still may.
     awaited: usize,
     deadline: Nanos,
@@ -50,7 +50,7 @@ impl LeafGroup {
     pub fn expect(&mut self, batch: &Arc<Batch>) -> Nanos {
         let due = |(patience, clock): (Nanos, Clock)| clock.when(batch.opened.saturating_add(patience));
         let (deadline, awaited) = (self.needs.deadline.map_or(NEVER, due), self.reached.len());
-        let arrived = smallvec![false; awaited];
+        let arrived = smallvec::from_elem(false, awaited);
         self.pending.push_back(PendingBatch { batch: Arc::clone(batch), arrived, awaited, deadline });
         deadline
     }

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use rand::{Rng, SeedableRng};
+use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64;
 
 pub const SENSORS: [&str; 6] = ["flow", "pressure", "current", "voltage", "temperature", "vibration"];

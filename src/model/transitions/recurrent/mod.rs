@@ -12,7 +12,7 @@
 mod tests;
 
 use fearless_simd::{Level, f32x16, prelude::*};
-use rand::{Rng, SeedableRng};
+use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg32;
 use serde::{Deserialize, Serialize};
 

@@ -5,6 +5,7 @@ use std::ops::{Range, RangeInclusive};
 use serde::{Deserialize, Serialize};
 
 use crate::model::State;
+use crate::readout::IncidentKind;
 
 /// A position in [`Header::tasks`](super::Header::tasks). For a node, it is the node's id.
 pub type TaskId = u32;
@@ -85,6 +86,10 @@ pub enum Kind {
     Belief { believed: (State, u8), expected: Option<(State, u8)>, surprise: f32, advice_effect: f32 },
     /// The belief before it was formed under the advice of a `parent` in this `state`.
     Advice { parent: TaskId, state: State },
+    /// An incident opens that began at the frame `start`, and that a `node` noticed first unless a sensor is silent.
+    Opened { id: u64, kind: IncidentKind, start: u64, node: Option<TaskId> },
+    /// An incident closes.
+    Closed { id: u64 },
 }
 
 impl Event {
@@ -142,6 +147,8 @@ impl Kind {
             Self::Clock { .. } => "clock",
             Self::Belief { .. } => "belief",
             Self::Advice { .. } => "advice",
+            Self::Opened { .. } => "opened",
+            Self::Closed { .. } => "closed",
         }
     }
 
@@ -155,6 +162,7 @@ impl Kind {
             | Self::Missed { child: peer, .. }
             | Self::Late { from: peer }
             | Self::Cause { node: peer, .. } => Some(peer),
+            Self::Opened { node, .. } => node,
             _ => None,
         }
     }

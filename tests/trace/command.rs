@@ -74,9 +74,14 @@ fn trace_explains_a_run_and_a_row() {
     assert_eq!(row["latency_ns"], steps.sum::<u64>());
     assert_eq!((&row["alarm"], &row["causes"][0]["channel"]), (&true.into(), &"pressure".into()));
 
+    assert_eq!((&row["open"][0]["start_row"], &row["open"][0]["layer"]), (&1500.into(), &0.into()));
+    assert_eq!(json("trace t --frame 1499 --json")["open"], Value::Array(Vec::new()));
+
     let text = succeed(&folder, "trace t --frame 1500 --perfetto near") + &succeed(&folder, "trace t --perfetto all");
     assert!(
-        ["ALARM", "pressure", "critical path", "busiest", "advice age"].iter().all(|word| text.contains(word)),
+        ["ALARM", "layer 0 noticed first", "pressure", "critical path", "busiest", "advice age"]
+            .iter()
+            .all(|word| text.contains(word)),
         "{text}"
     );
     let size = |name| fs::metadata(folder.beside(name)).unwrap().len();

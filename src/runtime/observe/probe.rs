@@ -7,6 +7,7 @@ use super::sinks::{Sinks, payload_of};
 use super::timed::Timed;
 use crate::graph::NodeId;
 use crate::model::Insight;
+use crate::readout::{Incident, IncidentStatus};
 use crate::runtime::outcome::Outcome;
 use crate::runtime::plan::Nanos;
 use crate::runtime::protocol::{AdviceQueues, InputQueues, Message, Note};
@@ -238,9 +239,19 @@ impl Probe {
                 let timing = !cause.unfamiliar;
                 self.log(row, 1, Kind::Cause { node, channel, contribution, observed, expected, timing });
             }
+            result.events().for_each(|incident| self.log(row, 1, self.incident(incident)));
             if self.buffers().events.len() >= MOST_HELD {
                 self.flush();
             }
+        }
+    }
+
+    fn incident(&self, incident: &Incident) -> Kind {
+        let Incident { id, kind, status, .. } = *incident;
+        let named = |name| self.sinks.header.tasks.iter().position(|task| task.name == name).map(|at| at as TaskId);
+        match status {
+            IncidentStatus::Closed => Kind::Closed { id },
+            _ => Kind::Opened { id, kind, start: incident.start.row, node: incident.node.as_deref().and_then(named) },
         }
     }
 

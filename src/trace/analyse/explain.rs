@@ -1,6 +1,7 @@
 use serde::Serialize;
 
 use super::beliefs::{BeliefBuilder, NodeBelief};
+use super::incidents::{self, TracedIncident};
 use super::matching::{Matcher, MessageStatus, TracedMessage};
 use super::path::{PathBuilder, Step};
 use crate::error::{FileError, Problem};
@@ -25,6 +26,8 @@ pub struct Explanation {
     pub(crate) result: TracedResult,
     /// What is behind the score, strongest first.
     pub(crate) causes: Vec<TracedCause>,
+    /// The incidents that the frame lies in.
+    pub(crate) open: Vec<TracedIncident>,
     /// What each node believed and was advised, from the top layer down. Empty if the trace does not say.
     pub(crate) nodes: Vec<NodeBelief>,
     /// What went wrong with this frame, on the critical path or off it.
@@ -106,9 +109,10 @@ impl Trace {
             incidents: vec![],
         };
         let (awaited, mut results) = (header.lag.and_then(|lag| frame.checked_sub(lag)), None);
-        let mut beliefs = BeliefBuilder::new(header, frame);
+        let (mut beliefs, mut open) = (BeliefBuilder::new(header, frame), Vec::new());
         let integrity = self.events.read(|event| {
             beliefs.event(event);
+            incidents::follow(&mut open, header, frame, event, builder.result.is_some());
             if let Kind::Result { .. } = event.kind {
                 results = Some((results.map_or(event.frame, |(first, _)| first), event.frame));
             }
@@ -136,6 +140,7 @@ impl Trace {
             path: path.unwrap_or_default(),
             result,
             causes,
+            open,
             nodes: beliefs.finish(),
             incidents,
             integrity,

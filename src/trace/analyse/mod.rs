@@ -3,6 +3,7 @@
 mod beliefs;
 mod explain;
 mod histogram;
+mod incidents;
 mod matching;
 mod opening;
 mod path;
@@ -17,6 +18,7 @@ pub(super) use beliefs::NodeBelief;
 pub(super) use explain::{FaultKind, FrameFault, TracedCause, TracedResult};
 pub(super) use histogram::HistogramSummary;
 pub(crate) use histogram::nearest_rank;
+pub(super) use incidents::TracedIncident;
 pub(super) use matching::Matcher;
 pub(super) use path::Activity;
 pub(super) use statistics::{EdgeStatistics, NodeStatistics};

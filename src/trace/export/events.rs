@@ -49,6 +49,8 @@ impl Serialize for Named<'_> {
                 put!(surprise: surprise, advice_effect: advice_effect)
             }
             Kind::Advice { state, .. } => put!(state: state),
+            Kind::Opened { id, kind, start, .. } => put!(incident: id, what: kind, start_row: start),
+            Kind::Closed { id } => put!(incident: id),
             Kind::Late { .. } | Kind::Shed | Kind::Start | Kind::Stop | Kind::Restart | Kind::Crash => {}
         }
         map.end()

@@ -2,12 +2,12 @@ use std::cmp::Ordering;
 use std::fmt::{self, Display, Formatter};
 
 use super::statistics_text::rest;
-use crate::text::{count, duration, table};
+use crate::text::{count, duration, shown, table};
 use crate::trace::analyse::{
-    Activity, Explanation, FaultKind, FrameFault, NodeBelief, Step, TracedCause, TracedResult,
+    Activity, Explanation, FaultKind, FrameFault, NodeBelief, Step, TracedCause, TracedIncident, TracedResult,
 };
 
-const MOST_INCIDENTS: usize = 20;
+const MOST_FAULTS: usize = 20;
 const MOST_NODES: usize = 24;
 
 impl Display for Explanation {
@@ -27,6 +27,12 @@ fn paragraphs(explanation: &Explanation) -> Vec<String> {
         ),
     };
     headline += if complete || score.is_nan() { "" } else { ", from a part of the network only" };
+
+    for TracedIncident { id, kind, start_row, node, layer } in &explanation.open {
+        let first =
+            node.as_ref().zip(*layer).map(|(node, layer)| format!("; layer {layer} noticed first, at {}", shown(node)));
+        headline += &format!("\nincident {id}, {kind} from row {start_row}{}", first.unwrap_or_default());
+    }
 
     let mut paragraphs = vec![headline];
     if !causes.is_empty() {
@@ -53,7 +59,7 @@ fn paragraphs(explanation: &Explanation) -> Vec<String> {
         (None, _) if header.sample > 1 => paragraphs.push("no critical path: this row was not sampled".into()),
         (None, _) => paragraphs.push("no critical path: the trace lacks a part of this row's way".into()),
     }
-    let mut lines: Vec<_> = incidents.iter().take(MOST_INCIDENTS).map(incident).collect();
+    let mut lines: Vec<_> = incidents.iter().take(MOST_FAULTS).map(fault).collect();
     lines.extend((incidents.len() > lines.len()).then(|| format!("and {} more", incidents.len() - lines.len())));
     paragraphs.extend((!lines.is_empty()).then(|| lines.join("\n")));
     paragraphs
@@ -120,7 +126,7 @@ impl Display for Step {
     }
 }
 
-fn incident(FrameFault { kind, node, peer, .. }: &FrameFault) -> String {
+fn fault(FrameFault { kind, node, peer, .. }: &FrameFault) -> String {
     let peer = peer.as_deref().unwrap_or_default();
     match kind {
         FaultKind::Lost => format!("the message from {peer} never reached {node}"),

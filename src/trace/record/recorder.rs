@@ -42,7 +42,7 @@ impl Recorder {
         let sampled = events.filter(|event| {
             kept = match event.kind {
                 Kind::Cause { .. } => kept,
-                Kind::Result { alarm: true, .. } => true,
+                Kind::Result { alarm: true, .. } | Kind::Opened { .. } | Kind::Closed { .. } => true,
                 _ => self.is_sampled(event),
             };
             kept

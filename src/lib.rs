@@ -50,6 +50,8 @@ pub use config::{Config, Overflow, Preset, Schedule};
 pub use error::{Error, FileError, Problem};
 pub use kinds::{AlarmSettings, FalseAlarms};
 pub use readout::{Deviation, Incident, IncidentKind, IncidentStatus, Moment, Verdict};
+#[cfg(feature = "metrics")]
+pub use runtime::Metrics;
 pub use runtime::{
     Cause, Control, Counters, Difference, Input, Network, NodeActivity, NodeReading, Outcome, Output, Replay,
     Sequential, blocking,
@@ -79,6 +81,9 @@ mod manual {
     struct Images;
     #[doc = include_str!("../docs/model.md")]
     struct Model;
+    #[cfg(feature = "metrics")]
+    #[doc = include_str!("../docs/serving.md")]
+    struct Serving;
     #[doc = include_str!("../docs/tracing.md")]
     struct Tracing;
 }

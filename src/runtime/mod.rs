@@ -5,6 +5,8 @@
 //! watches the ports for traces and recordings, and [`Replay`] runs a recording again.
 
 mod live;
+#[cfg(feature = "metrics")]
+mod metrics;
 mod network;
 mod observe;
 mod outcome;
@@ -16,6 +18,8 @@ mod sequential;
 pub(crate) mod wire;
 
 pub use live::{Control, Counters, Input, NodeActivity, NodeReading, Output, blocking};
+#[cfg(feature = "metrics")]
+pub use metrics::Metrics;
 pub use network::Network;
 pub use outcome::{Cause, Outcome};
 pub use replay::{Difference, Replay};

@@ -187,6 +187,13 @@ impl Network {
         self
     }
 
+    /// Keeps `metrics` up to date while the network runs live, and [monitors](Self::monitor) it.
+    #[cfg(feature = "metrics")]
+    pub fn metrics(mut self, metrics: &super::metrics::Metrics) -> Self {
+        self.files.metrics = Some(metrics.clone());
+        self.monitor()
+    }
+
     /// The same network without its trace and recording.
     pub(crate) fn unobserved(self) -> Self {
         Self { files: OutputFiles::default(), ..self }

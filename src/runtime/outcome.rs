@@ -12,7 +12,7 @@ use crate::model::State;
 use crate::readout::{Incident, IncidentStatus, RawCause, TopCauses};
 use crate::record::to_postcard;
 use crate::store::ResultRecord;
-use crate::stream::{Frames, Time};
+use crate::stream::{Channels, Frames, Time};
 
 /// What the network made of one frame. Two outcomes are equal if all their numbers have the same bits.
 #[derive(Clone)]
@@ -130,6 +130,11 @@ impl Outcome {
     /// [monitored](crate::Network::monitor). NaN where it was missing.
     pub fn value(&self, column: usize) -> f64 {
         self.frame.as_ref().map_or(f64::NAN, |(frames, row)| frames.value(*row, column))
+    }
+
+    /// The channels of the frame, in the order and spelling of the input.
+    pub fn channels(&self) -> &Channels {
+        &self.plan.input
     }
 
     /// The surprise of each node, if beliefs or details were asked for.

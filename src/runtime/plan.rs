@@ -27,6 +27,8 @@ pub(crate) struct OutputFiles {
     pub remark: String,
     /// Whether it is to keep the figures of [`Control::activity`](crate::Control::activity).
     pub monitored: bool,
+    #[cfg(feature = "metrics")]
+    pub metrics: Option<super::metrics::Metrics>,
 }
 
 /// The column of a channel that the input does not have.

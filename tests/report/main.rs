@@ -1,10 +1,17 @@
-//! The HTML report. The tests that need Chromium on the path are ignored unless asked for:
-//! `cargo test --test report -- --include-ignored`
+//! The report and the live page. Tests that need more than Rust are ignored unless asked for, and `.ci/run` installs it:
+//! Chromium, Node with `playwright-core` in `NODE_PATH`, and Prometheus.
 #![cfg(feature = "cli")]
+
+mod incidents;
+mod live;
+mod metrics;
+#[allow(dead_code)]
+#[path = "../cli/process.rs"]
+mod process;
+mod timeline;
 
 use std::fmt::Write;
 use std::fs;
-use std::path::Path;
 use std::process::{Command, Stdio};
 
 use serde_json::{Value, json};
@@ -33,47 +40,40 @@ fn data(page: &str) -> Value {
     serde_json::from_str(between(page, r#"<script id="data" type="application/json">"#, "</script>")).unwrap()
 }
 
-/// Opens the page, runs `script` in it, and returns what that returns. Any error in the page fails the test.
-fn in_browser(page: &str, script: &str) -> Value {
-    let helpers = "const all = (query) => [...document.querySelectorAll(query)];
-        const texts = (query) => all(query).map((node) => node.textContent);
-        const pause = () => new Promise((resume) => setTimeout(resume, 100));";
-    let listener = "<script>const errors = []; onerror = (message) => errors.push(message);
-        onsecuritypolicyviolation = (event) => errors.push(event.blockedURI);</script>";
-    let probe = format!(
-        "<script>(async () => {{ {helpers} await pause(); {script} }})().catch((error) => errors.push(`${{error}}`))
-            .then((found) => document.body.replaceChildren('FOUND' + encodeURIComponent(JSON.stringify([errors, found])) + '|'));
-        </script>"
-    );
-    let folder = TempDir::new().unwrap();
-    let path = folder.path().join("page.html");
-    fs::write(&path, page.replacen("<title>", &format!("{listener}<title>"), 1) + &probe).unwrap();
-    let dom =
-        String::from_utf8(chromium(folder.path()).arg(path).output().expect("chromium is not on the path").stdout)
-            .unwrap();
-    let mut parts = between(&dom, "<body>FOUND", "|").split('%');
-    let mut bytes = parts.next().unwrap().as_bytes().to_vec();
-    for part in parts {
-        bytes.push(u8::from_str_radix(&part[..2], 16).unwrap());
-        bytes.extend(part[2..].bytes());
-    }
-    let (errors, found): (Vec<String>, Value) = serde_json::from_slice(&bytes).unwrap();
+const DESKTOP: u32 = 1280;
+const PHONE: u32 = 390;
+
+/// Opens an address, and returns what a script for `browser.cjs` returns. Any error in the page fails the test.
+fn visit(address: &str, width: u32, script: &str) -> Value {
+    let driver = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/report/browser.cjs");
+    let output = Command::new("node").args([driver, address, &width.to_string(), script]).output().unwrap();
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    let (errors, found): (Vec<String>, Value) = serde_json::from_slice(&output.stdout).unwrap();
     assert!(errors.is_empty(), "{errors:?}");
     found
 }
 
-fn chromium(folder: &Path) -> Command {
-    let mut command = Command::new("chromium");
-    command.args(["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync"]);
-    command.args(["--disable-background-networking", "--disable-component-update", "--window-size=1280,900"]);
-    command
-        .args(["--virtual-time-budget=5000", "--dump-dom"])
-        .arg(format!("--user-data-dir={}/profile", folder.display()));
-    #[cfg(unix)]
-    if std::os::unix::fs::MetadataExt::uid(&folder.metadata().unwrap()) == 0 {
-        command.arg("--no-sandbox");
-    }
-    command
+/// [`visit`] for a report.
+fn drive(page: &str, width: u32, script: &str) -> Value {
+    let folder = TempDir::new().unwrap();
+    fs::write(folder.path().join("page.html"), page).unwrap();
+    visit(&format!("file://{}/page.html", folder.path().display()), width, script)
+}
+
+/// Runs `script` inside a report.
+fn in_browser(page: &str, script: &str) -> Value {
+    drive(page, DESKTOP, &format!("return inside(async () => {{ {script} }});"))
+}
+
+/// Noise from 0 to 1 that depends on its two arguments alone.
+fn noise(row: usize, channel: usize) -> f64 {
+    let mixed = (row as u64 * 64 + channel as u64 + 1).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+    ((mixed ^ mixed >> 29).wrapping_mul(0xbf58_476d_1ce4_e5b9) >> 54) as f64 / 1024.0
+}
+
+/// A table with the cells that `line` gives for each row.
+fn lines(header: &str, rows: usize, line: impl Fn(usize) -> String) -> Vec<u8> {
+    (0..rows).fold(format!("{header}\n"), |text, row| text + &line(row) + "\n").into()
 }
 
 /// Sawtooth channels around a million, of which the first has a spike of 500 at `spike`.
@@ -94,12 +94,13 @@ fn table(header: &str, rows: usize, spike: usize) -> Vec<u8> {
 #[test]
 fn a_long_run_keeps_its_spike_in_a_small_page() {
     let page = report("run in.csv", &[("in.csv", &table("flow", 400_000, 333_333))]);
-    let series = &data(&page)["series"];
-    let (flow, span) = (&series["channels"][0], series["span"].as_u64().unwrap() as usize);
-    let high = |bucket: usize| flow["origin"].as_f64().unwrap() + flow["high"][bucket].as_f64().unwrap() - 1e6;
+    let view = &data(&page)["views"][0];
+    let (series, span) = (&view["series"], view["series"]["span"].as_u64().unwrap() as usize);
+    let high = |bucket: usize| series["channels"][0]["high"][bucket].as_f64().unwrap() - 1e6;
     assert!(span > 1 && page.len() < 1_000_000);
     assert!((500.0..504.0).contains(&high(333_333 / span)) && (high(333_333 / span - 1) - 22.0 / 7.0).abs() < 0.001);
-    assert_eq!((series["rows"].as_u64(), series["alarms"][333_333 / span].as_u64()), (Some(400_000), Some(1)));
+    let incident = view["listed"].as_array().unwrap().iter().find(|it| it["start"]["row"] == 333_333).unwrap();
+    assert!(view["rows"] == 400_000 && incident["close_up"]["span"].as_u64().unwrap() <= 2);
 }
 
 #[test]
@@ -107,40 +108,42 @@ fn a_wide_run_stays_under_5_mb() {
     let names: Vec<String> = (0..1100).map(|channel| format!("{channel:x>200}")).collect();
     let page = report("run in.csv", &[("in.csv", &table(&names.join(","), 240, 0))]);
     assert!(page.len() < 5_000_000, "{}", page.len());
-    assert_eq!(data(&page)["series"]["channels"].as_array().unwrap().len(), 1000);
+    assert_eq!(data(&page)["views"][0]["channels"].as_array().unwrap().len(), 1000);
+}
+
+#[test]
+fn values_with_every_digit_stay_under_5_mb() {
+    let line = |row| (0..8).map(|channel| (-noise(row, channel) / 3e7).to_string()).collect::<Vec<_>>().join(",");
+    let page = report("run in.csv", &[("in.csv", &lines("a,b,c,d,e,f,g,h", 24_000, line))]);
+    assert!(page.len() < 5_000_000, "{}", page.len());
+}
+
+/// A clip whose left half is dark, and whose right half is bright.
+fn halves(width: usize, height: usize, frames: usize) -> Vec<u8> {
+    let frame =
+        b"FRAME\n".iter().copied().chain((0..width * height).map(|at| if at % width < width / 2 { 16 } else { 235 }));
+    [format!("YUV4MPEG2 W{width} H{height} F25:1 Cmono\n").into(), frame.collect::<Vec<_>>().repeat(frames)].concat()
 }
 
 #[test]
 #[ignore = "needs Chromium"]
-fn the_timeline_zooms_by_drag_and_by_alarm() {
-    let page = report("run in.csv", &[("in.csv", &table("flow,level", 5000, 4000))]);
-    let found = in_browser(
-        &page,
-        "const range = () => all('[data-range]')[0].dataset.range.split('-').map(Number);
-        const inked = all('canvas').filter((canvas) => canvas.getContext('2d').getImageData(0, 0, canvas.width, canvas.height).data.some(Boolean));
-        const [over] = all('.u-over').slice(-1), box = over.getBoundingClientRect();
-        const mouse = (kind, share) => over.dispatchEvent(new MouseEvent(kind, { bubbles: true, movementX: 1, clientX: box.left + share * box.width, clientY: box.top + 9 }));
-        [['mouseenter', 0.2], ['mousemove', 0.2], ['mousedown', 0.2], ['mousemove', 0.6], ['mouseup', 0.6]].forEach((step) => mouse(...step));
-        const dragged = range().map((row) => Math.round(row / 50) * 50);
-        all('tbody tr').at(-1).click();
-        const chosen = range();
-        mouse('dblclick', 0.5);
-        return [inked.length, texts('.track b'), texts('tbody tr:last-child td').slice(0, 3).filter((_, at) => at != 1), dragged, chosen, range()];",
-    );
-    assert_eq!(
-        found,
-        json!([4, ["regime", "score", "flow", "level"], ["4,000", "flow"], [1000, 3000], [3850, 4150], [0, 4999]])
-    );
+fn a_large_frame_is_whole_and_a_short_clip_claims_no_highest_score() {
+    let page = report("run in.y4m", &[("in.y4m", &halves(400, 240, 3))]);
+    let script = "const [canvas] = all('.maps canvas'), { width, height } = canvas;
+        const { data } = canvas.getContext('2d').getImageData(0, 0, width, height);
+        const wrong = data.filter((red, at) => at % 4 === 0 && red > 128 !== (at / 4) % width >= width / 2).length;
+        return [width * 3 === height * 5, wrong, document.body.innerText.includes('highest score'), texts('.maps h3')[0]];";
+    assert_eq!(in_browser(&page, script), json!([true, 0, false, "Row 2, the last: the clip ends during warm-up"]));
 }
 
 #[test]
 #[ignore = "needs Chromium"]
 fn names_stay_text() {
-    let names = ["</script><img src=x onerror=errors.push(1)>", "<!--<script>", "{data} &lt; é"];
+    let names = ["</script><img src=x onerror=console.error(1)>", "<!--<script>", "{data} &lt; é"];
     let page = report("run <i>.csv", &[("<i>.csv", &table(&names.join(","), 2000, 1500))]);
     let found = in_browser(
         &page,
-        "return [texts('h1'), texts('.track b').slice(2), texts('td b').at(-1), all('img, h1 i').length];",
+        "return [texts('h1'), texts('.track b').slice(2), all('td b span').at(-1).title, all('img, h1 i').length];",
     );
     assert_eq!(found, json!([["<i>.csv"], names, names[0], 0]));
 }
@@ -157,11 +160,11 @@ fn each_kind_of_run_draws_its_sections() {
     let files: [(&str, &[u8]); 3] =
         [("in.y4m", &video), ("in.csv", &table("a,b", 1000, 900)), ("edge.toml", scenario.as_bytes())];
     for (words, sections) in [
-        ("demo", "Timeline, Alarms, Network"),
-        ("run in.y4m", "Timeline, Alarms, Surprise over the frame, What the states have learned, Network"),
+        ("demo", "Incidents, Timeline, Regimes, Network"),
+        ("run in.y4m", "Incidents, Timeline, Regimes, Surprise over the frame, What the states have learned, Network"),
         (
             "simulate edge.toml in.csv --set deadline=30ms,60ms",
-            "Simulation, Sweep, Messages, Timeline, Alarms, Network",
+            "Simulation, Sweep, Messages, Incidents, Timeline, Regimes, Network",
         ),
     ] {
         let script = "return [texts('h2').join(', '), /undefined|NaN|null/.test(all('main')[0].innerHTML), all('svg path').length > 0];";

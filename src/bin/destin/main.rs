@@ -19,6 +19,7 @@ mod replay;
 mod report;
 mod results;
 mod run;
+mod serve;
 mod settings;
 mod simulate;
 #[path = "../../text.rs"]

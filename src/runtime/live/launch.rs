@@ -89,6 +89,12 @@ pub(crate) fn launch(
     let input = Input::new(Arc::clone(&shared), requests);
     let (last, receive_last) = oneshot::channel();
     let writer = checkpoints.map(|policy| tokio::spawn(policy.run(control.clone(), receive_last)));
+    // It outlasts the other tasks, to count the last checkpoint too.
+    let mut sampling = JoinSet::<()>::new();
+    #[cfg(feature = "metrics")]
+    if let Some(metrics) = &plan.files.metrics {
+        sampling.spawn(super::sampler::Sampler::new(&shared, metrics, writer.is_some()).run());
+    }
     let supervisor = tokio::spawn(async move {
         let crashed = async {
             while tasks.join_next().await?.is_ok() {}
@@ -109,6 +115,7 @@ pub(crate) fn launch(
             ending = ending.and(writer.await.unwrap_or(Err(Error::Stopped)));
         }
         drop(lock);
+        sampling.shutdown().await;
         cleanup.await;
         shared.end(observer.close(ending).await);
         drop((sender, finish));

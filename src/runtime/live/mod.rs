@@ -12,6 +12,8 @@ mod links;
 mod output;
 mod readings;
 mod results;
+#[cfg(feature = "metrics")]
+mod sampler;
 mod shared;
 
 pub use control::Control;

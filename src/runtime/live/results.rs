@@ -59,7 +59,13 @@ impl ResultSender {
         counters.alarms.add(results.iter().filter(|result| result.alarm).count());
         counters.incomplete.add(results.iter().filter(|result| !result.complete).count());
         if let Some((gauges, first)) = self.shared.gauges.as_ref().zip(results.first()) {
-            gauges.concluded(first.row..first.row + results.len() as u64);
+            #[cfg_attr(not(feature = "metrics"), expect(unused_variables))]
+            let entered = gauges.concluded(first.row..first.row + results.len() as u64);
+            #[cfg(feature = "metrics")]
+            if let Some(metrics) = &plan.files.metrics {
+                metrics.record(&results);
+                entered.iter().for_each(|entered| metrics.record_latency(entered.elapsed()));
+            }
         }
         if !self.shared.waits_for_reader() {
             room.add_permits(results.len());

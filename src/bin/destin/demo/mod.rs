@@ -50,7 +50,7 @@ impl Demo {
             let results = output.process(&input, Frames::new(SENSORS.len(), readings.concat()))?;
             control.shutdown()?;
             if let Some(mut report) = report {
-                report.add(&results);
+                results.iter().for_each(|result| report.add(result, None, None));
                 report.write(None)?;
             }
             compare(&mut out, &results, &regimes)?;

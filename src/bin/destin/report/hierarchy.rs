@@ -4,12 +4,25 @@ use std::collections::{BTreeMap, HashMap};
 
 use destin::topology::Graph;
 use destin::trace::Statistics;
+use destin::{NodeActivity, NodeReading};
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
 
 use super::clip;
 
 const WIDEST_LAYER: usize = 40;
+
+#[derive(Serialize)]
+pub struct Hierarchy {
+    nodes: usize,
+    /// The rows that a trace has, if the traffic comes from one.
+    frames: Option<u64>,
+    /// The output comes last.
+    groups: Vec<Group>,
+    bundles: Vec<Bundle>,
+    /// By node, and then for the output.
+    #[serde(skip)]
+    group_of: Vec<usize>,
+}
 
 #[derive(Default, Serialize)]
 struct Group {
@@ -18,6 +31,17 @@ struct Group {
     nodes: usize,
     states: usize,
     busy_ns: u64,
+    /// While it runs: the longest queue, and the node whose surprise is furthest above its usual one.
+    queued: u64,
+    latest: Option<Latest>,
+}
+
+#[derive(Serialize)]
+struct Latest {
+    node: String,
+    parents: Vec<String>,
+    #[serde(flatten)]
+    reading: NodeReading,
 }
 
 /// The links between two groups.
@@ -65,38 +89,93 @@ struct Latency {
     p99: u64,
 }
 
-pub fn to_json(graph: &Graph, statistics: &Statistics) -> serde_json::Result<Value> {
-    let traffic: Traffic = serde_json::from_slice(&serde_json::to_vec(statistics)?)?;
-    let (mut groups, mut group_of) = (Vec::new(), HashMap::new());
-    for layer in 0..graph.layers() {
-        let members: Vec<usize> = (0..graph.nodes().len()).filter(|&node| graph.layer(node) == layer).collect();
-        // A power of two keeps the children of one parent together in the usual trees.
-        for chunk in members.chunks(members.len().div_ceil(WIDEST_LAYER).next_power_of_two()) {
-            group_of.extend(chunk.iter().map(|&node| (&*graph.nodes()[node].name, groups.len())));
-            let (first, nodes) = (&graph.nodes()[chunk[0]], chunk.len());
-            groups.push(Group { name: clip(&first.name), layer, nodes, states: first.model.states, busy_ns: 0 });
+impl Hierarchy {
+    /// Without any traffic.
+    pub fn new(graph: &Graph) -> Self {
+        let (nodes, mut groups) = (graph.nodes().len(), Vec::new());
+        let mut group_of = vec![0; nodes];
+        for layer in 0..graph.layers() {
+            let members: Vec<usize> = (0..nodes).filter(|&node| graph.layer(node) == layer).collect();
+            // A power of two keeps the children of one parent together in the usual trees.
+            for chunk in members.chunks(members.len().div_ceil(WIDEST_LAYER).next_power_of_two()) {
+                chunk.iter().for_each(|&node| group_of[node] = groups.len());
+                let (first, nodes) = (&graph.nodes()[chunk[0]], chunk.len());
+                groups.push(Group {
+                    name: clip(&first.name),
+                    layer,
+                    nodes,
+                    states: first.model.states,
+                    ..Group::default()
+                });
+            }
         }
-    }
-    let output = groups.len();
-    let group = |name: &str| group_of.get(name).copied().unwrap_or(output);
-    groups.push(Group { name: "output".into(), layer: graph.layers(), nodes: 1, ..Group::default() });
-    for node in &traffic.nodes {
-        groups[group(&node.node)].busy_ns += node.busy_ns;
+        group_of.push(groups.len());
+        groups.push(Group { name: "output".into(), layer: graph.layers(), nodes: 1, ..Group::default() });
+        let bundles: BTreeMap<_, _> =
+            links(graph).map(|(lower, upper)| ((group_of[lower], group_of[upper]), ())).collect();
+        let bundles = bundles.into_keys().map(|(lower, upper)| Bundle { lower, upper, ..Bundle::default() }).collect();
+        Self { nodes, frames: None, groups, bundles, group_of }
     }
 
-    let mut bundles = BTreeMap::<_, Bundle>::new();
-    for edge in traffic.edges.iter().filter(|edge| matches!(&*edge.cargo, "beliefs" | "advice")) {
-        let [from, to] = [group(&edge.from), group(&edge.to)];
-        let (lower, upper) = (from.min(to), from.max(to));
-        let bundle = bundles.entry((lower, upper)).or_insert(Bundle { lower, upper, ..Bundle::default() });
-        if from == lower {
-            (bundle.up, bundle.frames) = (bundle.up + edge.messages, bundle.frames + edge.frames);
-        } else {
-            bundle.down += edge.messages;
-        }
-        (bundle.lost, bundle.missed) = (bundle.lost + edge.lost, bundle.missed + edge.missed);
-        bundle.p99_ns = bundle.p99_ns.max(edge.latency_ns.p99);
+    fn bundle(&mut self, lower: usize, upper: usize) -> Option<&mut Bundle> {
+        let groups = (self.group_of[lower], self.group_of[upper]);
+        let at = self.bundles.binary_search_by_key(&groups, |bundle| (bundle.lower, bundle.upper)).ok()?;
+        Some(&mut self.bundles[at])
     }
-    let bundles: Vec<_> = bundles.into_values().collect();
-    Ok(json!({ "nodes": graph.nodes().len(), "frames": traffic.frames, "groups": groups, "bundles": bundles }))
+
+    /// With the traffic of a run that has ended.
+    pub fn traced(graph: &Graph, statistics: &Statistics) -> serde_json::Result<Self> {
+        let traffic: Traffic = serde_json::from_slice(&serde_json::to_vec(statistics)?)?;
+        let mut hierarchy = Self { frames: Some(traffic.frames), ..Self::new(graph) };
+        let ids: HashMap<_, _> = graph.nodes().iter().enumerate().map(|(id, node)| (&*node.name, id)).collect();
+        let id = |name: &str| ids.get(name).copied().unwrap_or(graph.nodes().len());
+        for node in &traffic.nodes {
+            hierarchy.groups[hierarchy.group_of[id(&node.node)]].busy_ns += node.busy_ns;
+        }
+        for edge in traffic.edges.iter().filter(|edge| matches!(&*edge.cargo, "beliefs" | "advice")) {
+            let [from, to] = [id(&edge.from), id(&edge.to)];
+            let Some(bundle) = hierarchy.bundle(from.min(to), from.max(to)) else { continue };
+            if from < to {
+                (bundle.up, bundle.frames) = (bundle.up + edge.messages, bundle.frames + edge.frames);
+            } else {
+                bundle.down += edge.messages;
+            }
+            (bundle.lost, bundle.missed) = (bundle.lost + edge.lost, bundle.missed + edge.missed);
+            bundle.p99_ns = bundle.p99_ns.max(edge.latency_ns.p99);
+        }
+        Ok(hierarchy)
+    }
+
+    /// With what the nodes of a running network are doing.
+    pub fn live(graph: &Graph, activity: Vec<NodeActivity>) -> Self {
+        let (mut hierarchy, output) = (Self::new(graph), graph.nodes().len());
+        let (mut sent, mut parents) = (vec![(0, 0); output + 1], vec![Vec::new(); output]);
+        activity.iter().for_each(|node| sent[node.node] = (node.beliefs_sent, node.advice_sent));
+        links(graph).for_each(|(lower, upper)| parents[lower].push(upper));
+        for (lower, upper) in links(graph) {
+            let Some(bundle) = hierarchy.bundle(lower, upper) else { continue };
+            bundle.up += sent[lower].0 / parents[lower].len() as u64;
+            bundle.down += graph.nodes().get(upper).map_or(0, |parent| sent[upper].1 / parent.children.len() as u64);
+        }
+        let excess = |reading: &NodeReading| reading.surprise - reading.usual_surprise;
+        let name = |&node: &usize| graph.nodes().get(node).map(|node| clip(&node.name));
+        for NodeActivity { node, queued, latest, .. } in activity {
+            let group = &mut hierarchy.groups[hierarchy.group_of[node]];
+            group.queued = group.queued.max(queued);
+            if let Some(reading) =
+                latest.filter(|new| group.latest.as_ref().is_none_or(|old| excess(new) > excess(&old.reading)))
+            {
+                let (node, parents) =
+                    (name(&node).unwrap_or_default(), parents[node].iter().filter_map(name).collect());
+                group.latest = Some(Latest { node, parents, reading });
+            }
+        }
+        hierarchy
+    }
+}
+
+/// Each child with each of its parents, and each root with the output.
+fn links(graph: &Graph) -> impl Iterator<Item = (usize, usize)> {
+    let below = graph.nodes().iter().map(|node| &node.children[..]).chain([graph.roots()]);
+    below.enumerate().flat_map(|(upper, children)| children.iter().map(move |&lower| (lower, upper)))
 }

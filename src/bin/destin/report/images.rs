@@ -13,9 +13,9 @@ const STATE_SIDE: usize = 32;
 const STATES_SHOWN: usize = 32;
 const LAYERS_SHOWN: usize = 8;
 
-/// Each node's usual surprise, and the frame with the highest score.
+/// Each node's usual surprise, and the frame with the highest score, or the last if warm-up never ended.
+#[derive(Default)]
 pub struct Heat {
-    size: [usize; 3],
     sums: Vec<f64>,
     frames: f64,
     peak: Option<Outcome>,
@@ -23,8 +23,7 @@ pub struct Heat {
 
 impl Heat {
     pub fn new(channels: &Channels) -> Option<Self> {
-        let &Channels::Pixels { width, height, depth } = channels else { return None };
-        Some(Self { size: [width, height, depth], sums: Vec::new(), frames: 0.0, peak: None })
+        matches!(channels, Channels::Pixels { .. }).then(Self::default)
     }
 
     pub fn add(&mut self, result: &Outcome) {
@@ -40,11 +39,14 @@ impl Heat {
     }
 
     pub fn to_json(&self) -> Option<Value> {
-        let (peak, [width, _, depth]) = (self.peak.as_ref()?, self.size);
+        let peak = self.peak.as_ref()?;
+        // A large image has been shrunk to the graph's size by the time a result holds it.
+        let &Channels::Pixels { width, height, depth } = peak.graph().channels() else { return None };
         let usual = |node: usize| self.sums[node] / self.frames;
         Some(json!({
             "row": peak.row,
-            "frame": picture(self.size, FRAME_SIDE, |x, y, colour| peak.value((y * width + x) * depth + colour) as u8),
+            "warm": peak.warm,
+            "frame": picture([width, height, depth], FRAME_SIDE, |x, y, colour| peak.value((y * width + x) * depth + colour) as u8),
             "peak": map(peak, |node| f64::from(peak.surprises()[node]) - usual(node)),
             "usual": map(peak, usual),
         }))

@@ -1,8 +1,13 @@
-//! `--report`: one HTML file that needs no network, and whose size does not grow with the run.
+//! `--report`: one HTML file that needs no network, and whose size does not grow with the run. `--serve` shows the same page.
 
-mod alarms;
+mod assets;
 mod hierarchy;
+mod history;
 mod images;
+mod incidents;
+pub mod page;
+mod regimes;
+mod rows;
 mod series;
 pub mod timing;
 
@@ -13,23 +18,27 @@ use std::path::{Path, PathBuf};
 use destin::topology::Channels;
 use destin::trace::{Capture, Trace};
 use destin::{Network, Outcome, Snapshot};
-use serde_json::{Value, json};
+use serde_json::Value;
 use tempfile::TempDir;
 
 use crate::drafts::Drafts;
 use crate::failure::Result;
-use alarms::Alarms;
+pub use assets::{Assets, Fleet};
+pub use hierarchy::Hierarchy;
+pub use history::Limits;
 use images::Heat;
-use series::Series;
+use page::Data;
 
 /// Without a trace of the user's own, traffic is measured over this many events from the start.
 const TRACED_EVENTS: usize = 2_000_000;
-const LONGEST_NAME: usize = 80;
+/// What the incidents and the timeline may take of the page.
+const HISTORY_BYTES: usize = 3_600_000;
+const LONGEST_NAME: usize = 200;
 
 /// Whether to write a report.
 #[derive(clap::Args)]
 pub struct ReportArgs {
-    /// Write a page with the channels, score, alarms and regimes
+    /// Write a page with the incidents, score, channels and regimes
     #[arg(long, value_name = "FILE", help_heading = "Output")]
     report: Option<PathBuf>,
 }
@@ -60,11 +69,10 @@ impl ReportArgs {
         }
         let report = Report {
             file: drafts.create(path)?,
-            title: clip(title),
-            series: Series::new(channels.names()),
-            alarms: Alarms::default(),
+            title: title.into(),
+            assets: Assets::new(Limits::REPORT),
             heat,
-            last: None,
+            first: None,
             trace: trace.map_or(own_trace, Path::to_path_buf),
             model: model.map_or(own_model, Path::to_path_buf),
             _scratch: scratch,
@@ -77,10 +85,10 @@ impl ReportArgs {
 pub struct Report {
     file: File,
     title: String,
-    series: Series,
-    alarms: Alarms,
+    assets: Assets,
     heat: Option<Heat>,
-    last: Option<Outcome>,
+    /// For its graph. No channel joins a run that has a report.
+    first: Option<Outcome>,
     trace: PathBuf,
     /// For images, the model from which each state is drawn. A simulation leaves none.
     model: PathBuf,
@@ -88,13 +96,10 @@ pub struct Report {
 }
 
 impl Report {
-    pub fn add(&mut self, results: &[Outcome]) {
-        for result in results {
-            self.series.add(result);
-            self.alarms.add(result);
-            self.heat.iter_mut().for_each(|heat| heat.add(result));
-        }
-        self.last = results.last().cloned().or(self.last.take());
+    pub fn add(&mut self, result: &Outcome, asset: Option<&str>, stamp: Option<&str>) {
+        self.assets.add(result, asset, stamp);
+        self.heat.iter_mut().for_each(|heat| heat.add(result));
+        self.first.get_or_insert_with(|| result.clone());
     }
 
     pub fn trace(&self) -> Result<Trace> {
@@ -105,45 +110,30 @@ impl Report {
     pub fn write(mut self, simulation: Option<Value>) -> Result<()> {
         let traffic = self.trace()?.statistics().map_err(destin::Error::from)?;
         let model = (self.heat.is_some() && self.model.exists()).then(|| Snapshot::load(&self.model)).transpose()?;
-        let graph = self.last.as_ref().map(Outcome::graph);
-        let data = json!({
-            "title": self.title,
-            "version": env!("CARGO_PKG_VERSION"),
-            "series": self.series.to_json(self.alarms.blamed()),
-            "alarms": self.alarms.to_json(),
-            "hierarchy": graph.map(|graph| hierarchy::to_json(graph, &traffic)).transpose().map_err(std::io::Error::from)?,
-            "heat": self.heat.as_ref().and_then(Heat::to_json),
-            "states": model.as_ref().map(images::states),
-            "simulation": simulation,
-        });
-        // Inside a script element only `<` means anything to HTML, and inside JSON it can only be in a string.
-        let data = data.to_string().replace('<', "\\u003c");
-        Ok(write!(
-            self.file,
-            include_str!("page/page.html"),
-            style = concat!(include_str!("page/uplot/uplot.min.css"), include_str!("page/page.css")),
-            data = data,
-            script = concat!(
-                "/*\n",
-                include_str!("page/uplot/LICENSE"),
-                "*/\n",
-                include_str!("page/uplot/uplot.min.js"),
-                include_str!("page/parts.js"),
-                include_str!("page/timeline.js"),
-                include_str!("page/network.js"),
-                include_str!("page/simulation.js"),
-                include_str!("page/page.js"),
-            ),
-        )?)
+        let hierarchy = self.first.as_ref().map(|first| Hierarchy::traced(first.graph(), &traffic));
+        let fleet = self.assets.fleet(|summary| (summary.incidents > 0, summary.peak));
+        let data = Data {
+            views: self.assets.final_views(fleet.as_ref(), HISTORY_BYTES),
+            fleet,
+            hierarchy: hierarchy.transpose().map_err(std::io::Error::from)?,
+            heat: self.heat.as_ref().and_then(Heat::to_json),
+            states: model.as_ref().map(images::states),
+            simulation,
+            ..Data::new(&self.title)
+        };
+        Ok(self.file.write_all(page::html(Some(&data)).as_bytes())?)
     }
 }
 
-/// A name from the input, at a length that keeps the page small.
+/// A name from the input, at a length that keeps the page small. One that is cut keeps its ends, and a checksum in place of
+/// the rest tells it from others.
 fn clip(name: &str) -> String {
-    match name.char_indices().nth(LONGEST_NAME) {
-        Some((end, _)) => format!("{}…", &name[..end]),
-        None => name.into(),
+    if name.len() <= LONGEST_NAME {
+        return name.into();
     }
+    let boundary = |from: usize| (from..).find(|&at| name.is_char_boundary(at)).unwrap_or(from);
+    let (head, tail) = (&name[..boundary(LONGEST_NAME / 2)], &name[boundary(name.len() - LONGEST_NAME / 3)..]);
+    format!("{head}…{:08x}…{tail}", crc32fast::hash(name.as_bytes()))
 }
 
 /// A number at five significant digits, which is all that a plot can show. JSON makes null of NaN.

@@ -1,40 +1,41 @@
 //! The score and the channels over time, in a bounded number of buckets. A bucket keeps the lowest and the highest value of
 //! its rows, so no spike is lost however many rows it holds.
 
-use std::collections::BTreeMap;
+use serde::Serialize;
 
-use destin::Outcome;
-use serde_json::{Value, json};
+use super::rows::{Row, written};
 
-use super::{clip, short};
+/// The lowest and the highest of some values.
+type Extent = [f64; 2];
 
-/// Buckets times tracks. A bucket of a track takes up to 24 bytes of the page.
-const CELLS: usize = 120_000;
-const MOST_BUCKETS: usize = 12_000;
-const FEWEST_BUCKETS: usize = 120;
+const EMPTY: Extent = [f64::INFINITY, f64::NEG_INFINITY];
 
-#[derive(Clone, Copy)]
-struct Extent {
-    low: f64,
-    high: f64,
+/// NaN compares as false, and so leaves an extent as it is.
+#[inline]
+fn include(extent: &mut Extent, [low, high]: Extent) {
+    *extent = [if low < extent[0] { low } else { extent[0] }, if high > extent[1] { high } else { extent[1] }];
 }
 
-impl Extent {
-    const EMPTY: Self = Self { low: f64::NAN, high: f64::NAN };
-
-    fn include(&mut self, other: Self) {
-        (self.low, self.high) = (self.low.min(other.low), self.high.max(other.high));
+#[inline]
+fn include_all(extents: &mut Vec<Extent>, others: impl ExactSizeIterator<Item = Extent>) {
+    if extents.len() < others.len() {
+        extents.resize(others.len(), EMPTY);
     }
+    extents.iter_mut().zip(others).for_each(|(extent, other)| include(extent, other));
 }
 
+#[derive(Clone)]
 struct Bucket {
-    milliseconds: Option<i64>,
+    first: u64,
+    stamp: Option<String>,
     /// The state of most rows, if one has a majority, and its lead over the others.
     state: (u16, u64),
-    alarms: u64,
-    doubtful: bool,
-    /// The score, then the channels.
-    tracks: Vec<Extent>,
+    is_doubtful: bool,
+    score: Extent,
+    values: Vec<Extent>,
+    forecasts: Vec<Extent>,
+    /// A column, and the sum and number of the values that were expected of it.
+    expected: Vec<(usize, f64, f64)>,
 }
 
 impl Bucket {
@@ -47,95 +48,156 @@ impl Bucket {
         };
     }
 
+    fn expect(&mut self, (column, sum, count): (usize, f64, f64)) {
+        match self.expected.iter_mut().find(|held| held.0 == column) {
+            Some(held) => *held = (column, held.1 + sum, held.2 + count),
+            None => self.expected.push((column, sum, count)),
+        }
+    }
+
     fn absorb(&mut self, later: Self) {
         self.vote(later.state);
-        self.alarms += later.alarms;
-        self.doubtful |= later.doubtful;
-        self.tracks.iter_mut().zip(later.tracks).for_each(|(track, later)| track.include(later));
+        self.is_doubtful |= later.is_doubtful;
+        include(&mut self.score, later.score);
+        include_all(&mut self.values, later.values.into_iter());
+        include_all(&mut self.forecasts, later.forecasts.into_iter());
+        later.expected.into_iter().for_each(|expected| self.expect(expected));
     }
 }
 
+#[derive(Clone)]
 pub struct Series {
-    names: Vec<String>,
     buckets: Vec<Bucket>,
     /// Even, so that all buckets pair up.
     limit: usize,
-    /// The rows in a bucket.
+    /// The rows in a bucket, and those that the last still has room for.
     span: u64,
-    first: u64,
-    rows: u64,
+    room: u64,
+    last: u64,
+}
+
+/// A series as the page reads it. A list has an entry for each bucket, and JSON makes null of one that holds no value.
+#[derive(Clone, Serialize)]
+pub struct Plotted {
+    pub span: u64,
+    last: u64,
+    rows: Vec<u64>,
+    stamps: Vec<Option<String>>,
+    states: Vec<u16>,
+    doubtful: Vec<u8>,
+    score: Track,
+    channels: Vec<Channel>,
+}
+
+#[derive(Clone, Serialize)]
+struct Track {
+    /// Left out where a bucket is one row.
+    low: Option<Vec<f64>>,
+    high: Vec<f64>,
+}
+
+#[derive(Clone, Serialize)]
+struct Channel {
+    column: usize,
+    #[serde(flatten)]
+    values: Track,
+    /// Only the buckets that have one, by position.
+    expected: Vec<(usize, f64)>,
+    /// The low end of the band, the forecast and the high end, at the rows that made them.
+    forecast: Option<[Vec<f64>; 3]>,
 }
 
 impl Series {
-    pub fn new(names: &[String]) -> Self {
-        let limit = (CELLS / (names.len() + 2)).clamp(FEWEST_BUCKETS, MOST_BUCKETS) / 2 * 2;
-        Self { names: names.into(), buckets: Vec::new(), limit, span: 1, first: 0, rows: 0 }
+    pub fn new(limit: usize) -> Self {
+        Self { buckets: Vec::new(), limit: limit.div_ceil(2) * 2, span: 1, room: 0, last: 0 }
     }
 
-    pub fn add(&mut self, result: &Outcome) {
-        if self.rows.is_multiple_of(self.span) {
-            if self.buckets.len() == self.limit {
-                self.halve();
-            }
-            let milliseconds = result.time.map(|time| time.0 / 1_000_000);
-            let tracks = vec![Extent::EMPTY; self.names.len() + 1];
-            self.buckets.push(Bucket { milliseconds, state: (0, 0), alarms: 0, doubtful: false, tracks });
+    /// A series that holds each of `rows`, and has room for `limit` buckets.
+    pub fn of<'a>(rows: impl Iterator<Item = &'a Row>, limit: usize) -> Self {
+        let mut series = Self::new(limit);
+        rows.for_each(|row| series.add(row));
+        series
+    }
+
+    pub fn add(&mut self, row: &Row) {
+        if self.room == 0 {
+            self.open(row);
         }
-        (self.first, self.rows) = (result.row - self.rows, self.rows + 1);
+        (self.room, self.last) = (self.room - 1, row.number);
         let Some(bucket) = self.buckets.last_mut() else { return };
-        bucket.vote((result.state, 1));
-        bucket.alarms += u64::from(result.alarm);
-        bucket.doubtful |= !result.is_trustworthy();
-        // A network that knows nothing yet is surprised by everything, which would dwarf the real peaks.
-        let score = if result.warm { result.score.into() } else { f64::NAN };
-        let values = std::iter::once(score).chain((0..).map(|column| result.value(column)));
-        bucket
-            .tracks
-            .iter_mut()
-            .zip(values)
-            .for_each(|(track, value)| track.include(Extent { low: value, high: value }));
+        bucket.vote((row.state, 1));
+        bucket.is_doubtful |= row.is_doubtful;
+        include(&mut bucket.score, [row.score; 2]);
+        include_all(&mut bucket.values, row.values.iter().map(|&value| [value; 2]));
+        include_all(&mut bucket.forecasts, row.forecasts.iter().map(|&value| [value; 2]));
+        row.expected.iter().for_each(|&(column, value)| bucket.expect((column, value, 1.0)));
     }
 
-    fn halve(&mut self) {
+    fn open(&mut self, row: &Row) {
+        if self.buckets.len() >= self.limit {
+            self.halve();
+        }
+        let (first, stamp) = (row.number, written(&row.stamp, row.time));
+        let (values, forecasts, expected) = <_>::default();
+        let bucket =
+            Bucket { first, stamp, state: (0, 0), is_doubtful: false, score: EMPTY, values, forecasts, expected };
+        self.buckets.push(bucket);
+        self.room = self.span;
+    }
+
+    /// Joins the buckets in pairs, and returns whether there were any.
+    pub fn halve(&mut self) -> bool {
         let mut buckets = std::mem::take(&mut self.buckets).into_iter();
-        while let (Some(mut earlier), Some(later)) = (buckets.next(), buckets.next()) {
-            earlier.absorb(later);
+        let has_pairs = buckets.len() > 1;
+        while let Some(mut earlier) = buckets.next() {
+            buckets.next().into_iter().for_each(|later| earlier.absorb(later));
             self.buckets.push(earlier);
         }
         self.span *= 2;
+        has_pairs
     }
 
-    /// If there is no room for all channels, those with the most `blame` for alarms stay.
-    pub fn to_json(&self, blame: &BTreeMap<String, u64>) -> Value {
-        let blame = |column: usize| blame.get(&self.names[column]).copied().unwrap_or(0);
-        let mut columns: Vec<usize> = (0..self.names.len()).collect();
-        columns.sort_by_key(|&column| std::cmp::Reverse(blame(column)));
-        columns.truncate(CELLS / FEWEST_BUCKETS);
-        columns.sort_unstable();
-        let channels = columns.into_iter().map(|column| self.track(column + 1, &self.names[column], blame(column)));
-        let each = |field: fn(&Bucket) -> Value| self.buckets.iter().map(field).collect::<Value>();
-        json!({
-            "first": self.first,
-            "rows": self.rows,
-            "span": self.span,
-            "width": self.names.len(),
-            "times": each(|bucket| bucket.milliseconds.into()),
-            "states": each(|bucket| bucket.state.0.into()),
-            "alarms": each(|bucket| bucket.alarms.into()),
-            "doubtful": each(|bucket| u8::from(bucket.doubtful).into()),
-            "score": self.track(0, "score", 0),
-            "channels": channels.collect::<Value>(),
-        })
+    /// The values of `columns` keep every digit. What the network computed is rounded, since it is only drawn.
+    pub fn plot(&self, columns: &[usize]) -> Plotted {
+        let each = |value: &dyn Fn(&Bucket) -> f64| self.buckets.iter().map(value).collect::<Vec<_>>();
+        let track = |extent: &dyn Fn(&Bucket) -> Extent| Track {
+            low: (self.span > 1).then(|| each(&|bucket| extent(bucket)[0])),
+            high: each(&|bucket| extent(bucket)[1]),
+        };
+        let has_forecasts = self.buckets.iter().any(|bucket| !bucket.forecasts.is_empty());
+        let channel = |&column: &usize| {
+            let (at, mut all) = (|extents: &[Extent], at: usize| extents.get(at).copied().unwrap_or(EMPTY), EMPTY);
+            self.buckets.iter().for_each(|bucket| include(&mut all, at(&bucket.values, column)));
+            let round = rounding(all[1] - all[0]);
+            let expected = self.buckets.iter().enumerate().filter_map(|(position, bucket)| {
+                let &(_, sum, count) = bucket.expected.iter().find(|expected| expected.0 == column)?;
+                Some((position, sum / count))
+            });
+            let forecast = |part: usize| {
+                each(&|bucket| {
+                    let [low, high] = at(&bucket.forecasts, 3 * column + part);
+                    round([low, low.midpoint(high), high][part])
+                })
+            };
+            let (values, forecast) =
+                (track(&|bucket| at(&bucket.values, column)), has_forecasts.then(|| [0, 1, 2].map(forecast)));
+            Channel { column, values, expected: expected.collect(), forecast }
+        };
+        Plotted {
+            span: self.span,
+            last: self.last,
+            rows: self.buckets.iter().map(|bucket| bucket.first).collect(),
+            stamps: self.buckets.iter().map(|bucket| bucket.stamp.clone()).collect(),
+            states: self.buckets.iter().map(|bucket| bucket.state.0).collect(),
+            doubtful: self.buckets.iter().map(|bucket| bucket.is_doubtful.into()).collect(),
+            score: track(&|bucket| bucket.score.map(|score| (score * 1e3).round() / 1e3)),
+            channels: columns.iter().map(channel).collect(),
+        }
     }
+}
 
-    /// Values count from a typical one, so that five digits are enough whatever the channel's offset.
-    fn track(&self, track: usize, name: &str, blame: u64) -> Value {
-        let extents = || self.buckets.iter().map(|bucket| bucket.tracks[track]);
-        let mut lows: Vec<f64> = extents().map(|extent| extent.low).filter(|low| low.is_finite()).collect();
-        lows.sort_by(f64::total_cmp);
-        let origin = lows.get(lows.len() / 2).copied().unwrap_or(0.0);
-        let side = |side: fn(Extent) -> f64| extents().map(|extent| short(side(extent) - origin)).collect::<Vec<_>>();
-        let low = (self.span > 1).then(|| side(|extent| extent.low));
-        json!({ "name": clip(name), "blame": blame, "origin": origin, "low": low, "high": side(|extent| extent.high) })
-    }
+/// Rounds to a millionth or so of `range`.
+fn rounding(range: f64) -> impl Fn(f64) -> f64 {
+    let scale = 10_f64.powf(6.0 - range.log10().floor()).max(1.0);
+    move |value| if scale < 1e22 { (value * scale).round() / scale } else { value }
 }

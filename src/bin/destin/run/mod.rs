@@ -28,6 +28,7 @@ use crate::paths;
 use crate::records::RecordArgs;
 use crate::report::ReportArgs;
 use crate::results::Extras;
+use crate::serve::{ServeArgs, Server};
 use broker::BrokerArgs;
 use cluster::ClusterArgs;
 use export::ExportArgs;
@@ -78,6 +79,8 @@ pub struct Run {
     #[command(flatten)]
     report: ReportArgs,
     #[command(flatten)]
+    serve: ServeArgs,
+    #[command(flatten)]
     records: RecordArgs,
     #[command(flatten)]
     cluster: ClusterArgs,
@@ -85,9 +88,10 @@ pub struct Run {
 
 impl Run {
     pub fn execute(mut self) -> Result<()> {
+        let server = self.serve.start(&self.input.title())?;
         let drafts = self.check_files()?;
         let _lock = self.save.as_ref().map(SaveLock::acquire).transpose()?;
-        let ending = self.run(&drafts);
+        let ending = self.run(&drafts, server.as_ref());
         if let Some(path) = self.save.as_ref().filter(|_| matches!(ending, Err(Failure::Usage(_) | Failure::Other(_))))
             && let Some(draft) = drafts.keep_both(path)
         {
@@ -96,7 +100,7 @@ impl Run {
         drafts.finish(ending)
     }
 
-    fn run(&mut self, drafts: &Drafts) -> Result<()> {
+    fn run(&mut self, drafts: &Drafts, server: Option<&Server>) -> Result<()> {
         let mut recipe = self.network.recipe(self.input.label.is_some())?;
         let scenario = self.cluster.scenario()?;
         let readings = &mut recipe.config.readings;
@@ -123,8 +127,10 @@ impl Run {
             return Err(Failure::usage("a period gathers readings, and does not go with images"));
         }
         let (save, records) = (self.save.as_deref().map(|path| drafts.path(path)), self.records.drafted(drafts));
-        let saving =
-            |network: Network| save.iter().fold(network, |network, path| network.save(path, Some(self.save_every)));
+        let saving = |network: Network| {
+            let network = server.iter().fold(network, |network, server| network.metrics(&server.metrics));
+            save.iter().fold(network, |network, path| network.save(path, Some(self.save_every)))
+        };
         let network = saving(recipe.build(&input).configure(|config| config.beliefs |= self.export.is_wanted()));
         let has_time = input.has_time;
         let stale = from_broker || by_period;
@@ -160,6 +166,7 @@ impl Run {
                     .transpose()?
                     .into(),
                 report: report.into(),
+                server,
                 by_period,
             };
             let growth = Growth::new(input.channels.clone(), recipe.config.clone());

@@ -29,6 +29,7 @@ use crate::memory;
 use crate::output::OutputArgs;
 use crate::report::Report;
 use crate::results::{Extras, Table};
+use crate::serve::Server;
 
 /// How many chunks may wait between two threads.
 const QUEUE: usize = 2;
@@ -50,6 +51,7 @@ pub struct Pump<'a> {
     pub export: RefCell<Export>,
     pub incidents: RefCell<Option<IncidentFile>>,
     pub report: RefCell<Option<Report>>,
+    pub server: Option<&'a Server>,
     /// Whether the network makes its own rows out of the input's values.
     pub by_period: bool,
 }
@@ -98,6 +100,7 @@ impl Pump<'_> {
         results.table.header(&mut header);
         let (fed, ended) = loop {
             let ((feed, output, control), stopped) = (handles, Notify::new());
+            self.server.iter().for_each(|server| server.lock().watch(&control));
             let draining = async {
                 let drained = self.drain(output, &control, &results, std::mem::take(&mut header)).await;
                 stopped.notify_one();
@@ -235,11 +238,13 @@ impl Pump<'_> {
     fn write(&self, results: &[Outcome], to: &Results, text: &mut Vec<u8>) -> Result<()> {
         self.export.borrow_mut().add(results)?;
         self.incidents.borrow_mut().iter_mut().try_for_each(|file| file.add(results, None))?;
-        self.report.borrow_mut().iter_mut().for_each(|report| report.add(results));
+        let (mut report, mut live) = (self.report.borrow_mut(), self.server.map(Server::lock));
         let (mut message, mut stamps) = (Vec::new(), to.stamps.borrow_mut());
         for result in results {
             let stamp = stamps.next();
             to.table.row(result, stamp, text);
+            report.iter_mut().for_each(|report| report.add(result, None, stamp));
+            live.iter_mut().for_each(|live| live.add(result, None, stamp));
             if let Some((publisher, table)) = self.session.as_ref().zip(to.published.as_ref()) {
                 message.clear();
                 table.row(result, stamp, &mut message);

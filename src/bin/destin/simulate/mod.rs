@@ -114,7 +114,8 @@ impl Simulate {
             )?;
         }
         if let Some((mut page, run)) = page.zip(last) {
-            page.add(&run.results);
+            let mut stamps = stamps.iter().flat_map(Texts::iter);
+            run.results.iter().for_each(|result| page.add(result, None, stamps.next()));
             let timing = timing::to_json(&run, &summaries, self.seeds as usize, || page.trace())?;
             page.write(Some(timing))?;
             // The page is whole even if a run got stuck.

@@ -1,0 +1,94 @@
+//! The latest rows, in full.
+
+use std::collections::VecDeque;
+
+use destin::{Moment, Outcome, Time};
+
+use crate::results::spell;
+
+/// What the page draws of one result.
+#[derive(Default)]
+pub struct Row {
+    pub number: u64,
+    pub time: Option<Time>,
+    /// Its time as the input wrote it, or nothing.
+    pub stamp: String,
+    pub state: u16,
+    pub is_doubtful: bool,
+    pub score: f64,
+    pub values: Vec<f64>,
+    /// The forecast of each channel between the ends of its band, if there are forecasts.
+    pub forecasts: Vec<f64>,
+    /// During an incident, what was expected of the columns behind the score.
+    pub expected: Vec<(usize, f64)>,
+}
+
+/// A time as the results have it.
+pub fn written(stamp: &str, time: Option<Time>) -> Option<String> {
+    if stamp.is_empty() { time.map(spell) } else { Some(super::clip(stamp)) }
+}
+
+/// A ring whose oldest row lends its buffers to the newest.
+pub struct Rows {
+    rows: VecDeque<Row>,
+    limit: usize,
+    /// For each channel, the row at which it last went missing and its stamp. Its silence is an incident only much later.
+    missing: Vec<(u64, String)>,
+}
+
+impl Rows {
+    pub fn new(limit: usize) -> Self {
+        Self { rows: VecDeque::new(), limit: limit.max(2), missing: Vec::new() }
+    }
+
+    pub fn push(&mut self, result: &Outcome, stamp: Option<&str>, names: &[String]) {
+        let mut row = if self.rows.len() < self.limit { None } else { self.rows.pop_front() }.unwrap_or_default();
+        (row.number, row.time, row.state) = (result.row, result.time, result.state);
+        row.stamp.clear();
+        row.stamp.push_str(stamp.unwrap_or_default());
+        row.is_doubtful = !result.is_trustworthy();
+        // A network that knows nothing yet is surprised by everything, which would dwarf the real peaks.
+        row.score = if result.warm { result.score.into() } else { f64::NAN };
+        row.values.clear();
+        row.values.extend((0..names.len()).map(|column| result.value(column)));
+        row.forecasts.clear();
+        row.expected.clear();
+        if !result.incidents().is_empty() {
+            let causes = result.causes().into_iter().filter(|cause| cause.expected.is_finite());
+            let column = |channel| names.iter().position(|name| name == channel);
+            row.expected.extend(causes.filter_map(|cause| Some((column(cause.channel)?, cause.expected))));
+        }
+        if row.values.iter().fold(false, |any, value| any | value.is_nan()) {
+            self.note_missing(&row);
+        }
+        self.rows.push_back(row);
+    }
+
+    fn note_missing(&mut self, row: &Row) {
+        self.missing.resize(row.values.len(), (u64::MAX, String::new()));
+        let before = self.rows.back().map_or(&[][..], |before| &before.values);
+        for ((missing, value), before) in self.missing.iter_mut().zip(&row.values).zip(before) {
+            if value.is_nan() && !before.is_nan() {
+                missing.0 = row.number;
+                missing.1.clone_from(&row.stamp);
+            }
+        }
+    }
+
+    pub fn last(&self) -> Option<&Row> {
+        self.rows.back()
+    }
+
+    /// Those that are held, from row `first` on.
+    pub fn since(&self, first: u64) -> impl Iterator<Item = &Row> {
+        self.rows.range(self.rows.partition_point(|row| row.number < first)..)
+    }
+
+    /// The time of a moment of an incident, as the input wrote it.
+    pub fn written(&self, moment: &Moment) -> Option<String> {
+        let held = self.since(moment.row).next().map(|row| (row.number, &row.stamp));
+        let mut known = held.into_iter().chain(self.missing.iter().map(|(row, stamp)| (*row, stamp)));
+        let stamp = known.find(|&(row, _)| row == moment.row).map(|(_, stamp)| stamp.as_str());
+        written(stamp.or(moment.stamp.as_deref()).unwrap_or_default(), moment.time)
+    }
+}

@@ -1,0 +1,101 @@
+//! A stream's figures, through the `metrics` facade.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::time::Duration;
+
+use metrics::{Counter, Gauge, Histogram, Label, Unit};
+
+use super::outcome::Outcome;
+use crate::readout::IncidentStatus;
+
+/// The metrics of one stream, which go to the application's [`metrics`] recorder. It needs the feature `metrics`.
+///
+/// Give it to [`Network::metrics`](crate::Network::metrics), or [`record`](Self::record) the results of a
+/// [`Sequential`](crate::Sequential). It may serve several networks that take over from one another, and counts a row once.
+///
+/// ```
+/// let metrics = destin::Metrics::new([("machine", "pump 1")]);
+/// let (input, output, control) = destin::Network::sensors(["flow"]).metrics(&metrics).spawn_blocking()?;
+/// # destin::Result::Ok(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct Metrics(Arc<Handles>);
+
+#[derive(Debug)]
+struct Handles {
+    labels: Vec<Label>,
+    /// The first row that has not been counted.
+    next_row: AtomicU64,
+    rows: Counter,
+    alarms: Counter,
+    incidents: Counter,
+    score: Gauge,
+    open: Gauge,
+    stale: Gauge,
+    latency: Histogram,
+}
+
+/// Without labels.
+impl Default for Metrics {
+    fn default() -> Self {
+        Self::new(std::iter::empty::<(String, String)>())
+    }
+}
+
+impl Metrics {
+    /// Registers the metrics with the present recorder. `labels` tell the streams of one program apart.
+    pub fn new(labels: impl IntoIterator<Item = (impl Into<String>, impl Into<String>)>) -> Self {
+        let labels: Vec<_> = labels.into_iter().map(|(name, value)| Label::new(name.into(), value.into())).collect();
+        let latency = "From a row's entry to its result, for the oldest row of each batch.";
+        metrics::describe_histogram!("destin_latency_seconds", Unit::Seconds, latency);
+        let handles = Handles {
+            next_row: AtomicU64::new(0),
+            rows: counter("destin_rows_total", "Rows that have a result.", &labels),
+            alarms: counter("destin_alarms_total", "Rows with an alarm.", &labels),
+            incidents: counter("destin_incidents_total", "Incidents that have opened.", &labels),
+            score: gauge("destin_score", "How abnormal the latest row is. Noise scores about 1.", &labels),
+            open: gauge("destin_open_incidents", "Incidents that are open.", &labels),
+            stale: gauge("destin_stale_channels", "Channels that have fallen silent.", &labels),
+            latency: metrics::histogram!("destin_latency_seconds", labels.clone()),
+            labels,
+        };
+        Self(Arc::new(handles))
+    }
+
+    /// Takes consecutive results.
+    pub fn record(&self, results: &[Outcome]) {
+        let (handles, Some(last)) = (&*self.0, results.last()) else { return };
+        let counted = handles.next_row.fetch_max(last.row + 1, Relaxed);
+        let new = &results[results.partition_point(|result| result.row < counted)..];
+        if new.is_empty() {
+            return;
+        }
+        let opened = new.iter().flat_map(Outcome::incidents).filter(|it| it.status == IncidentStatus::Opened);
+        handles.rows.increment(new.len() as u64);
+        handles.alarms.increment(new.iter().filter(|result| result.alarm).count() as u64);
+        handles.incidents.increment(opened.count() as u64);
+        handles.score.set(last.score);
+        handles.open.set(last.incidents().iter().filter(|it| it.status != IncidentStatus::Closed).count() as f64);
+        handles.stale.set(last.stale().count() as f64);
+    }
+
+    pub(super) fn record_latency(&self, latency: Duration) {
+        self.0.latency.record(latency);
+    }
+
+    /// The stream's labels, and one more.
+    pub(super) fn labels(&self, more: Option<Label>) -> Vec<Label> {
+        self.0.labels.iter().cloned().chain(more).collect()
+    }
+}
+
+pub(super) fn counter(name: &'static str, help: &'static str, labels: &[Label]) -> Counter {
+    metrics::describe_counter!(name, help);
+    metrics::counter!(name, labels.to_vec())
+}
+
+pub(super) fn gauge(name: &'static str, help: &'static str, labels: &[Label]) -> Gauge {
+    metrics::describe_gauge!(name, help);
+    metrics::gauge!(name, labels.to_vec())
+}

@@ -101,8 +101,11 @@ fn stalled_clients_hold_up_neither_the_run_nor_others_and_history_is_bounded() {
     let stall = |nth: usize| {
         let mut stream = TcpStream::connect(&served.address).unwrap();
         // One never finishes asking, and the next asks for far more than a socket holds and reads nothing.
-        let request =
-            if !nth.is_multiple_of(20) { "GET /".into() } else { "GET / HTTP/1.1\r\nHost: localhost\r\n\r\n".repeat(200) };
+        let request = if !nth.is_multiple_of(20) {
+            "GET /".into()
+        } else {
+            "GET / HTTP/1.1\r\nHost: localhost\r\n\r\n".repeat(200)
+        };
         stream.write_all(request.as_bytes()).unwrap();
         stream
     };

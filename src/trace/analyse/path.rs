@@ -124,8 +124,7 @@ impl PathBuilder {
             }
             step(Activity::Link, task, Some(input.from), input.sent);
             // Children have lower ids than their parents, so this ends.
-            (task, sent) =
-                (input.from < task || input.from == header.input()).then_some((input.from, input.sent))?;
+            (task, sent) = (input.from < task || input.from == header.input()).then_some((input.from, input.sent))?;
         }
         step(Activity::Queue, task, None, start);
         steps.reverse();

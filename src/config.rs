@@ -115,6 +115,8 @@ pub struct Config {
     pub overflow: Overflow,
     /// The most frames in a message between nodes. The default is `lag`.
     pub batch: Option<usize>,
+    /// A root reports nothing about a frame to whose score it adds no more than this. Results then have no `surprise`.
+    pub deadband: Option<f32>,
 }
 
 impl FromStr for Config {
@@ -175,6 +177,8 @@ impl Config {
         }
         let problem = if self.schedule == Schedule::Free && self.deadline.is_none_or(|deadline| deadline.is_zero()) {
             Some("the free schedule needs a deadline above zero")
+        } else if self.deadband.is_some_and(|deadband| !(0.0..f32::MAX).contains(&deadband)) {
+            Some("deadband must be a number from 0 up")
         } else if self.tower > Some(8) {
             Some("tower must be from 0 to 8")
         } else if self.grid.is_some() && !self.nodes.is_empty() {

@@ -82,7 +82,7 @@ impl Blueprint<'_> {
             Some(grid) => grid.nodes().and_then(|(nodes, channels)| Graph::new(channels, nodes))?,
             None => Graph::with_defaults(
                 named.clone(),
-                &named_apart(&[], &regime_nodes(named.names(), 0..named.count(), self.classic)),
+                &named_apart(&[], &regime_nodes(named.names(), 0..named.count(), self.classic, self.parts.group)),
             )?,
         };
         self.layers.apply(graph)
@@ -104,7 +104,7 @@ impl Blueprint<'_> {
         } else if new.is_empty() || !self.nodes.is_empty() {
             return Graph::new(Channels::Named(names), saved.nodes().to_vec());
         }
-        let added = regime_nodes(&names, new, self.classic);
+        let added = regime_nodes(&names, new, self.classic, self.parts.group);
         self.append(Channels::Named(names), saved.nodes(), &added)
     }
 

@@ -29,11 +29,11 @@ impl FaultParts {
 /// preset it is the whole network.
 ///
 /// Here and below, children are positions in the list that is returned, and no node is named like one over other channels.
-pub(super) fn regime_nodes(names: &[String], channels: Range<usize>, classic: bool) -> Vec<NodeSpec> {
+pub(super) fn regime_nodes(names: &[String], channels: Range<usize>, classic: bool, group: usize) -> Vec<NodeSpec> {
     let (suffix, leaves, parents) =
         if classic { ("level", View::RAW, View::BELIEFS) } else { ("character", View::CHARACTER, View::POOLED) };
     let mut nodes = channels.clone().map(|channel| leaf(names, suffix, leaves, vec![channel])).collect();
-    add_upper_layers(&mut nodes, channels, parents);
+    add_upper_layers(&mut nodes, channels, parents, group);
     nodes
 }
 
@@ -77,14 +77,15 @@ fn leaf(names: &[String], suffix: &str, view: View, channels: Vec<usize>) -> Nod
 }
 
 /// Adds layers above `nodes`, the leaves over `channels`, up to one root. A leaf joins the parent of its first channel.
-fn add_upper_layers(nodes: &mut Vec<NodeSpec>, channels: Range<usize>, view: View) {
+fn add_upper_layers(nodes: &mut Vec<NodeSpec>, channels: Range<usize>, view: View, group: usize) {
     let mut below: Vec<Vec<NodeId>> = vec![Vec::new(); channels.len()];
     for (id, leaf) in nodes.iter().enumerate() {
         below[leaf.channels[0] - channels.start].push(id);
     }
     for layer in 1.. {
-        let first = nodes.len();
-        for (number, members) in (channels.start..).zip(even_groups(&below, FAN_IN)) {
+        // A board that has a small group can then run the parent of its leaves too.
+        let (first, fan_in) = (nodes.len(), if layer == 1 { FAN_IN.min(group) } else { FAN_IN });
+        for (number, members) in (channels.start..).zip(even_groups(&below, fan_in)) {
             nodes.push(NodeSpec::parent(format!("layer{layer}/{number}"), members.concat(), view));
         }
         below = (first..nodes.len()).map(|id| vec![id]).collect();

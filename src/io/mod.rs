@@ -38,6 +38,8 @@ pub use columns::Columns;
 pub use error::Error;
 pub use options::Options;
 pub use reader::Reader;
+#[cfg(feature = "nats")]
+pub(crate) use {cell::time::Moment, source::Opened, source::Source};
 
 type Result<T> = std::result::Result<T, Error>;
 

@@ -2,7 +2,7 @@ use super::Decimal;
 use crate::Time;
 
 /// What the user knows about an input. Names match in any letter case.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub struct Options {
     /// The time column.

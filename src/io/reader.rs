@@ -84,7 +84,7 @@ impl Reader {
         }?))
     }
 
-    pub(super) fn of(Opened { columns, source, notes }: Opened) -> Self {
+    pub(crate) fn of(Opened { columns, source, notes }: Opened) -> Self {
         Self { columns, source, notes, failure: None, ended: false, room: 0, progress: None }
     }
 

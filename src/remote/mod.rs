@@ -17,6 +17,8 @@
 //! ```
 
 mod run;
+#[cfg(feature = "io")]
+mod sensors;
 mod transport;
 mod worker;
 

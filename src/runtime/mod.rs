@@ -4,12 +4,16 @@
 //! tokio (`live`), in the simulator and on remote workers. [`Sequential`] steps the same units in a plain loop. `observe`
 //! watches the ports for traces and recordings, and [`Replay`] runs a recording again.
 
+mod clock;
+mod holds;
 mod live;
 #[cfg(feature = "metrics")]
 mod metrics;
 mod network;
 mod observe;
 mod outcome;
+#[cfg_attr(not(feature = "nats"), allow(dead_code, unused_imports, reason = "the simulator only sends"))]
+pub(crate) mod packets;
 mod plan;
 mod protocol;
 mod replay;
@@ -25,6 +29,8 @@ pub use outcome::{Cause, Outcome};
 pub use replay::{Difference, Replay};
 pub use sequential::Sequential;
 
+pub(crate) use clock::release_time;
+pub(crate) use holds::Holds;
 #[cfg(feature = "nats")]
 pub(crate) use live::{Links, LocalTasks, Uplink, launch};
 pub(crate) use observe::{Environment, Observer, Timed};

@@ -227,6 +227,11 @@ impl Network {
 
     /// Checks everything once, and returns what is fixed during the run and the state that it starts from.
     pub(crate) fn prepare(&self) -> Result<(Arc<Plan>, Arc<Snapshot>)> {
+        self.plan().map(|(plan, start)| (Arc::new(plan), Arc::new(start)))
+    }
+
+    /// The same, before anything shares them.
+    pub(crate) fn plan(&self) -> Result<(Plan, Snapshot)> {
         self.config.validate()?;
         self.input.validate()?;
         let (mut config, saved) = (self.config.clone(), self.saved()?);
@@ -258,7 +263,7 @@ impl Network {
         (config.classify, start.config) = (config.classify || start.readout.classifies(), config.of_model());
         let mut plan = Plan::resume(config, input, &start, self.learners.clone())?;
         plan.files = self.files.clone();
-        Ok((Arc::new(plan), Arc::new(start)))
+        Ok((plan, start))
     }
 
     fn resumed(&self) -> Option<&PathBuf> {

@@ -2,22 +2,20 @@ use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use crate::trace::Capture;
-
+pub(crate) use super::clock::Nanos;
+use super::holds::Holds;
 use crate::config::{Config, Schedule};
 use crate::error::{Error, Result};
 use crate::graph::{Edge, Graph, Grid, NodeId, NodeSpec};
 use crate::kinds::{AlarmSettings, Scoring, Widths};
-use crate::model::{Node, Shape, Shared};
+use crate::model::{Node, Predictor, Shape, Shared};
 use crate::readout::Readout;
 use crate::store::{NodeRecord, SharedLayers, Snapshot};
 use crate::stream::{Channels, FrameError, Frames, NameIndex, StreamState, Time};
+use crate::trace::Capture;
 
 /// Replaces the learners of a node.
 pub(crate) type Learners = Arc<dyn Fn(&NodeSpec, &Shape, Node) -> Node + Send + Sync>;
-
-/// Nanoseconds on a run's clock.
-pub(crate) type Nanos = u64;
 
 /// The files that a run is asked to leave behind, and how else it is watched.
 #[derive(Clone, Debug, Default)]
@@ -63,6 +61,9 @@ pub(crate) struct Plan {
     pub shared: Vec<Shared>,
     pub shared_layers: SharedLayers,
     pub files: OutputFiles,
+    pub holds: Holds,
+    /// Whether any leaf needs the times of frames.
+    pub feeds_times: bool,
     column_by_name: NameIndex,
     /// The detail of all nodes before each id.
     offsets: Vec<Widths>,
@@ -99,6 +100,8 @@ impl Plan {
         let context = config.blueprint().context(graph.channels());
         let scored = if config.grid.is_some() { leaves.len() } else { context.iter().filter(|&&is| !is).count() };
         Self {
+            feeds_times: timed.contains(&true),
+            holds: Holds::default(),
             timed,
             leaves,
             alarm,
@@ -178,20 +181,28 @@ impl Plan {
         fed.then_some(self.source()).into_iter().chain(children.iter().copied())
     }
 
-    /// Under the free schedule, how long after a frame's time the task at `height` stops waiting for it.
-    pub fn patience(&self, height: usize) -> Option<Nanos> {
+    /// Under the free schedule, how long after a frame's time a task stops waiting for what is not held.
+    pub fn deadline(&self, address: NodeId) -> Option<Nanos> {
         let deadline = self.config.deadline.filter(|_| self.is_free())?;
+        let height = if address == self.collector() { self.graph.layers() } else { self.graph.layer(address) };
         Some(Time::from(deadline.saturating_mul(height as u32)).0 as Nanos)
     }
 
-    /// The layer of a node, or the one above all of them for the collector.
-    pub fn height(&self, address: NodeId) -> usize {
-        if address == self.collector() { self.graph.layers() } else { self.graph.layer(address) }
+    /// The same for anything.
+    pub fn patience(&self, address: NodeId) -> Option<Nanos> {
+        Some(self.deadline(address)?.saturating_add(self.holds.below(address)))
     }
 
-    /// Under the exact schedule, advice also keeps a child from running ahead, so it is sent even if it is not used.
-    pub fn sends_advice(&self) -> bool {
-        !self.is_free() || self.config.advice != Some(false)
+    /// Whether a node is sent advice. Under the exact schedule, advice also keeps it from running ahead, so it is sent
+    /// even if it is not used.
+    pub fn is_advised(&self, node: NodeId) -> bool {
+        let predicts = || self.learners.is_some() || self.graph.nodes()[node].model.transitions != Predictor::None;
+        !self.is_free() || self.config.advice != Some(false) && predicts()
+    }
+
+    /// The most frames in a node's batch. One that is held must leave before it fills the network's capacity.
+    pub fn longest_batch(&self, node: NodeId) -> usize {
+        if self.holds.own(node) > 0 { self.capacity().div_ceil(2) } else { self.batch }
     }
 
     /// Whether the nodes together outgrow a core's cache, so that each has left it by its next turn.

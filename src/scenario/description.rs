@@ -2,17 +2,20 @@ use std::collections::BTreeMap;
 use std::io;
 use std::path::Path;
 use std::str::FromStr;
+use std::sync::Arc;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
-use toml::Value;
+use toml::{Table, Value};
 
 use super::error::ScenarioError;
 use super::settings::{NetworkSettings, has_key, set};
 use super::tables::{Fault, Host, Link};
 use super::units::{Interval, Rate};
-use crate::graph::{Graph, Placement, PlacementError};
-use crate::{Config, Network, Schedule};
+use crate::graph::{NodeId, Placement};
+use crate::runtime::packets::{SILENCE, SNAPSHOT_PERIOD, allowed_silence};
+use crate::runtime::{Holds, Plan};
+use crate::{Config, Network, Schedule, Snapshot};
 
 /// Where a network's nodes run, what joins those hosts, and what goes wrong when.
 ///
@@ -45,10 +48,17 @@ pub(crate) struct Spec {
     deadline: Option<Interval>,
     lag: Option<usize>,
     pub top: Option<usize>,
+    pub deadband: Option<f64>,
     batch: Option<usize>,
     capacity: Option<usize>,
     /// How often nodes save the state that they restart from.
-    pub checkpoint: Option<Interval>,
+    checkpoint: Option<Interval>,
+    pub transport: Option<Transport>,
+    /// How long a worker may say nothing before it counts as gone.
+    silence: Option<Interval>,
+    /// Keys of the network's configuration. They move to [`Scenario::network`] once they are read.
+    #[serde(skip_serializing)]
+    network: Table,
     pub hosts: BTreeMap<String, Host>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub links: Vec<Link>,
@@ -56,11 +66,21 @@ pub(crate) struct Spec {
     pub faults: Vec<Fault>,
 }
 
+/// What carries messages between hosts, if they do not go bare.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Transport {
+    /// The packets of workers.
+    Nats,
+}
+
 impl FromStr for Scenario {
     type Err = ScenarioError;
 
     fn from_str(text: &str) -> Result<Self, ScenarioError> {
-        let scenario = Self { spec: toml::from_str(text).map_err(ScenarioError::syntax)?, ..Self::default() };
+        let mut spec: Spec = toml::from_str(text).map_err(ScenarioError::syntax)?;
+        let settings = std::mem::take(&mut spec.network).into_iter().map(|(key, value)| (key, Some(value)));
+        let scenario = Self { network: NetworkSettings(settings.collect()), spec };
         scenario.validate().map(|()| scenario)
     }
 }
@@ -79,7 +99,9 @@ impl Scenario {
         for (key, value) in settings {
             let refuse = |problem: String| ScenarioError::setting(key, problem);
             let value = (value != "none").then(|| value.parse().unwrap_or_else(|_| Value::from(value)));
-            if has_key::<Spec>(key) {
+            if let Some(key) = key.strip_prefix("network.") {
+                changed.network.0.push((key.into(), value));
+            } else if has_key::<Spec>(key) && key != "network" {
                 changed.spec = set(&mut root, key, value.as_ref(), false).map_err(refuse)?;
             } else if has_key::<Config>(key) {
                 changed.network.0.push((key.into(), value));
@@ -115,8 +137,41 @@ impl Scenario {
         Ok(self)
     }
 
+    /// Like [`Network::prepare`], with the scenario's settings, and with the host of each node and sensor.
+    pub(crate) fn prepare(&self, network: Network) -> Result<(Arc<Plan>, Arc<Snapshot>, Placement), ScenarioError> {
+        let (mut plan, start) = self.configure(network)?.plan()?;
+        let groups = self.spec.hosts.iter().map(|(name, host)| (name.as_str(), host.group()));
+        let placement = Placement::new(groups.collect(), &plan.graph, self.spec.transport.is_some())?;
+        if let Some((name, _)) = self.spec.hosts.iter().find(|(_, host)| host.hold.0 > 0) {
+            if !plan.is_free() {
+                return Err(ScenarioError::invalid(format!("hosts.{name}"), "hold needs schedule = \"free\""));
+            }
+            plan.holds = self.holds(&plan, &placement);
+        }
+        Ok((Arc::new(plan), Arc::new(start), placement))
+    }
+
+    /// A host holds only what leaves it, and a worker holds no readings.
+    fn holds(&self, plan: &Plan, placement: &Placement) -> Holds {
+        let hold = |from: usize, to: usize| {
+            self.spec.hosts.get(placement.group(from)).filter(|_| from != to).map_or(0, |host| host.hold.0)
+        };
+        let readings = |leaf: NodeId| {
+            let sensors = plan.graph.nodes()[leaf].channels.iter().filter_map(|&channel| placement.sensor(channel));
+            sensors
+                .filter(|_| self.spec.transport.is_none())
+                .map(|from| hold(from, placement.host(leaf)))
+                .max()
+                .unwrap_or(0)
+        };
+        let output = |node: NodeId| {
+            plan.above(node).map(|above| hold(placement.host(node), placement.host(above.node))).max().unwrap_or(0)
+        };
+        Holds::new(&plan.graph, readings, output)
+    }
+
     /// Writes the scenario's settings over a network's.
-    pub(crate) fn configure(&self, network: Network) -> Result<Network, ScenarioError> {
+    fn configure(&self, network: Network) -> Result<Network, ScenarioError> {
         self.validate()?;
         let spec = &self.spec;
         Ok(self.network.apply(network)?.configure(|config| {
@@ -124,26 +179,37 @@ impl Scenario {
             config.deadline = spec.deadline.map(|deadline| Duration::from_nanos(deadline.0)).or(config.deadline);
             config.lag = spec.lag.or(config.lag);
             config.top = spec.top.or(config.top);
+            config.deadband = spec.deadband.map(|deadband| deadband as f32).or(config.deadband);
             config.batch = spec.batch.or(config.batch);
             config.capacity = spec.capacity.or(config.capacity);
         }))
     }
 
-    /// Finds the host of each node and sensor of `graph`.
-    pub(crate) fn place(&self, graph: &Graph) -> Result<Placement, PlacementError> {
-        Placement::new(self.spec.hosts.iter().map(|(name, host)| (name.as_str(), host.group())).collect(), graph)
-    }
-
     /// Whether a host has `output = true`.
-    #[cfg(feature = "nats")]
     pub(crate) fn names_output(&self) -> bool {
         self.spec.hosts.values().any(|host| host.output)
     }
 
     /// How often nodes save the state that they restart from.
-    #[cfg(feature = "nats")]
     pub(crate) fn checkpoint_period(&self) -> Option<Duration> {
-        self.spec.checkpoint.map(|period| Duration::from_nanos(period.0))
+        self.spec
+            .checkpoint
+            .map(|period| Duration::from_nanos(period.0))
+            .or(self.spec.transport.map(|_| SNAPSHOT_PERIOD))
+    }
+
+    /// Its deadline, if it asks for the free schedule.
+    #[cfg(all(feature = "nats", feature = "io"))]
+    pub(crate) fn free_deadline(&self) -> Option<Duration> {
+        self.spec
+            .deadline
+            .filter(|_| self.spec.schedule == Some(Schedule::Free))
+            .map(|deadline| Duration::from_nanos(deadline.0))
+    }
+
+    /// How long a worker may be silent.
+    pub(crate) fn silence(&self) -> Duration {
+        self.spec.silence.map_or(SILENCE, |silence| allowed_silence(Duration::from_nanos(silence.0)))
     }
 
     fn to_toml(&self) -> Result<Value, ScenarioError> {

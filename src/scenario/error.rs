@@ -20,6 +20,15 @@ impl From<PlacementError> for ScenarioError {
     }
 }
 
+impl From<ScenarioError> for crate::Error {
+    fn from(error: ScenarioError) -> Self {
+        match error {
+            ScenarioError::Invalid(problem) => Self::Config(problem),
+            ScenarioError::Network(error) => error,
+        }
+    }
+}
+
 impl ScenarioError {
     pub(crate) fn invalid(place: impl Display, problem: impl Display) -> Self {
         Self::Invalid(format!("{place}: {problem}"))

@@ -11,6 +11,7 @@ pub use description::Scenario;
 pub use error::ScenarioError;
 pub use tables::{Fault, Host, Link};
 
+pub(crate) use description::Transport;
 pub(crate) use settings::NetworkSettings;
 pub(crate) use tables::{Distribution, Energy};
 pub(crate) use units::{Interval, Rate};

@@ -28,6 +28,8 @@ pub struct Host {
     pub(crate) offset: Offset,
     pub(crate) drift: Drift,
     pub(crate) energy: Option<Energy>,
+    /// How long it keeps what it has for other hosts, to send it together.
+    pub(crate) hold: Interval,
 }
 
 /// `[hosts.NAME.energy]`: what a host consumes, and what it has.
@@ -54,7 +56,7 @@ impl Host {
         if self.each.is_some() && self.count.is_some() {
             Some("give either each or count, not both")
         } else if !self.sensors.is_empty() && (self.count.is_some() || self.each == Some(Each::Node)) {
-            Some("sensors go with a single host or with each = \"channel\"")
+            Some("sensors go with a single host or with each = \"channel\" or \"group\"")
         } else if self.output && (self.count.is_some() || self.each.is_some()) {
             Some("the output goes with a single host")
         } else {

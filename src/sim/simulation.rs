@@ -63,19 +63,20 @@ impl Simulation {
     }
 
     fn run_network(&self, network: Network, scenario: &Scenario) -> Result<Run, ScenarioError> {
-        let (plan, start) = scenario.configure(network)?.prepare()?;
-        Ok(measure(scenario, engine::run(scenario, &plan, &start, &self.input)?))
+        let (plan, start, placement) = scenario.prepare(network)?;
+        Ok(measure(scenario, engine::run(scenario, &plan, &start, placement, &self.input)?))
     }
 
     /// Like [`run`](Self::run), with the findings that take further runs: the [`Quality`] of the answers and, where the
     /// exact schedule falls behind, the smallest lag that does not.
     ///
-    /// The reference for quality is the exact schedule at the same lag, without the scenario's `top`.
+    /// The reference for quality is the exact schedule at the same lag, without the scenario's `top` and `deadband`.
     pub fn assess(&mut self, scenario: &Scenario) -> Result<Run, ScenarioError> {
         let mut run = self.run(scenario)?;
         let (lag, answers) = (run.report.lag, Answer::all(&run.results));
         // Timing changes no result of the exact schedule, so such a run is its own reference.
-        if run.report.schedule == Schedule::Exact && run.report.stalled.is_none() && scenario.spec.top.is_none() {
+        let is_lossless = scenario.spec.top.is_none() && scenario.spec.deadband.is_none();
+        if run.report.schedule == Schedule::Exact && run.report.stalled.is_none() && is_lossless {
             self.reference = Some(((lag, scenario.network.clone()), answers.clone()));
         }
         let key = (lag, scenario.network.clone());

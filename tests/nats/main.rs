@@ -7,8 +7,11 @@ mod command;
 mod exact;
 mod failures;
 mod free;
+mod line;
 mod records;
 mod rig;
+mod sensors;
+mod slow;
 mod strangers;
 #[allow(dead_code)]
 #[path = "../runtime/support.rs"]

@@ -73,6 +73,11 @@ impl Rig {
         self.server = Some(server);
     }
 
+    /// See [`Process::says`].
+    pub fn server_says(&self, words: &str) -> String {
+        self.server.as_ref().unwrap().says(words)
+    }
+
     pub fn kill_server(&mut self) {
         self.server = None;
     }

@@ -3,6 +3,7 @@
 mod command;
 mod exact;
 mod free;
+mod holding;
 mod links;
 mod quality;
 mod radio;
@@ -10,3 +11,4 @@ mod routing;
 mod scenarios;
 mod support;
 mod timing;
+mod workers;

@@ -58,7 +58,13 @@ fn a_message_takes_a_path_with_the_fewest_links() {
             let (via, from, to) = (cell / HOSTS / HOSTS, cell / HOSTS % HOSTS, cell % HOSTS);
             distance[from][to] = distance[from][to].min(distance[from][via] + distance[via][to]);
         }
-        let (run, links) = (simulate(pair(), 1, &text), Some(distance[0][1]).filter(|&links| links < HOSTS as u64));
+        let links = Some(distance[0][1]).filter(|&links| links < HOSTS as u64);
+        let run = Simulation::new(pair(), [waves(1)]).run(&scenario(&text));
+        if links.is_none() && ["'h0'", "'h1'"].iter().all(|host| text.contains(host)) {
+            assert!(run.unwrap_err().to_string().contains("no route from h0 to h1"), "{text}");
+            continue;
+        }
+        let run = run.unwrap();
         assert_eq!(
             (run.latencies_ns[0], run.report.links[0].declared),
             (links.unwrap_or(0) * MS, links.is_some()),

@@ -3,7 +3,7 @@ use std::num::NonZeroUsize;
 use serde::{Deserialize, Serialize};
 
 use super::error::PlacementError;
-use super::selector::{Precision, select_channels, select_nodes, sole_channels};
+use super::selector::{Precision, channel_groups, select_channels, select_nodes, sole_owners};
 use crate::graph::dag::{Graph, NodeId};
 use crate::stream::name_key;
 
@@ -22,6 +22,8 @@ pub(crate) struct HostGroup<'a> {
 #[serde(rename_all = "lowercase")]
 pub(crate) enum Each {
     Channel,
+    /// The channels that the default network relates to one another.
+    Group,
     Node,
 }
 
@@ -44,9 +46,9 @@ impl Placement {
         &self.names
     }
 
-    /// The host that a node runs on.
-    pub fn host(&self, node: NodeId) -> usize {
-        self.nodes[node]
+    /// The host that a node runs on, or the output's for an address after the nodes.
+    pub fn host(&self, address: NodeId) -> usize {
+        self.nodes.get(address).copied().unwrap_or(self.output)
     }
 
     /// The host that measures one of the graph's channels, or `None` if each leaf gets it where that leaf is.
@@ -63,19 +65,19 @@ impl Placement {
         &self.groups[host]
     }
 
-    /// Without any `groups`, one host has everything.
-    pub fn new(groups: Vec<(&str, HostGroup<'_>)>, graph: &Graph) -> Result<Self, PlacementError> {
+    /// Without any `groups`, one host has everything. A sensor that no host claims is at the output if that `has_input`.
+    pub fn new(groups: Vec<(&str, HostGroup<'_>)>, graph: &Graph, has_input: bool) -> Result<Self, PlacementError> {
         let all = ["all".into()];
         let groups =
             if groups.is_empty() { vec![("local", HostGroup { nodes: &all, ..HostGroup::default() })] } else { groups };
         let nodes = place_nodes(&groups, graph)?;
-        let sensors = place_sensors(&groups, graph, &nodes)?;
         let mut output = Claim::default();
         (0..groups.len())
             .filter(|&group| groups[group].1.output)
             .for_each(|group| output.raise(group, Precision::Name));
         let output =
             output.settle(&groups, || "the output".into())?.map_or(nodes[graph.roots()[0]], |group| (group, 0));
+        let sensors = place_sensors(&groups, graph, &nodes, has_input.then_some(output))?;
 
         let single = (0..groups.len()).filter(|&group| groups[group].1.each.is_none()).map(|group| (group, 0));
         let mut slots: Vec<Slot> = nodes.iter().chain(sensors.iter().flatten()).copied().chain(single).collect();
@@ -86,7 +88,9 @@ impl Placement {
                 format!("{name}/{}", name_key(&graph.channels().names()[member]))
             }
             (name, HostGroup { each: Some(Each::Node), .. }) => format!("{name}/{}", graph.nodes()[member].name),
-            (name, HostGroup { count: Some(_), .. }) => format!("{name}/{member}"),
+            (name, HostGroup { count: Some(_), .. } | HostGroup { each: Some(Each::Group), .. }) => {
+                format!("{name}/{member}")
+            }
             (name, _) => name.into(),
         };
         let host = |slot: Slot| slots.partition_point(|&other| other < slot);
@@ -101,16 +105,22 @@ impl Placement {
 }
 
 fn place_nodes(groups: &[(&str, HostGroup<'_>)], graph: &Graph) -> Result<Vec<Slot>, PlacementError> {
-    let (sole, mut claims) = (sole_channels(graph), vec![Claim::default(); graph.nodes().len()]);
+    let (related, mut claims) = (channel_groups(graph), vec![Claim::default(); graph.nodes().len()]);
+    let (sole, sole_group) = (sole_owners(graph, Some), sole_owners(graph, |channel| *related.get(channel)?));
     for (group, (name, spec)) in groups.iter().enumerate() {
         let (place, by_channel) = (format!("hosts.{name}"), spec.each == Some(Each::Channel));
         if by_channel && graph.channels().names().is_empty() {
             let problem = "an image has no channels; use each = \"node\" or count".into();
             return Err(PlacementError::Invalid { place, problem });
         }
+        let by_group = spec.each == Some(Each::Group);
+        if by_group && (related.is_empty() || related.contains(&None)) {
+            let problem = "only the default network over named channels has groups; use each = \"channel\"".into();
+            return Err(PlacementError::Invalid { place, problem });
+        }
         for word in spec.nodes {
             let (precision, nodes) = select_nodes(graph, &place, word)?;
-            let fits = |&node: &NodeId| !by_channel || sole[node].is_some();
+            let fits = |&node: &NodeId| !(by_channel && sole[node].is_none() || by_group && sole_group[node].is_none());
             nodes.into_iter().filter(fits).for_each(|node| claims[node].raise(group, precision));
         }
     }
@@ -124,17 +134,19 @@ fn place_nodes(groups: &[(&str, HostGroup<'_>)], graph: &Graph) -> Result<Vec<Sl
     }
     let slot = |(node, (group, rank)): (NodeId, (usize, usize))| match groups[group].1 {
         HostGroup { each: Some(Each::Channel), .. } => (group, sole[node].unwrap_or(0)),
+        HostGroup { each: Some(Each::Group), .. } => (group, sole_group[node].unwrap_or(0)),
         HostGroup { each: Some(Each::Node), .. } => (group, node),
         HostGroup { count, .. } => (group, rank * count.map_or(1, usize::from).min(sizes[group]) / sizes[group]),
     };
     Ok(ranks.into_iter().enumerate().map(slot).collect())
 }
 
-/// A sensor that no host claims sits with the first leaf that reads nothing else.
+/// A sensor that no host claims sits at the `input`, or else with the first leaf that reads nothing else.
 fn place_sensors(
     groups: &[(&str, HostGroup<'_>)],
     graph: &Graph,
     nodes: &[Slot],
+    input: Option<Slot>,
 ) -> Result<Vec<Option<Slot>>, PlacementError> {
     let mut claims = vec![Claim::default(); graph.channels().count()];
     for (group, (name, spec)) in groups.iter().enumerate() {
@@ -143,12 +155,16 @@ fn place_sensors(
             channels.into_iter().for_each(|channel| claims[channel].raise(group, precision));
         }
     }
-    let mut slots = Vec::with_capacity(claims.len());
+    let (related, mut slots) = (channel_groups(graph), Vec::with_capacity(claims.len()));
     for (channel, claim) in claims.iter().enumerate() {
         let name =
             || graph.channels().names().get(channel).map_or("the camera".into(), |name| format!("sensor {name}"));
-        let slot = |group: usize| (group, if groups[group].1.each.is_some() { channel } else { 0 });
-        slots.push(claim.settle(groups, name)?.map(slot));
+        let slot = |group: usize| match groups[group].1.each {
+            Some(Each::Group) => (group, related[channel].unwrap_or(0)),
+            Some(_) => (group, channel),
+            None => (group, 0),
+        };
+        slots.push(claim.settle(groups, name)?.map(slot).or(input));
     }
     for (node, &slot) in graph.nodes().iter().zip(nodes) {
         if let [channel] = node.channels[..] {

@@ -4,6 +4,7 @@ use wildmatch::WildMatch;
 
 use super::error::PlacementError;
 use crate::graph::dag::{Graph, NodeId};
+use crate::kinds::View;
 use crate::stream::name_key;
 
 /// Where two hosts claim the same thing, the narrower claim wins.
@@ -69,11 +70,22 @@ pub(crate) fn matching_names<'a>(pattern: &str, names: impl Iterator<Item = &'a 
     (!found.is_empty()).then_some((precision, found))
 }
 
-/// For each node, the channel that it depends on, if there is only one.
-pub(crate) fn sole_channels(graph: &Graph) -> Vec<Option<usize>> {
+/// For each channel, the number of the first group that relates it to others.
+pub(crate) fn channel_groups(graph: &Graph) -> Vec<Option<usize>> {
+    let mut groups = vec![None; graph.channels().names().len()];
+    for (group, leaf) in graph.nodes().iter().filter(|node| node.view == View::RESIDUALS).enumerate() {
+        for &channel in &leaf.channels {
+            groups.get_mut(channel).map(|known| known.get_or_insert(group));
+        }
+    }
+    groups
+}
+
+/// For each node, the `owner` of the channels that it depends on, if they all have the same.
+pub(crate) fn sole_owners(graph: &Graph, owner: impl Fn(usize) -> Option<usize>) -> Vec<Option<usize>> {
     let mut sole: Vec<Option<usize>> = Vec::with_capacity(graph.nodes().len());
     for node in graph.nodes() {
-        let mut below = node.channels.iter().copied().map(Some).chain(node.children.iter().map(|&child| sole[child]));
+        let mut below = node.channels.iter().copied().map(&owner).chain(node.children.iter().map(|&child| sole[child]));
         let first = below.next().flatten();
         let only = first.filter(|_| below.all(|other| other == first));
         sole.push(only);

@@ -3,10 +3,9 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use async_nats::Subject;
 use tokio::sync::oneshot;
-use tokio::time::timeout;
 
+use super::progress::Progress;
 use crate::remote::transport::{
     ControlMessage, CounterReport, Endpoint, EndpointId, Envelope, Event, HostMap, OUTAGE_FACTOR, RELEASE, RUN, Routes,
     Server, Setup, Signal, TICK, host_subject,
@@ -28,7 +27,7 @@ enum WorkerState {
 
 struct WorkerSlot {
     host: usize,
-    subject: Subject,
+    subject: String,
     state: WorkerState,
 }
 
@@ -43,6 +42,7 @@ pub struct Coordinator {
     template: Snapshot,
     silence: Duration,
     running: bool,
+    progress: Progress,
 }
 
 impl Coordinator {
@@ -66,6 +66,7 @@ impl Coordinator {
         saved.resize(plan.collector(), None);
 
         let mut endpoint = Endpoint::open(server, Envelope { run, sender: run, host: RUN }).await?;
+        endpoint.set_patience(silence, plan.config.deadline);
         endpoint.routes = Some(Routes {
             links: Arc::clone(&links),
             uplink,
@@ -75,7 +76,17 @@ impl Coordinator {
             feeds,
             saved,
         });
-        Ok(Self { endpoint, links, observer, host_map, slots, template, silence, running: false })
+        Ok(Self {
+            endpoint,
+            links,
+            observer,
+            host_map,
+            slots,
+            template,
+            silence,
+            running: false,
+            progress: Progress::default(),
+        })
     }
 
     /// Returns once every worker's nodes are running.
@@ -133,14 +144,8 @@ impl Coordinator {
         self.count(CounterReport::default());
     }
 
-    /// A worker that misses this leaves by itself, later.
     pub async fn release_workers(&mut self) {
-        for id in (1..=self.slots.len()).filter_map(|host| self.endpoint.id(host)).collect::<Vec<_>>() {
-            self.endpoint.signal(id.subject(), self.endpoint.me, Signal::Bye);
-        }
-        if self.endpoint.flush().await.is_ok() && self.endpoint.server.is_connected() {
-            let _ = timeout(self.silence, self.endpoint.server.client.flush()).await;
-        }
+        self.endpoint.say_bye(self.silence).await;
     }
 
     fn any(&self, state: WorkerState) -> bool {
@@ -165,13 +170,15 @@ impl Coordinator {
 
     fn tick(&mut self) -> Result<()> {
         self.count(CounterReport::default());
+        self.report_waiting();
         let Self { endpoint, silence, .. } = self;
         let tolerates_failures = self.running && self.links.shared.plan.is_free();
         if !tolerates_failures && endpoint.outage > silence.saturating_mul(OUTAGE_FACTOR) {
             return Err(endpoint.server.error(format_args!("out of reach for {} s", endpoint.outage.as_secs())));
         }
         for WorkerSlot { host, subject, state } in &mut self.slots {
-            if endpoint.silence(*host) > *silence && *state != WorkerState::Vacant {
+            let is_silent = *state != WorkerState::Vacant && endpoint.silence(*host) > *silence;
+            if is_silent && (tolerates_failures || endpoint.silence(*host) > endpoint.server.time_to_blame(*silence)) {
                 let error = Error::Silent { host: endpoint.name(*host) };
                 tolerates_failures.then(|| endpoint.server.log(&error)).ok_or(error)?;
                 *state = WorkerState::Vacant;
@@ -181,6 +188,20 @@ impl Coordinator {
             }
         }
         Ok(())
+    }
+
+    /// Says so when nothing has come of the workers for long, with what is known of the cause.
+    fn report_waiting(&mut self) {
+        let counters = self.links.shared.counters.read();
+        let is_waiting = if self.running { counters.frames > counters.results } else { !self.any(WorkerState::Vacant) };
+        let Some(waited) = self.progress.tick(counters.results, is_waiting) else { return };
+        let backlogs = (1..=self.slots.len()).map(|host| (self.endpoint.backlog(host), host));
+        let cause = match backlogs.max() {
+            _ if !self.endpoint.outage.is_zero() => "the server is out of reach".into(),
+            Some((bytes @ 1.., host)) => format!("{bytes} bytes wait for the link to {}", self.endpoint.name(host)),
+            _ => "all is sent, so a worker's nodes or its link are slow".into(),
+        };
+        self.endpoint.server.log(format_args!("no result for {} s: {cause}", waited.as_secs()));
     }
 
     /// The first worker to answer for a host gets its slot, and any other is released.
@@ -223,6 +244,7 @@ impl Coordinator {
             input: plan.input.clone(),
             start: Snapshot { nodes: saved.iter().enumerate().map(part).collect(), ..self.template.clone() },
             host_map: self.host_map.clone(),
+            holds: plan.holds.clone(),
             has_learners: plan.learners.is_some(),
             rejoins: self.running,
             silence: self.silence,
@@ -255,6 +277,7 @@ impl Coordinator {
             ControlMessage::Message
             | ControlMessage::Setup(_)
             | ControlMessage::AddPeer(..)
+            | ControlMessage::Sensors(_)
             | ControlMessage::Finish => {}
         }
         Ok(())

@@ -4,15 +4,12 @@ use std::time::Duration;
 use tokio::sync::oneshot;
 
 use super::coordinator::Coordinator;
-use crate::graph::Graph;
+use crate::graph::{Graph, Placement};
 use crate::remote::transport::{HostMap, RUN, SILENCE, Server};
+use crate::runtime::packets::allowed_silence;
 use crate::runtime::{Actor, Environment, LocalTasks, Observer, launch};
-use crate::scenario::Scenario;
+use crate::scenario::{Scenario, Transport};
 use crate::{Control, Error, Input, Network, Output, Result};
-
-const SNAPSHOT_PERIOD: Duration = Duration::from_secs(60);
-const SHORTEST_SILENCE: Duration = Duration::from_secs(1);
-const LONGEST_SILENCE: Duration = Duration::from_secs(24 * 3600);
 
 /// Starts a network on the [`Worker`](crate::remote::Worker)s that a scenario names.
 ///
@@ -27,9 +24,10 @@ pub struct Deployment {
 }
 
 impl Deployment {
-    /// A deployment that waits 10 s for its workers and tolerates 5 s of silence.
-    pub fn new(server: Server, scenario: Scenario) -> Self {
-        Self { server, scenario, wait: 2 * SILENCE, silence: SILENCE }
+    /// A deployment that waits 10 s for its workers and tolerates the scenario's `silence`, which is 5 s by default.
+    pub fn new(server: Server, mut scenario: Scenario) -> Self {
+        scenario.spec.transport = Some(Transport::Nats);
+        Self { server, wait: 2 * SILENCE, silence: scenario.silence(), scenario }
     }
 
     /// How long to wait at the start until every host has a worker.
@@ -40,17 +38,26 @@ impl Deployment {
     /// How long a worker may be silent, from 1 s to a day. Then the exact schedule fails, and the free one looks for a new
     /// worker. The exact schedule tolerates six times as long without a server.
     pub fn silence(self, silence: Duration) -> Self {
-        Self { silence: silence.clamp(SHORTEST_SILENCE, LONGEST_SILENCE), ..self }
+        Self { silence: allowed_silence(silence), ..self }
+    }
+
+    /// Reads the [inputs of the workers](crate::remote::Worker::input) whose hosts have `sensors`, as one.
+    ///
+    /// Rows of the same time are joined, or of the same position if there are no times. Under the scenario's free schedule,
+    /// a host that is a deadline behind the others leaves blank cells.
+    #[cfg(feature = "io")]
+    pub async fn sensors(&self) -> Result<crate::io::Reader> {
+        crate::remote::sensors::gather(self.server.clone(), self.scenario.clone(), self.wait, self.silence).await
     }
 
     /// Returns the handles of [`Network::spawn`] once every node is running.
     pub async fn spawn(self, network: Network) -> Result<(Input, Output, Control)> {
-        let network = self.scenario.configure(network).map_err(|error| Error::Config(error.to_string()))?;
-        let (plan, start) = network.prepare()?;
+        let checkpoints = network.checkpoints.clone();
+        let (plan, start, placement) = self.scenario.prepare(network)?;
         if plan.is_free() && plan.files.recording.is_some() {
             return Err(Error::Config("on several machines, only the exact schedule can be recorded".into()));
         }
-        let host_map = map_hosts(&self.scenario, &plan.graph)?;
+        let host_map = map_hosts(&self.scenario, &placement, &plan.graph);
         let is_here = |address: usize| host_map.hosts[address] == RUN;
         let (local, uplink) = LocalTasks::new(&plan, is_here, |id| Actor::new(&plan, id, &start))?;
         let uplink = uplink.ok_or_else(|| Error::Config("the scenario places no node on a worker".into()))?;
@@ -71,20 +78,16 @@ impl Deployment {
             drop(stop);
             let _ = coordinator.await;
         };
-        let (handles, _) = launch(local, observer, start, network.checkpoints, cleanup)?;
-        if plan.is_free() {
-            tokio::spawn(take_snapshots(
-                handles.2.clone(),
-                self.scenario.checkpoint_period().unwrap_or(SNAPSHOT_PERIOD),
-            ));
+        let (handles, _) = launch(local, observer, start, checkpoints, cleanup)?;
+        if let Some(period) = self.scenario.checkpoint_period().filter(|_| plan.is_free()) {
+            tokio::spawn(take_snapshots(handles.2.clone(), period));
         }
         Ok(handles)
     }
 }
 
 /// Numbers the hosts that have nodes, with the run's own first.
-fn map_hosts(scenario: &Scenario, graph: &Graph) -> Result<HostMap> {
-    let placement = scenario.place(graph).map_err(|error| Error::Config(error.to_string()))?;
+fn map_hosts(scenario: &Scenario, placement: &Placement, graph: &Graph) -> HostMap {
     let (mut names, mut numbers) = (vec!["run".to_string()], vec![None; placement.hosts().len()]);
     if scenario.names_output() {
         (names[RUN], numbers[placement.output()]) = (placement.hosts()[placement.output()].clone(), Some(RUN));
@@ -96,7 +99,7 @@ fn map_hosts(scenario: &Scenario, graph: &Graph) -> Result<HostMap> {
         })
     };
     let hosts = (0..graph.nodes().len()).map(|node| number(placement.host(node))).chain([RUN]).collect();
-    Ok(HostMap { names, hosts })
+    HostMap { names, hosts }
 }
 
 /// A worker that comes back starts from the last snapshot.

@@ -2,5 +2,6 @@
 
 mod coordinator;
 mod deployment;
+mod progress;
 
 pub use deployment::Deployment;

@@ -2,18 +2,14 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::packet::EndpointId;
-use crate::runtime::{Learners, Nanos, Plan};
+use crate::runtime::packets::EndpointId;
+use crate::runtime::{Holds, Learners, Nanos, Plan};
 use crate::stream::Channels;
 use crate::trace::Event;
 use crate::{Config, Error, Result, Snapshot};
 
 /// The run's own number among the hosts. Workers count from 1.
 pub const RUN: usize = 0;
-/// How long a worker may be silent by default.
-pub const SILENCE: Duration = Duration::from_secs(5);
-/// The server may be unreachable for this many times the allowed silence.
-pub const OUTAGE_FACTOR: u32 = 6;
 
 /// One item of a payload.
 #[derive(Serialize, Deserialize)]
@@ -40,6 +36,37 @@ pub enum ControlMessage {
     Failed(String),
     /// To the run: nothing follows.
     Finished,
+
+    Sensors(SensorMessage),
+}
+
+/// Between a worker that has an input and the run that reads it.
+#[derive(Serialize, Deserialize)]
+pub enum SensorMessage {
+    /// To the run, first of all.
+    Offer(Offer),
+    /// To the worker: the positions of the channels to send, and the silence that is allowed.
+    Select(Vec<usize>, Duration),
+    /// To the worker: there is room for this many more rows.
+    Demand(u32),
+    Rows(Vec<Row>),
+}
+
+/// The columns of a worker's input.
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub struct Offer {
+    pub host: String,
+    pub channels: Vec<String>,
+    pub time: Option<String>,
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Row {
+    /// In nanoseconds, with the offset from UTC in seconds.
+    pub time: Option<(i64, i32)>,
+    /// The time as the input wrote it.
+    pub stamp: String,
+    pub values: Vec<f64>,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -84,6 +111,7 @@ pub struct Setup {
     /// With the state of this worker's nodes alone.
     pub start: Snapshot,
     pub host_map: HostMap,
+    pub holds: Holds,
     pub has_learners: bool,
     /// Whether the rest of the network has been running.
     pub rejoins: bool,
@@ -104,6 +132,8 @@ impl Setup {
             return Err(Error::Config("the run has learners of its own, and this worker was given none".into()));
         }
         let learners = learners.filter(|_| self.has_learners);
-        Plan::resume(self.config.clone(), self.input.clone(), start, learners)
+        let mut plan = Plan::resume(self.config.clone(), self.input.clone(), start, learners)?;
+        plan.holds.clone_from(&self.holds);
+        Ok(plan)
     }
 }

@@ -12,17 +12,16 @@ use tokio::sync::watch;
 use tokio::time::{Interval, MissedTickBehavior, interval, timeout};
 
 use super::control::{ControlMessage, CounterReport};
-use super::link::{Lane, MAX_PAYLOAD, Oversized, PacketLink};
-use super::packet::{EndpointId, Envelope, MAX_OVERHEAD, Rejection, Signal, pack, unpack};
 use super::routes::Routes;
 use super::server::Server;
 use crate::Error;
 use crate::graph::NodeId;
 use crate::runtime::Message;
+use crate::runtime::packets::{
+    EndpointId, Envelope, Lane, MAX_OVERHEAD, MAX_PAYLOAD, Oversized, PacketLink, Rejection, Signal, TICK, pack, unpack,
+};
 use crate::runtime::wire::Malformed;
 
-/// The time between heartbeats. Silence is counted in these, so a process that was itself suspended sees no silence.
-pub const TICK: Duration = Duration::from_millis(200);
 /// The most packets or messages taken in before those that are ready go out.
 const BURST: usize = 1024;
 
@@ -48,6 +47,8 @@ pub struct Endpoint {
     pub report: CounterReport,
     /// How long the server has been out of reach.
     pub outage: Duration,
+    /// The silence that is allowed and the deadline of the schedule, once they are known.
+    patience: Option<(Duration, Option<Duration>)>,
     peers: BTreeMap<usize, Peer>,
     packets: Subscriber,
     ticks: Interval,
@@ -71,13 +72,38 @@ impl Endpoint {
         let (ticked, watcher) = watch::channel(Vec::new());
         server.thread.spawn(send_busy_signals(server.client.clone(), pack(me, Signal::Busy, &[]), watcher));
         let (report, outage, peers, events, unsent) = Default::default();
-        Ok(Self { server, me, routes: None, report, outage, peers, packets, ticks, ticked, events, unsent })
+        Ok(Self {
+            server,
+            me,
+            routes: None,
+            report,
+            outage,
+            patience: None,
+            peers,
+            packets,
+            ticks,
+            ticked,
+            events,
+            unsent,
+        })
     }
 
     /// Starts a link to `host`, in place of any that there was.
     pub fn add_peer(&mut self, host: usize, id: EndpointId) {
-        let link = PacketLink::new(self.server.client.max_payload().saturating_sub(MAX_OVERHEAD));
-        self.peers.insert(host, Peer { id, subject: id.subject(), link, silence: Duration::ZERO });
+        let mut link = PacketLink::new(self.server.client.max_payload().saturating_sub(MAX_OVERHEAD));
+        self.patience.inspect(|&(silence, deadline)| link.set_patience(silence, deadline));
+        self.peers.insert(host, Peer { id, subject: id.subject().into(), link, silence: Duration::ZERO });
+    }
+
+    /// See [`PacketLink::set_patience`].
+    pub fn set_patience(&mut self, silence: Duration, deadline: Option<Duration>) {
+        self.patience = Some((silence, deadline));
+        self.peers.values_mut().for_each(|peer| peer.link.set_patience(silence, deadline));
+    }
+
+    /// The bytes that wait to be sent to a host.
+    pub fn backlog(&self, host: usize) -> usize {
+        self.peers.get(&host).map_or(0, |peer| peer.link.backlog())
     }
 
     pub fn id(&self, host: usize) -> Option<EndpointId> {
@@ -106,8 +132,17 @@ impl Endpoint {
         }
     }
 
-    pub fn signal(&mut self, subject: Subject, envelope: Envelope, signal: Signal) {
-        self.unsent.push_back((subject, pack(envelope, signal, &[])));
+    pub fn signal(&mut self, subject: String, envelope: Envelope, signal: Signal) {
+        self.unsent.push_back((subject.into(), pack(envelope, signal, &[])));
+    }
+
+    /// Sends all peers away, and waits up to a `limit` for the server to have that. One that misses it leaves by itself, later.
+    pub async fn say_bye(&mut self, limit: Duration) {
+        let bye = pack(self.me, Signal::Bye, &[]);
+        self.unsent.extend(self.peers.values().map(|peer| (peer.subject.clone(), bye.clone())));
+        if self.flush().await.is_ok() && self.server.is_connected() {
+            let _ = timeout(limit, self.server.client.flush()).await;
+        }
     }
 
     /// Carries messages both ways until there is an event. It is cancel-safe, and fails only if the server is unusable.
@@ -146,7 +181,7 @@ impl Endpoint {
     }
 
     /// What a client without a server would queue is stale by the time it is sent, so it counts as lost instead.
-    pub async fn flush(&mut self) -> Result<(), Error> {
+    async fn flush(&mut self) -> Result<(), Error> {
         for Peer { link, subject, .. } in self.peers.values_mut() {
             while let Some((header, fragment)) = link.transmit() {
                 self.unsent.push_back((subject.clone(), pack(self.me, Signal::Link(header), &fragment)));
@@ -169,7 +204,7 @@ impl Endpoint {
     fn tick(&mut self) {
         self.outage = if self.server.is_connected() { Duration::ZERO } else { self.outage + TICK };
         for peer in self.peers.values_mut() {
-            peer.link.heartbeat();
+            peer.link.tick();
             peer.silence = if self.outage.is_zero() { peer.silence + TICK } else { Duration::ZERO };
         }
         self.ticked.send_replace(self.peers.values().map(|peer| peer.subject.clone()).collect());

@@ -1,18 +1,25 @@
 //! Carries messages between processes over NATS.
 //!
-//! A `packet` is one NATS message, and a `link` carries payloads of any size in packets. An `endpoint` holds the links of one
-//! process, and `routes` joins them to its tasks. The run and its workers manage each other with `control` messages.
+//! An `endpoint` holds the links of one process, and `routes` joins them to its tasks. The run and its workers manage each
+//! other with `control` messages.
 
 mod control;
 mod endpoint;
-mod link;
-mod packet;
 mod routes;
 mod server;
+mod subjects;
 
 pub use server::{Server, options_from_env};
 
-pub(super) use control::{ControlMessage, CounterReport, HostMap, OUTAGE_FACTOR, RUN, SILENCE, Setup};
-pub(super) use endpoint::{Endpoint, Event, TICK};
-pub(super) use packet::{EndpointId, Envelope, RELEASE, Rejection, Signal, host_subject, pack, unpack};
+pub(super) use control::{ControlMessage, CounterReport, HostMap, RUN, Setup};
+#[cfg(feature = "io")]
+pub(super) use control::{Offer, Row, SensorMessage};
+pub(super) use endpoint::{Endpoint, Event};
 pub(super) use routes::Routes;
+pub(super) use subjects::host_subject;
+#[cfg(feature = "io")]
+pub(super) use subjects::sensors_subject;
+
+pub(super) use crate::runtime::packets::{
+    EndpointId, Envelope, OUTAGE_FACTOR, RELEASE, Rejection, SILENCE, Signal, TICK, pack, unpack,
+};

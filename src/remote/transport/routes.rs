@@ -3,8 +3,8 @@ use std::sync::Arc;
 use tokio::sync::mpsc;
 
 use super::control::{HostMap, RUN};
-use super::link::Lane;
 use crate::graph::NodeId;
+use crate::runtime::packets::Lane;
 use crate::runtime::wire;
 use crate::runtime::wire::{ColumnSubset, Malformed, Received};
 use crate::runtime::{Batch, Links, Message, Uplink};
@@ -28,13 +28,7 @@ impl Routes {
     /// Calls `post` for each host that the message is for, with its lane and a function that encodes it.
     pub fn send(&self, to: NodeId, message: &Message, mut post: impl FnMut(usize, Lane, &dyn Fn(&mut Vec<u8>))) {
         let plan = &self.links.shared.plan;
-        let is_followed = match message {
-            // No later batch repeats the end, and a node that missed it would not save.
-            Message::Up(_, batch) => !batch.mode.ended,
-            Message::Down(..) => true,
-            Message::Saved(_) | Message::Failed(_) => false,
-        };
-        let lane = if plan.is_free() && is_followed { Lane::BestEffort } else { Lane::Reliable };
+        let lane = Lane::of(plan, message);
         match message {
             Message::Up(_, batch) if to == plan.source() => {
                 for (host, columns) in &self.feeds {

@@ -3,7 +3,7 @@ use std::fmt::Display;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
-use async_nats::{Client, ConnectErrorKind, ConnectOptions, Event, ServerAddr, Subject, Subscriber};
+use async_nats::{Client, ConnectErrorKind, ConnectOptions, Event, ServerAddr, Subscriber};
 use tokio::runtime::{Builder, Handle};
 use tokio::sync::oneshot;
 
@@ -13,6 +13,9 @@ use crate::{Error, Result};
 const RECONNECT_DELAY: Duration = Duration::from_millis(250);
 /// The client gives up on a server at the third unanswered ping, which must be before a worker is blamed for the silence.
 const PING_INTERVAL: Duration = Duration::from_secs(1);
+/// How long a client may take to leave a server that hangs: three pings and part of a fourth, then one attempt that times out
+/// on the same server, and a margin for the next.
+const FAILOVER: Duration = Duration::from_secs(4 + 5 + 3);
 
 /// A connection to NATS, which comes back by itself when it breaks. Its clones share it.
 ///
@@ -91,7 +94,13 @@ impl Server {
         self.client.connection_state() == async_nats::connection::State::Connected
     }
 
-    pub(crate) async fn subscribe(&self, subject: Subject) -> Result<Subscriber> {
+    /// How long a worker may be silent before the fault must be its own. In a cluster, only its server may hang.
+    pub(crate) fn time_to_blame(&self, silence: Duration) -> Duration {
+        let is_cluster = self.address.contains(',') || self.client.server_info().connect_urls.len() > 1;
+        silence + if is_cluster { FAILOVER } else { Duration::ZERO }
+    }
+
+    pub(crate) async fn subscribe(&self, subject: String) -> Result<Subscriber> {
         self.client.subscribe(subject).await.map_err(|error| self.error(error))
     }
 }

@@ -32,12 +32,14 @@ pub struct Worker {
     server: Server,
     host: String,
     learners: Option<Learners>,
+    /// Sends its input to runs, or never ends if it has none.
+    input: Pin<Box<dyn Future<Output = Result<Infallible>> + Send>>,
 }
 
 impl Worker {
     /// A worker for the host of that name.
     pub fn new(server: Server, host: impl Into<String>) -> Self {
-        Self { server, host: host.into(), learners: None }
+        Self { server, host: host.into(), learners: None, input: Box::pin(std::future::pending()) }
     }
 
     /// Code is not sent to workers, so for a run with [`Network::learners`](crate::Network::learners)
@@ -46,9 +48,26 @@ impl Worker {
         Self { learners: Some(Arc::new(replace)), ..self }
     }
 
+    /// Gives it the sensors of its host, for a run that reads [`Deployment::sensors`](crate::remote::Deployment::sensors).
+    /// One run at a time gets the rows that no earlier one has taken.
+    #[cfg(feature = "io")]
+    pub fn input(self, reader: crate::io::Reader) -> Self {
+        Self {
+            input: Box::pin(crate::remote::sensors::send_input(self.server.clone(), self.host.clone(), reader)),
+            ..self
+        }
+    }
+
     /// Serves runs on the present tokio runtime, until the future is dropped.
     pub async fn serve(self) -> Result<Infallible> {
-        let Self { server, host, learners } = self;
+        let Self { server, host, learners, input } = self;
+        tokio::select! {
+            failure = input => failure,
+            failure = Self::run_nodes(server, host, learners) => failure,
+        }
+    }
+
+    async fn run_nodes(server: Server, host: String, learners: Option<Learners>) -> Result<Infallible> {
         let mut invitations = server.subscribe(host_subject(&host)?).await?;
         let (mut sessions, mut runs, mut rejected) = (JoinSet::new(), HashMap::new(), 0_u64);
         server.log(format_args!("host {host} is waiting for runs"));

@@ -12,11 +12,12 @@ use crate::remote::transport::{
     ControlMessage, CounterReport, Endpoint, Envelope, Event, HostMap, OUTAGE_FACTOR, RUN, Routes, SILENCE, Server,
     Setup, Signal,
 };
+use crate::runtime::packets::PING_TICKS;
 use crate::runtime::wire::ColumnSubset;
 use crate::runtime::{Actor, Learners, LocalTasks, Observer, Uplink};
 use crate::{Counters, Error, trace};
 
-/// The clock is set from the best of this many round trips before the nodes start, and then once in this many ticks.
+/// The clock is set from the best of this many round trips before the nodes start.
 const SAMPLES: u32 = 8;
 
 /// Why a session is over.
@@ -135,7 +136,8 @@ impl Session {
                 return Err(if self.finishing { "it has ended" } else { "it has no more use for this worker" }.into());
             }
             Event::ControlMessage(RUN, ControlMessage::Setup(setup)) => {
-                (self.silence, self.setup) = (setup.silence, Some(setup))
+                self.endpoint.set_patience(setup.silence, setup.config.deadline);
+                (self.silence, self.setup) = (self.endpoint.server.time_to_blame(setup.silence), Some(setup))
             }
             Event::ControlMessage(RUN, ControlMessage::AddPeer(host, id)) if host != RUN => {
                 self.endpoint.add_peer(host, id)
@@ -152,7 +154,7 @@ impl Session {
         if self.endpoint.silence(RUN) > self.silence.saturating_mul(2 * OUTAGE_FACTOR) {
             return Err("it has fallen silent".into());
         }
-        if self.clock.samples < SAMPLES || self.ticks.is_multiple_of(SAMPLES) {
+        if self.clock.samples < SAMPLES || self.ticks.is_multiple_of(PING_TICKS) {
             self.ping();
         }
         self.ticks = self.ticks.wrapping_add(1);

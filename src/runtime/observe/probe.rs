@@ -204,7 +204,7 @@ impl Probe {
         let address = self.task as NodeId;
         for input in (0..inputs.ports()).filter(|&input| inputs.entry(input, 0).is_none()) {
             let plan = &self.sinks.plan;
-            let deadline = inputs.stamp(0).saturating_add(plan.patience(plan.height(address)).unwrap_or(0));
+            let deadline = inputs.stamp(0).saturating_add(plan.patience(address).unwrap_or(0));
             let missed =
                 Kind::Missed { child: self.sender(input as u32), overdue: port.now().saturating_sub(deadline) };
             self.push(self.time, inputs.frame(), count, missed);

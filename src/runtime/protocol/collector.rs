@@ -63,11 +63,7 @@ impl Collector {
     pub fn new(plan: &Arc<Plan>, start: &Arc<Snapshot>) -> Self {
         Self {
             builder: ResultBuilder::new(plan, start),
-            inputs: InputQueues::new(
-                plan.below(plan.collector()).count(),
-                start.rows(),
-                plan.patience(plan.graph.layers()),
-            ),
+            inputs: InputQueues::new(plan, plan.collector(), start.rows()),
             mode: Mode::default(),
             commands: VecDeque::new(),
             pending: PendingSnapshots::new(plan, start),

@@ -2,7 +2,9 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 
 use super::message::{Batch, Entry, Mode};
-use crate::runtime::plan::Nanos;
+use crate::graph::NodeId;
+use crate::kinds::TUNING;
+use crate::runtime::plan::{Nanos, Plan};
 
 /// Lines up the batches from a task's ports, and says what to do next.
 ///
@@ -13,6 +15,11 @@ pub(crate) struct InputQueues {
     frame: u64,
     epoch: u64,
     patience: Option<Nanos>,
+    /// How much longer it waits because hosts below hold their messages, but for the frames before `urgent_until`.
+    hold: Nanos,
+    urgent_until: u64,
+    /// The ratio above which a finding may raise an alarm.
+    alarming: f32,
     /// The ports that hold no batch. With `waiting`, it spares a task with thousands of ports a scan for each message.
     silent: usize,
     /// The frame and epoch that wait for a silent port, and their deadline.
@@ -46,10 +53,12 @@ pub(crate) enum Arrival {
 }
 
 impl InputQueues {
-    pub fn new(ports: usize, frame: u64, patience: Option<Nanos>) -> Self {
-        let silent = ports;
-        let ports = (0..ports).map(|_| PortQueue { queue: VecDeque::new(), reached: (frame, 0) }).collect();
-        Self { ports, frame, epoch: 0, patience, silent, waiting: None }
+    pub fn new(plan: &Plan, address: NodeId, frame: u64) -> Self {
+        let (silent, patience, hold) = (plan.below(address).count(), plan.deadline(address), plan.holds.below(address));
+        let ports = (0..silent).map(|_| PortQueue { queue: VecDeque::new(), reached: (frame, 0) }).collect();
+        // An alarm that waits for a fault to last can come of any finding that keeps its incident open.
+        let alarming = if plan.alarm.min_duration > 1 { TUNING.release } else { 1.0 };
+        Self { ports, frame, epoch: 0, patience, hold, urgent_until: 0, alarming, silent, waiting: None }
     }
 
     /// The frame that is next to be computed.
@@ -74,6 +83,11 @@ impl InputQueues {
         if batch.end() > self.frame || batch.mode.epoch > self.epoch {
             self.silent -= usize::from(input.queue.is_empty());
             self.waiting.take_if(|(position, _)| (batch.first.max(self.frame), batch.mode.epoch) < *position);
+            if self.hold > 0
+                && let Some(frame) = batch.last_alarming(self.alarming)
+            {
+                (self.urgent_until, self.waiting) = (self.urgent_until.max(frame + 1), None);
+            }
             input.queue.push_back(batch);
         }
         if late == 0 { Arrival::InTime } else { Arrival::Late(late as usize) }
@@ -95,7 +109,8 @@ impl InputQueues {
         let (frame, mode) = (earliest.first.max(self.frame), earliest.mode);
         let stamp =
             if mode.epoch > self.epoch { earliest.opened } else { earliest.stamp((frame - earliest.first) as usize) };
-        let deadline = self.patience.filter(|_| silent).map(|patience| stamp.saturating_add(patience));
+        let held_until = stamp.saturating_add(if frame < self.urgent_until { 0 } else { self.hold });
+        let deadline = self.patience.filter(|_| silent).map(|patience| held_until.saturating_add(patience));
         self.waiting = deadline.filter(|&deadline| now() < deadline).map(|deadline| ((frame, mode.epoch), deadline));
         if self.waiting.is_some() {
             return Next::Wait(deadline);

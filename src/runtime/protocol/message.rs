@@ -119,6 +119,12 @@ impl Batch {
         self.feed.as_ref().is_some_and(|feed| !feed.lost.is_empty())
     }
 
+    /// The last frame with a finding that could raise an alarm, which is one whose ratio is above a `threshold`.
+    pub fn last_alarming(&self, threshold: f32) -> Option<u64> {
+        let found = self.output.findings.iter().rfind(|found| found.ratio > threshold)?;
+        Some(self.first + u64::from(found.frame))
+    }
+
     /// Empties the batch and keeps its buffers.
     pub fn reopen(&mut self, first: u64, mode: Mode, opened: Nanos) {
         (self.first, self.len, self.mode, self.opened) = (first, 0, mode, opened);

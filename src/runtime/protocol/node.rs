@@ -11,7 +11,9 @@ use super::port::{Note, Port};
 use super::unit::Unit;
 use crate::error::{Error, Result};
 use crate::graph::NodeId;
+use crate::kinds::{NodeOutput, TUNING};
 use crate::model::State;
+use crate::runtime::clock::release_time;
 use crate::runtime::plan::{Nanos, Plan};
 use crate::store::{NodeRecord, Snapshot};
 
@@ -31,15 +33,18 @@ pub(crate) async fn run_node(mut actor: Box<Actor>, mut port: impl Port) {
             actor.accept(message, &mut port);
         }
         let began = actor.plan.is_free().then(|| port.now());
-        let pause = actor.compute(&mut port);
+        let kept = if actor.unsent { actor.out.len } else { 0 };
+        let mut pause = actor.compute(&mut port);
         if actor.unsent {
-            port.work(actor.out.len).await;
-            if let Some(pace) =
-                began.and_then(|began| port.now().saturating_sub(began).checked_div(actor.out.len as u64))
-            {
+            let computed = actor.out.len - kept;
+            port.work(computed).await;
+            if let Some(pace) = began.and_then(|began| port.now().saturating_sub(began).checked_div(computed as u64)) {
                 actor.paces = [pace, actor.paces[0]];
             }
-            actor.send(&mut port);
+            match (&mut pause, actor.kept_until(&port)) {
+                (Pause::Wait(until), Some(release)) => *until = Some(until.map_or(release, |until| until.min(release))),
+                _ => actor.send(&mut port),
+            }
         }
         match pause {
             Pause::Busy => {}
@@ -70,6 +75,9 @@ pub(crate) struct Actor {
     command: Option<(Mode, Nanos)>,
     out: Arc<Batch>,
     unsent: bool,
+    /// The most frames in a batch, and for how long its host holds one.
+    longest: usize,
+    hold: Nanos,
     /// Advice that has been held back, and the buffers of the last that was sent.
     held: Vec<State>,
     advice: Arc<AdviceBatch>,
@@ -90,16 +98,18 @@ impl Actor {
         Ok(Box::new(Self {
             id,
             unit: Unit::new(plan, id, start.node(id))?,
-            inputs: InputQueues::new(plan.below(id).count(), start.rows(), plan.patience(plan.graph.layer(id))),
+            inputs: InputQueues::new(plan, id, start.rows()),
             advice_queues: AdviceQueues::new(histories, start.rows(), plan.is_free()),
             mode: Some(Mode::default()),
             command: None,
             out: Arc::default(),
             unsent: false,
+            longest: plan.longest_batch(id),
+            hold: plan.holds.own(id),
             held: Vec::new(),
             advice: Arc::default(),
             fallback: start.node(id).filter(|_| plan.is_free()).cloned().map(Box::new),
-            due: plan.above(id).filter_map(|above| plan.patience(plan.height(above.node))).max(),
+            due: plan.above(id).filter_map(|above| plan.patience(above.node)).max(),
             paces: [0; 2],
             failure: None,
             plan: Arc::clone(plan),
@@ -146,7 +156,7 @@ impl Actor {
                 Some((mode, stamp)) => Next::Mode(mode, stamp),
                 None => self.inputs.next(|| port.now()),
             };
-            let room = self.plan.batch - if self.unsent { self.out.len } else { 0 };
+            let room = self.longest - if self.unsent { self.out.len } else { 0 };
             match next {
                 Next::Wait(until) => return Pause::Wait(until),
                 Next::Mode(mode, stamp) if self.unsent => {
@@ -241,12 +251,23 @@ impl Actor {
         }
     }
 
+    /// When the batch is to leave, unless that is now. Its host holds it only while it has nothing that bears on an alarm,
+    /// and no score beyond the deadband, since the rows up to an alarm do not wait for what is held.
+    fn kept_until(&self, port: &impl Port) -> Option<Nanos> {
+        let NodeOutput { findings, summaries, .. } = &self.out.output;
+        let is_beyond = |deadband: f32| summaries.iter().any(|summary| summary.score > deadband);
+        let is_kept = self.hold > 0
+            && findings.iter().all(|found| found.ratio <= TUNING.release)
+            && !self.plan.config.deadband.is_some_and(is_beyond);
+        is_kept.then(|| release_time(self.out.opened, self.hold)).filter(|&release| port.now() < release)
+    }
+
     fn send(&mut self, port: &mut impl Port) {
         self.unsent = false;
         for parent in self.plan.above(self.id) {
             port.send(parent.node, Message::Up(parent.port, Arc::clone(&self.out)));
         }
-        if self.plan.graph.layer(self.id) > 0 && self.plan.sends_advice() {
+        if self.plan.graph.layer(self.id) > 0 {
             self.advise(port);
         }
         // A long batch kept by each node of a large image would be a fifth of all memory, and out of the cache by its next turn.
@@ -256,7 +277,12 @@ impl Actor {
     }
 
     fn advise(&mut self, port: &mut impl Port) {
-        self.held.extend(self.out.output.marks[..self.out.len].iter().map(|mark| mark.state));
+        let mut marks = &self.out.output.marks[..self.out.len];
+        // Under the free schedule children keep only the newest advice, so a node that was not due has nothing to tell them.
+        if self.plan.is_free() {
+            marks = &marks[marks.len() - usize::from(marks.iter().any(|mark| mark.observed))..];
+        }
+        self.held.extend(marks.iter().map(|mark| mark.state));
         // While less than `lag` is held, the children can always go on.
         let due = if port.holds_advice() && !self.plan.is_free() { self.plan.lag.div_ceil(2) } else { 1 };
         if self.held.len() >= due {
@@ -264,7 +290,7 @@ impl Actor {
             advice.first = self.out.end() - self.held.len() as u64;
             std::mem::swap(&mut advice.states, &mut self.held);
             self.held.clear();
-            for child in self.plan.graph.children(self.id) {
+            for child in self.plan.graph.children(self.id).filter(|child| self.plan.is_advised(child.node)) {
                 port.send(child.node, Message::Down(child.port, Arc::clone(&self.advice)));
             }
         }

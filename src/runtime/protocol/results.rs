@@ -132,7 +132,7 @@ impl ResultBuilder {
         Ok(Outcome {
             row,
             time,
-            surprise: if received { summary.surprise } else { f32::NAN },
+            surprise: if received && self.plan.config.deadband.is_none() { summary.surprise } else { f32::NAN },
             score,
             alarm,
             warm: faults.warm,

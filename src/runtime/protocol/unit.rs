@@ -8,8 +8,8 @@ use super::message::{Batch, Entry, Mode};
 use crate::error::{Error, Result};
 use crate::graph::NodeId;
 use crate::kinds::{
-    AnyKind, Child, Inputs, Inspection, Job, MODEL_RECORD, Mark, NodeState, OutputAt, RawFinding, Scoring, Summary,
-    Widths, Wiring, load_model,
+    AnyKind, Child, Inputs, Inspection, Job, MODEL_RECORD, Mark, NodeOutput, NodeState, OutputAt, RawFinding, Scoring,
+    Summary, TUNING, Widths, Wiring, load_model,
 };
 use crate::model::{Insight, State};
 use crate::numeric::{filled, flat_mut};
@@ -28,6 +28,8 @@ pub(crate) struct Unit {
     unadvised: usize,
     learning: bool,
     needs_time: bool,
+    /// Only a root has one.
+    deadband: Option<f32>,
 }
 
 impl Unit {
@@ -76,6 +78,7 @@ impl Unit {
             unadvised: plan.lag,
             learning: true,
             needs_time: plan.needs_time(id),
+            deadband: plan.config.deadband.filter(|_| graph.parents(id).is_empty()),
         };
         if let Some(saved) = saved {
             unit.load(saved).map_err(|problem| Error::Mismatch(format!("node {}: {problem}", spec.name)))?;
@@ -168,6 +171,9 @@ impl Unit {
         self.kind.run(&mut self.state, &job, &mut out.output, &mut out.len);
         // The sort is stable, so the order within a frame does not depend on the batches.
         out.output.findings[found..].sort_by_key(|found| found.frame);
+        if let Some(deadband) = self.deadband {
+            drop_ordinary(&mut out.output, first, deadband);
+        }
         self.unadvised = self.unadvised.saturating_sub(count);
         if !self.history.is_empty() {
             self.history.extend(out.output.marks[first..].iter().map(|mark| mark.state));
@@ -199,4 +205,13 @@ impl Unit {
             out.findings.extend(batch.output.findings(index..index + count).iter().map(moved));
         }
     }
+}
+
+/// Leaves the summaries from frame `first` on without their surprise, any score within the `deadband`, and the findings
+/// that are too weak to bear on an alarm. Those of ordinary frames are then all the same, and take no room in a message.
+fn drop_ordinary(output: &mut NodeOutput, first: usize, deadband: f32) {
+    for summary in &mut output.summaries[first..] {
+        (summary.surprise, summary.score) = (0.0, if summary.score > deadband { summary.score } else { 0.0 });
+    }
+    output.findings.retain(|found| found.ratio > TUNING.release);
 }

@@ -11,6 +11,8 @@ pub(crate) struct ColumnSubset {
     pub(super) width: usize,
     /// Whether the times of frames travel too.
     pub(super) timed: bool,
+    /// Whether their stamps do, which only the free schedule reads.
+    pub(super) has_deadlines: bool,
 }
 
 impl ColumnSubset {
@@ -26,7 +28,7 @@ impl ColumnSubset {
         columns.sort_unstable();
         columns.dedup();
         let runs = columns.chunk_by(|a, b| a + 1 == *b).map(|run| run[0]..run[0] + run.len()).collect();
-        Self { runs, width: columns.len(), timed: plan.leaves.iter().any(|&leaf| plan.needs_time(leaf)) }
+        Self { runs, width: columns.len(), timed: plan.feeds_times, has_deadlines: plan.is_free() }
     }
 
     /// Makes `plan` look for each channel where the frames of this subset have it.

@@ -24,9 +24,11 @@ pub(super) enum Tag {
 pub(super) struct Head {
     pub first: u64,
     pub len: usize,
-    pub mode: Mode,
+    /// `None` before the first command.
+    pub mode: Option<Mode>,
     pub opened: Nanos,
-    pub stamped: bool,
+    /// The stamps of the first and the last frame, from `opened`. They only set deadlines, so those between are interpolated.
+    pub stamps: Option<[i64; 2]>,
 }
 
 /// The message of an observed frame starts with one of these codes. Each above `SPARSE` adds one pair of index and value.
@@ -42,6 +44,10 @@ pub(super) fn index_size(states: usize) -> usize {
 /// What a batch holds for each frame on one edge.
 pub(super) struct EdgeLayout {
     pub states: usize,
+    /// The most frames in a batch.
+    pub longest: usize,
+    /// Whether states travel on this edge. The collector reads only those of the first root.
+    pub has_states: bool,
     /// The length of a message.
     pub width: usize,
     /// Whether a message is a belief.
@@ -63,6 +69,8 @@ impl EdgeLayout {
         let carried = to == plan.collector() || plan.graph.carries(to, from);
         Some(Self {
             states: sender.model.states,
+            longest: plan.longest_batch(from),
+            has_states: to != plan.collector() || port == 1,
             width: plan.graph.message_len(from),
             is_belief: plan.graph.layout(from).message.is_none(),
             timed: plan.needs_time(to),

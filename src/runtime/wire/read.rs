@@ -35,6 +35,20 @@ pub(crate) fn decode(plan: &Plan, cut: &ColumnSubset, bytes: &mut &[u8]) -> Resu
     Ok(received)
 }
 
+impl Head {
+    /// A batch without its contents.
+    fn batch(&self, longest: usize) -> Option<Batch> {
+        let (&Self { first, len, opened, stamps, .. }, mode) = (self, self.mode.unwrap_or_default());
+        (first < MAX_COUNT && mode.epoch < MAX_COUNT && len <= longest).then_some(())?;
+        let spread = |[start, end]: [i128; 2]| {
+            let steps = (len as i128 - 1).max(1);
+            (0..len as i128).map(move |step| opened.wrapping_add_signed((start + (end - start) * step / steps) as i64))
+        };
+        let stamps = stamps.into_iter().flat_map(|ends| spread(ends.map(i128::from))).collect();
+        Some(Batch { first, len, mode, opened, stamps, ..Batch::default() })
+    }
+}
+
 struct Reader<'a>(&'a [u8]);
 
 impl<'a> Reader<'a> {
@@ -53,8 +67,9 @@ impl<'a> Reader<'a> {
                 self.feed(plan, cut, &head, values)?
             }
             Tag::Up { to, port, head } => {
-                let mut batch = self.batch(&head, plan.batch)?;
-                self.output(&EdgeLayout::of(plan, to, port)?, &mut batch)?;
+                let layout = EdgeLayout::of(plan, to, port)?;
+                let mut batch = head.batch(layout.longest)?;
+                self.output(&layout, &mut batch)?;
                 Received::To(to, Message::Up(port, Arc::new(batch)))
             }
             Tag::Down { to, port } => {
@@ -73,18 +88,8 @@ impl<'a> Reader<'a> {
         })
     }
 
-    fn batch(&mut self, &Head { first, len, mode, opened, stamped }: &Head, longest: usize) -> Option<Batch> {
-        (first < MAX_COUNT && mode.epoch < MAX_COUNT && len <= longest).then_some(())?;
-        let mut stamp = opened;
-        let stamps = (0..if stamped { len } else { 0 }).map(|_| {
-            stamp = stamp.wrapping_add_signed(self.value()?);
-            Some(stamp)
-        });
-        Some(Batch { first, len, mode, opened, stamps: stamps.collect::<Option<_>>()?, ..Batch::default() })
-    }
-
     fn feed(&mut self, plan: &Plan, cut: &ColumnSubset, head: &Head, values: Values) -> Option<Received> {
-        let batch = self.batch(head, plan.capacity())?;
+        let batch = head.batch(plan.capacity())?;
         let times = self.times(if cut.timed { batch.len } else { 0 })?;
         let frames = Frames::of(cut.width, values).times(times.iter().map(|local| local.map(|local| local.time)));
         let frames = frames.offsets(times.iter().map(|local| local.map_or(0, |local| local.offset)));
@@ -98,19 +103,17 @@ impl<'a> Reader<'a> {
     }
 
     fn output(&mut self, layout: &EdgeLayout, batch: &mut Batch) -> Option<()> {
-        let &EdgeLayout { states, width, is_belief, timed, observed, carried } = layout;
+        let &EdgeLayout { states, width, is_belief, timed, observed, carried, .. } = layout;
         let Batch { len, output: NodeOutput { marks, messages, times, summaries, findings, detail }, .. } = batch;
         *times = self.times(if timed { *len } else { 0 })?;
-        marks.reserve(*len);
-        for _ in 0..*len {
-            let (bits, start) = (self.value::<usize>().filter(|bits| bits >> 2 < states)?, messages.len());
-            let mark = Mark {
-                state: (bits >> 2) as State,
-                observed: bits & 2 != 0,
-                complete: bits & 1 != 0,
-                start: start as u32,
-            };
-            marks.push(mark);
+        while marks.len() < *len {
+            let (bits, count) = self.run(*len - marks.len()).filter(|(bits, _)| bits >> 2 < states)?;
+            let mark = Mark { state: (bits >> 2) as State, observed: bits & 2 != 0, complete: bits & 1 != 0, start: 0 };
+            marks.resize(marks.len() + count, mark);
+        }
+        for mark in marks {
+            let start = messages.len();
+            mark.start = start as u32;
             if !(observed && mark.observed) {
                 continue;
             }
@@ -135,13 +138,23 @@ impl<'a> Reader<'a> {
             detail.beliefs = self.numbers(*len * widths.beliefs, f32::from_le_bytes)?;
             detail.surprises = self.numbers(*len * widths.surprises, f32::from_le_bytes)?;
             detail.forecasts = self.numbers(*len * widths.forecasts, f64::from_le_bytes)?;
-            *summaries = (0..*len).map(|frame| self.summary(findings, frame as u32)).collect::<Option<_>>()?;
+            while summaries.len() < *len {
+                let (flags, count) = self.run(*len - summaries.len())?;
+                let summary = self.summary(flags, findings, summaries.len() as u32)?;
+                summaries.resize(summaries.len() + count, summary);
+            }
         }
         Some(())
     }
 
-    fn summary(&mut self, findings: &mut Vec<RawFinding>, frame: u32) -> Option<Summary> {
-        let flags: usize = self.value()?;
+    /// Some bits, and the number of frames for which they hold.
+    fn run(&mut self, most: usize) -> Option<(usize, usize)> {
+        let bits: usize = self.value()?;
+        let count = if bits & 1 == 1 { self.value()? } else { 1 };
+        (1..=most).contains(&count).then_some((bits >> 1, count))
+    }
+
+    fn summary(&mut self, flags: usize, findings: &mut Vec<RawFinding>, frame: u32) -> Option<Summary> {
         let [has_surprise, has_score, has_patch] = std::array::from_fn(|bit| flags >> bit & 1 == 1);
         let (surprise, score) = (self.value_if(has_surprise)?, self.value_if(has_score)?);
         let worst_patch = self.value_if(has_patch)?;

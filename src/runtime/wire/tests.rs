@@ -18,7 +18,7 @@ use crate::stream::{Frames, Time};
 
 /// `a` has two parents, and only its link to `left` carries its summary.
 fn network(states: u16) -> Network {
-    Network::sensors(["z", "x", "y"]).forecast().beliefs().custom([
+    Network::sensors(["z", "x", "y"]).forecast().beliefs().free(std::time::Duration::from_secs(1)).custom([
         CustomNode::leaf("a", ["x"]).states(states),
         CustomNode::leaf("b", ["z", "y"]),
         CustomNode::parent("left", ["a", "b"]),
@@ -39,7 +39,7 @@ fn traffic(network: &Network) -> (Arc<Plan>, Arc<Snapshot>, Vec<(NodeId, Message
     let (mut batches, mut messages) = (Vec::<Arc<Batch>>::new(), Vec::new());
     for (id, spec) in plan.graph.nodes().iter().enumerate() {
         let mut unit = Unit::new(&plan, id, None).unwrap();
-        let mut out = Batch { stamps: (0..20).map(|frame| 1000 * (frame % 7)).collect(), ..Batch::default() };
+        let mut out = Batch { stamps: (0..20).map(|frame| 1000 * frame + 7).collect(), ..Batch::default() };
         let below =
             spec.children.iter().map(|&child| &*batches[child]).chain(spec.children.is_empty().then_some(&feed));
         let inputs: Vec<_> = below.map(|batch| Some((batch, 0))).collect();
@@ -72,10 +72,10 @@ fn a_message_comes_back_with_all_that_its_edge_carries() {
             match (&message, &back) {
                 (Message::Up(_, sent), Message::Up(_, back)) if plan.name(to) == "right" => {
                     assert_eq!((&back.output.messages, back.output.summaries.len()), (&sent.output.messages, 0));
-                    // Mark, code and stamp take 4 bytes a frame, and each of the top states one `pair`.
+                    // Mark and code take 4 bytes a frame, and each of the top states one `pair`.
                     assert!(top.is_none() || bytes.len() < 20 + 20 * (4 + 2 * pair));
                 }
-                (Message::Up(_, sent), Message::Up(_, back)) if to == plan.collector() => {
+                (&Message::Up(port, ref sent), Message::Up(_, back)) if to == plan.collector() => {
                     let told = |batch: &Batch| {
                         format!(
                             "{:?}",
@@ -84,7 +84,7 @@ fn a_message_comes_back_with_all_that_its_edge_carries() {
                                     .output
                                     .marks
                                     .iter()
-                                    .map(|mark| (mark.state, mark.observed, mark.complete))
+                                    .map(|mark| ((port == 1).then_some(mark.state), mark.complete))
                                     .collect::<Vec<_>>(),
                                 &batch.output.summaries,
                                 &batch.output.findings,
@@ -112,7 +112,7 @@ fn a_host_gets_only_the_columns_that_its_leaves_read() {
     {
         let (batch, mut bytes) = (fed(&plan, &start, frames), Vec::new());
         encode_feed(&cut, &batch, &mut bytes);
-        assert_eq!((feed_size(&cut, &batch), bytes.len()), (11 + 4 * value, 11 + 4 * value));
+        assert_eq!((feed_size(&cut, &batch), bytes.len()), (6 + 4 * value, 6 + 4 * value));
         let Ok(Received::Feed(back)) = decode(&narrow, &cut, &mut &bytes[..]) else { panic!() };
         let columns: Vec<u32> = plan.graph.nodes()[leaf].channels.iter().map(|&c| narrow.columns[c]).collect();
         let mut values = [0.0; 2];

@@ -7,9 +7,9 @@ use super::columns::ColumnSubset;
 use super::layout::{DENSE, EdgeLayout, Head, REPEATED, SPARSE, Tag, index_size};
 use crate::error::Error;
 use crate::graph::NodeId;
-use crate::kinds::{RawFinding, Summary, WorstPatch};
+use crate::kinds::{Mark, RawFinding, Summary, WorstPatch};
 use crate::runtime::plan::Plan;
-use crate::runtime::protocol::{Batch, Message};
+use crate::runtime::protocol::{Batch, Message, Mode};
 use crate::stream::Values;
 
 /// Appends a message from a node. The source's batches go through [`encode_feed`].
@@ -36,11 +36,20 @@ pub(crate) fn feed_size(cut: &ColumnSubset, batch: &Batch) -> usize {
     size
 }
 
+/// How many of those bytes the frames would add to a batch that is sent anyway.
+pub(crate) fn readings_size(cut: &ColumnSubset, batch: &Batch) -> usize {
+    let mut size = 0;
+    write_readings(cut, batch, &mut size);
+    size
+}
+
 fn write(plan: &Plan, to: NodeId, message: &Message, out: &mut impl Sink) {
     match message {
         &Message::Up(port, ref batch) => {
             if let Some(layout) = EdgeLayout::of(plan, to, port) {
-                out.value(&Tag::Up { to, port, head: head(batch) });
+                // The collector takes its deadlines from the source's batches.
+                let head = head(batch, plan.is_free() && to != plan.collector());
+                out.value(&Tag::Up { to, port, head });
                 write_output(&layout, batch, out);
             }
         }
@@ -54,34 +63,29 @@ fn write(plan: &Plan, to: NodeId, message: &Message, out: &mut impl Sink) {
     }
 }
 
-fn head(batch: &Batch) -> Head {
-    let &Batch { first, len, mode, opened, .. } = batch;
-    Head { first, len, mode, opened, stamped: !batch.stamps.is_empty() }
-}
-
-fn write_stamps(batch: &Batch, out: &mut impl Sink) {
-    let mut before = batch.opened;
-    for index in 0..if batch.stamps.is_empty() { 0 } else { batch.len } {
-        let stamp = batch.stamp(index);
-        out.value(&(stamp.wrapping_sub(std::mem::replace(&mut before, stamp)) as i64));
-    }
+/// Only a task that `has_deadlines` by this batch needs its stamps.
+fn head(batch: &Batch, has_deadlines: bool) -> Head {
+    let (&Batch { first, len, mode, .. }, opened) = (batch, if has_deadlines { batch.opened } else { 0 });
+    let since_opened = |index: usize| batch.stamp(index).wrapping_sub(opened) as i64;
+    let stamps = (has_deadlines && !batch.stamps.is_empty()).then(|| [0, len.saturating_sub(1)].map(since_opened));
+    Head { first, len, mode: Some(mode).filter(|&mode| mode != Mode::default()), opened, stamps }
 }
 
 fn write_feed(cut: &ColumnSubset, batch: &Batch, out: &mut impl Sink) {
     let Some(feed) = &batch.feed else { return };
+    let head = head(batch, cut.has_deadlines);
+    out.value(&if matches!(feed.frames.values, Values::Bytes(_)) { Tag::Bytes(head) } else { Tag::Floats(head) });
+    write_readings(cut, batch, out);
+}
+
+fn write_readings(cut: &ColumnSubset, batch: &Batch, out: &mut impl Sink) {
+    let Some(feed) = &batch.feed else { return };
     let rows = (feed.offset..feed.offset + batch.len).map(|row| row * feed.frames.width);
     let runs = rows.flat_map(|row| cut.runs.iter().map(move |run| row + run.start..row + run.end));
     match &feed.frames.values {
-        Values::Floats(values) => {
-            out.value(&Tag::Floats(head(batch)));
-            runs.for_each(|run| out.numbers(&values[run], f64::to_le_bytes));
-        }
-        Values::Bytes(values) => {
-            out.value(&Tag::Bytes(head(batch)));
-            runs.for_each(|run| out.bytes(&values[run]));
-        }
+        Values::Floats(values) => runs.for_each(|run| out.numbers(&values[run], f64::to_le_bytes)),
+        Values::Bytes(values) => runs.for_each(|run| out.bytes(&values[run])),
     }
-    write_stamps(batch, out);
     if cut.timed {
         write_times(batch, out);
     }
@@ -92,14 +96,19 @@ fn write_times(batch: &Batch, out: &mut impl Sink) {
 }
 
 /// After a panic, a batch's buffers can hold part of a frame beyond its length.
-fn write_output(&EdgeLayout { width, timed, observed, carried, .. }: &EdgeLayout, batch: &Batch, out: &mut impl Sink) {
-    write_stamps(batch, out);
+fn write_output(layout: &EdgeLayout, batch: &Batch, out: &mut impl Sink) {
+    let (&EdgeLayout { width, has_states, timed, observed, carried, .. }, marks) =
+        (layout, &batch.output.marks[..batch.len]);
     if timed {
         write_times(batch, out);
     }
+    let bits = |mark: &Mark| {
+        let told = if has_states { usize::from(mark.state) << 1 | usize::from(mark.observed && observed) } else { 0 };
+        told << 1 | usize::from(mark.complete)
+    };
+    marks.chunk_by(|one, next| bits(one) == bits(next)).for_each(|run| out.run(bits(&run[0]), run.len()));
     let mut before: &[u32] = &[];
-    for (frame, mark) in batch.output.marks[..batch.len].iter().enumerate() {
-        out.value(&(u32::from(mark.state) << 2 | u32::from(mark.observed) << 1 | u32::from(mark.complete)));
+    for frame in 0..batch.len {
         let Some(message) = observed.then(|| batch.output.message(frame, width)).flatten() else { continue };
         let message: &[u32] = bytemuck::cast_slice(message);
         let held = message.iter().filter(|&&bits| bits != 0).count();
@@ -117,17 +126,28 @@ fn write_output(&EdgeLayout { width, timed, observed, carried, .. }: &EdgeLayout
         out.numbers(&batch.output.detail.beliefs[..batch.len * widths.beliefs], f32::to_le_bytes);
         out.numbers(&batch.output.detail.surprises[..batch.len * widths.surprises], f32::to_le_bytes);
         out.numbers(&batch.output.detail.forecasts[..batch.len * widths.forecasts], f64::to_le_bytes);
-        (0..batch.len).for_each(|frame| {
-            write_summary(&batch.output.summaries[frame], batch.output.findings(frame..frame + 1), out)
-        });
+        let mut frame = 0;
+        while let Some(summary) = batch.output.summaries[..batch.len].get(frame) {
+            let findings = |frame: usize| batch.output.findings(frame..frame + 1);
+            let repeats = |&next: &usize| batch.output.summaries[next] == *summary && findings(next).is_empty();
+            let count = 1 + (frame + 1..batch.len).take_while(repeats).count();
+            write_summary(summary, findings(frame), count, out);
+            frame += count;
+        }
     }
 }
 
 /// The number of findings above three flags, which say what else follows. Most summaries are empty in most parts.
-fn write_summary(&Summary { surprise, score, worst_patch }: &Summary, findings: &[RawFinding], out: &mut impl Sink) {
+/// The summary holds for `count` frames, and the findings for the first of them.
+fn write_summary(
+    &Summary { surprise, score, worst_patch }: &Summary,
+    findings: &[RawFinding],
+    count: usize,
+    out: &mut impl Sink,
+) {
     let flags @ [has_surprise, has_score, has_patch] =
         [surprise.to_bits() != 0, score.to_bits() != 0, worst_patch != WorstPatch::default()];
-    out.value(&flags.iter().rfold(findings.len(), |bits, &flag| bits << 1 | usize::from(flag)));
+    out.run(flags.iter().rfold(findings.len(), |bits, &flag| bits << 1 | usize::from(flag)), count);
     out.value_if(has_surprise, &surprise);
     out.value_if(has_score, &score);
     out.value_if(has_patch, &worst_patch);
@@ -153,6 +173,12 @@ trait Sink: Sized {
     fn value(&mut self, value: &impl Serialize) {
         // Only a type that postcard cannot write at all would fail, and its reader would then reject the message.
         let _ = postcard::serialize_with_flavor(value, SinkFlavor(self));
+    }
+
+    /// Some bits, and the number of frames for which they hold unless that is 1.
+    fn run(&mut self, bits: usize, count: usize) {
+        self.value(&(bits << 1 | usize::from(count > 1)));
+        self.value_if(count > 1, &count);
     }
 
     fn value_if(&mut self, wanted: bool, value: &impl Serialize) {

@@ -1,14 +1,12 @@
 //! The hosts and links that a scenario gives one graph.
 
 use std::collections::BTreeMap;
-use std::ops::Range;
-
-use smallvec::SmallVec;
 
 use super::delay::Delay;
 use super::host::{Clock, HostState};
 use super::link::{LinkState, Outages, Usage};
 use super::medium::{Medium, Owner};
+use super::paths::{Connection, Interner, Path, PathBuilder, RelayedPath, Routes};
 use super::readings::{LeafGroup, Needs};
 use super::routing::Router;
 use crate::graph::{NodeId, Placement, PlacementError, matching_names};
@@ -28,100 +26,42 @@ pub(crate) struct Cluster {
     pub media: Vec<Medium>,
     pub routes: Vec<Routes>,
     pub(super) relayed: Vec<RelayedPath>,
+    pub(super) connections: Vec<Connection>,
     /// The different clocks by which sensors measure.
     pub(super) sensor_clocks: Vec<Clock>,
     pub(super) sensor_routes: Vec<SensorRoute>,
     pub(super) leaf_groups: Vec<LeafGroup>,
 }
 
-/// The way from one host to another.
-#[derive(Clone, Copy)]
-pub(crate) enum Path {
-    /// One link.
-    Direct(u32),
-    /// A position in [`Cluster::relayed`].
-    Relayed(u32),
-}
-
-/// A path through other hosts, each of which receives a whole message before it passes it on.
-pub(super) struct RelayedPath {
-    ends: (usize, usize),
-    links: Vec<u32>,
-    /// The partitions that name its two ends.
-    pub partitions: Vec<Range<Nanos>>,
-}
-
-/// The tasks on other hosts that one node sends to and the path to each, in order of address.
-pub(crate) type Routes = SmallVec<(u32, Path), 5>;
-
 /// The part of each frame that goes from the sensors of one host to the leaves of another, or to its own.
 pub(super) struct SensorRoute {
     pub clock: Clock,
-    pub path: Option<Path>,
+    /// For how long the sensors' host holds readings.
+    pub hold: Nanos,
+    /// Among workers readings go through the run, which takes a second path.
+    pub paths: [Option<Path>; 2],
     pub channels: Vec<usize>,
     pub columns: ColumnSubset,
     /// Each group of leaves that waits for it, and its position among that group's routes.
     pub groups: Vec<(usize, usize)>,
 }
 
-/// The path that one node's `routes` give for an address, unless that is on the same host.
-#[inline]
-pub(crate) fn route(routes: &[(u32, Path)], to: NodeId) -> Option<Path> {
-    routes.binary_search_by_key(&(to as u32), |&(peer, _)| peer).ok().map(|found| routes[found].1)
-}
-
-/// Numbers the keys that it is given, in order of first sight.
-struct Interner<K>(BTreeMap<K, usize>, Vec<K>);
-
-impl<K: Ord + Clone> Interner<K> {
-    fn new() -> Self {
-        Self(BTreeMap::new(), Vec::new())
-    }
-
-    fn of(&mut self, key: K) -> usize {
-        *self.0.entry(key).or_insert_with_key(|key| {
-            self.1.push(key.clone());
-            self.1.len() - 1
-        })
-    }
-}
-
-/// Numbers the links and paths between hosts as they are asked for.
-struct PathBuilder {
-    router: Router,
-    links: Interner<(usize, usize)>,
-    relayed: Vec<RelayedPath>,
-    known: BTreeMap<(usize, usize), Path>,
-}
-
-impl PathBuilder {
-    fn path(&mut self, from: usize, to: usize) -> Path {
-        let relays = self.router.relays(from, to);
-        if relays.is_empty() {
-            return Path::Direct(self.links.of((from, to)) as u32);
-        }
-        *self.known.entry((from, to)).or_insert_with(|| {
-            let hosts = [&[from], &relays[..], &[to]].concat();
-            let links = hosts.windows(2).map(|pair| self.links.of((pair[0], pair[1])) as u32).collect();
-            self.relayed.push(RelayedPath { ends: (from, to), links, partitions: Vec::new() });
-            Path::Relayed(self.relayed.len() as u32 - 1)
-        })
-    }
-}
-
 impl Cluster {
-    pub fn new(scenario: &Scenario, plan: &Plan) -> Result<Self, ScenarioError> {
+    pub fn new(scenario: &Scenario, plan: &Plan, placement: Placement) -> Result<Self, ScenarioError> {
         if let Some(entry) = scenario.spec.links.iter().position(|link| link.latency_file.is_some()) {
             return Err(ScenarioError::invalid(
                 format!("links.{entry}"),
                 "call Scenario::read_files for its latency_file",
             ));
         }
-        let placement = scenario.place(&plan.graph)?;
+        let has_workers = scenario.spec.transport.is_some();
+        if has_workers && !scenario.names_output() {
+            return Err(ScenarioError::invalid("transport", "give the host of the run `output = true`"));
+        }
         let ideal = Host::default();
         let host = |host| HostState::new(scenario.spec.hosts.get(placement.group(host)).unwrap_or(&ideal));
         let hosts = (0..placement.hosts().len()).map(host).collect();
-        let (links, ends, declared, media, routes, relayed, sensor_clocks, sensor_routes, leaf_groups) =
+        let (links, ends, declared, media, routes, relayed, connections, sensor_clocks, sensor_routes, leaf_groups) =
             Default::default();
         let mut cluster = Self {
             placement,
@@ -132,6 +72,7 @@ impl Cluster {
             media,
             routes,
             relayed,
+            connections,
             sensor_clocks,
             sensor_routes,
             leaf_groups,
@@ -139,18 +80,23 @@ impl Cluster {
         let entries = scenario.spec.links.iter().enumerate();
         let entries = entries.map(|(index, link)| cluster.named_pair(&format!("links.{index}"), &link.between));
         let router = Router::new(cluster.hosts.len(), &entries.collect::<Result<Vec<_>, _>>()?);
-        let mut paths = PathBuilder { router, links: Interner::new(), relayed: Vec::new(), known: BTreeMap::new() };
-        cluster.route_nodes(plan, &mut paths);
-        cluster.route_sensors(plan, &mut paths);
-        (cluster.ends, cluster.relayed) = (paths.links.1, paths.relayed);
+        let mut paths = PathBuilder::new(router, has_workers, cluster.hosts.iter().map(|host| host.hold > 0).collect());
+        cluster.route_nodes(plan, &mut paths, has_workers);
+        cluster.route_sensors(plan, &mut paths, has_workers);
+        (cluster.ends, cluster.relayed, cluster.connections) = (paths.links.1, paths.relayed, paths.connections);
+        if let Some(&(from, to)) = cluster.ends.iter().find(|&&(from, to)| paths.router.is_broken(from, to)) {
+            let [from, to] = [from, to].map(|host| &cluster.placement.hosts()[host]);
+            let problem = format!("there is no route from {from} to {to}: both have links, but no path joins them");
+            return Err(ScenarioError::invalid("links", problem));
+        }
         let outages = cluster.apply_faults(scenario)?;
         cluster.build_links(scenario, &paths.router, outages);
         Ok(cluster)
     }
 
     /// The host of a node, or of the collector.
-    pub fn host(&self, plan: &Plan, address: NodeId) -> usize {
-        if address < plan.collector() { self.placement.host(address) } else { self.placement.output() }
+    pub fn host(&self, address: NodeId) -> usize {
+        self.placement.host(address)
     }
 
     /// The links of a path, in order.
@@ -158,6 +104,7 @@ impl Cluster {
         match path {
             Path::Direct(link) => std::slice::from_ref(link),
             &Path::Relayed(index) => &self.relayed[index as usize].links,
+            &Path::Connection(index) => self.hops(&self.connections[index as usize].path),
         }
     }
 
@@ -169,32 +116,35 @@ impl Cluster {
         format!("{} -> {}", self.placement.hosts()[from], self.placement.hosts()[to])
     }
 
-    fn route_nodes(&mut self, plan: &Plan, paths: &mut PathBuilder) {
+    /// Workers also send their parts of snapshots to the collector.
+    fn route_nodes(&mut self, plan: &Plan, paths: &mut PathBuilder, has_workers: bool) {
         for node in 0..plan.collector() {
-            let here = self.host(plan, node);
-            let advised = if plan.sends_advice() { Some(plan.graph.children(node)) } else { None };
-            let peers = plan.above(node).chain(advised.into_iter().flatten()).map(|edge| edge.node);
-            let remote = peers.map(|peer| (peer, self.host(plan, peer))).filter(|&(_, there)| there != here);
+            let here = self.host(node);
+            let advised = plan.graph.children(node).filter(|child| plan.is_advised(child.node));
+            let peers =
+                plan.above(node).chain(advised).map(|edge| edge.node).chain(has_workers.then(|| plan.collector()));
+            let remote = peers.map(|peer| (peer, self.host(peer))).filter(|&(_, there)| there != here);
             let mut routes: Routes = remote.map(|(peer, there)| (peer as u32, paths.path(here, there))).collect();
             routes.sort_unstable_by_key(|&(peer, _)| peer);
             self.routes.push(routes);
         }
     }
 
-    fn route_sensors(&mut self, plan: &Plan, paths: &mut PathBuilder) {
+    fn route_sensors(&mut self, plan: &Plan, paths: &mut PathBuilder, has_workers: bool) {
         let mut clocks = Interner::new();
         for host in (0..plan.graph.channels().count()).filter_map(|channel| self.placement.sensor(channel)) {
             clocks.of(self.hosts[host].clock);
         }
         self.sensor_clocks = if clocks.1.is_empty() { vec![Clock::TRUE] } else { clocks.1 };
 
+        // Where clocks differ, or readings go through a run, even a host's own may come after the frame is fed.
+        let is_never_local = has_workers || self.sensor_clocks.len() > 1;
         let (mut pairs, mut channels) = (Interner::new(), Vec::<Vec<usize>>::new());
         let mut groups = BTreeMap::<Needs, Vec<NodeId>>::new();
         for &leaf in &plan.leaves {
-            let (here, mut needs) = (self.host(plan, leaf), Needs::default());
+            let (here, mut needs) = (self.host(leaf), Needs::default());
             for &channel in &plan.graph.nodes()[leaf].channels {
-                // Where clocks differ, even a host's own readings may come after the frame is fed.
-                match self.placement.sensor(channel).filter(|&there| there != here || self.sensor_clocks.len() > 1) {
+                match self.placement.sensor(channel).filter(|&there| there != here || is_never_local) {
                     Some(there) => {
                         let route = pairs.of((there, here));
                         channels.resize_with(pairs.1.len(), Vec::new);
@@ -208,15 +158,20 @@ impl Cluster {
             needs.routes.dedup();
             if needs.routes.len() + usize::from(needs.has_local) > 1 {
                 // It leaves a tenth of the time for its own update and message.
-                let above = plan.above(leaf).filter_map(|above| plan.patience(plan.height(above.node))).min();
-                needs.deadline = above.map(|patience| (patience - patience / 10, self.hosts[here].clock));
+                let above = plan.above(leaf).filter_map(|above| plan.deadline(above.node)).min();
+                needs.deadline = above.map(|patience| {
+                    ((patience - patience / 10).saturating_add(plan.holds.below(leaf)), self.hosts[here].clock)
+                });
             }
             groups.entry(needs).or_default().push(leaf);
         }
         for ((from, to), channels) in pairs.1.into_iter().zip(channels) {
-            let (clock, path) = (self.hosts[from].clock, (from != to).then(|| paths.path(from, to)));
+            let via = if has_workers { self.placement.output() } else { to };
+            let paths = [(from, via), (via, to)].map(|(from, to)| (from != to).then(|| paths.path(from, to)));
+            let (clock, hold) =
+                (self.hosts[from].clock, if has_workers || from == to { 0 } else { self.hosts[from].hold });
             let columns = ColumnSubset::of_channels(plan, channels.iter().copied());
-            self.sensor_routes.push(SensorRoute { clock, path, channels, columns, groups: Vec::new() });
+            self.sensor_routes.push(SensorRoute { clock, hold, paths, channels, columns, groups: Vec::new() });
         }
         for (group, (needs, leaves)) in groups.into_iter().enumerate() {
             needs

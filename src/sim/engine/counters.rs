@@ -21,8 +21,19 @@ pub(crate) struct RunCounters {
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Disruption {
-    Lost { link: usize, from: NodeId, to: NodeId, frame: u64 },
-    Crashed { host: usize },
+    Lost {
+        link: usize,
+        from: NodeId,
+        to: NodeId,
+        frame: u64,
+    },
+    Crashed {
+        host: usize,
+    },
+    /// A worker or its run has heard nothing from this host, or only what is very old.
+    Silent {
+        host: usize,
+    },
 }
 
 impl RunCounters {

@@ -8,7 +8,7 @@ pub(crate) struct CrashSchedule(Vec<(Nanos, NodeId)>);
 
 impl CrashSchedule {
     pub fn new(cluster: &Cluster, plan: &Plan) -> Self {
-        let windows = |node| cluster.hosts[cluster.host(plan, node)].down.iter().map(move |window| (window, node));
+        let windows = |node| cluster.hosts[cluster.host(node)].down.iter().map(move |window| (window, node));
         let windows = (0..plan.collector()).flat_map(windows);
         let mut changes: Vec<_> = windows.flat_map(|(down, node)| [(down.start, node), (down.end, node)]).collect();
         changes.sort_unstable_by(|a, b| b.cmp(a));

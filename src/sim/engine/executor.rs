@@ -11,7 +11,7 @@ use super::event_queue::NEVER;
 use super::feeder::{Feeder, Progress};
 use super::port::SimPort;
 use super::world::World;
-use crate::graph::NodeId;
+use crate::graph::{NodeId, Placement};
 use crate::runtime::{Actor, Collector, Delivery, Environment, Nanos, Observer, Plan, run_collector, run_node};
 use crate::scenario::{Scenario, ScenarioError};
 use crate::stream::Frames;
@@ -58,9 +58,11 @@ pub(crate) fn run(
     scenario: &Scenario,
     plan: &Arc<Plan>,
     start: &Arc<Snapshot>,
+    placement: Placement,
     input: &[Arc<Frames>],
 ) -> Result<FinalState, ScenarioError> {
-    let world = RefCell::new(World::new(plan, wire_plan(plan, start)?, Cluster::new(scenario, plan)?));
+    let world =
+        RefCell::new(World::new(scenario, plan, wire_plan(plan, start)?, Cluster::new(scenario, plan, placement)?));
     let input: Result<Vec<_>, _> = input.iter().map(|frames| plan.accept(Arc::clone(frames))).collect();
     let input = input.map_err(crate::Error::from)?;
     let mut feeder = Feeder::new(scenario, &world.borrow(), start, &input)?;
@@ -87,7 +89,7 @@ fn wire_plan(plan: &Arc<Plan>, start: &Snapshot) -> Result<Arc<Plan>, Error> {
 }
 
 fn environment(World { cluster, plan, .. }: &World) -> Environment {
-    let host = |address: NodeId| cluster.placement.hosts()[cluster.host(plan, address.min(plan.collector()))].clone();
+    let host = |address: NodeId| cluster.placement.hosts()[cluster.host(address)].clone();
     Environment { simulated: true, hosts: (0..=plan.source()).map(host).collect() }
 }
 
@@ -121,7 +123,7 @@ fn drive(
     let mut context = Context::from_waker(Waker::noop());
     loop {
         let now = world.borrow().now;
-        while let Some(id) = crashes.take(now) {
+        while let Some(id) = crashes.take(now).or_else(|| world.borrow_mut().rejoining.pop()) {
             if world.borrow_mut().crash_if_down(id) {
                 if tasks[id].take().map(drop).is_some() {
                     observer.mark(id, now, Kind::Crash);

@@ -48,7 +48,7 @@ impl<'a> Feeder<'a> {
         for time in &mut times {
             *time = cluster.sensor_clocks.iter().map(|clock| clock.when(*time)).min().unwrap_or(*time);
         }
-        let checkpoint = scenario.spec.checkpoint.filter(|_| plan.is_free());
+        let checkpoint = scenario.checkpoint_period().filter(|_| plan.is_free()).map(Interval::from);
         Ok(Self {
             source: Source::new(plan, start),
             input,

@@ -13,6 +13,7 @@ pub(crate) struct HostState {
     /// The time of one node for one frame.
     pub update: Nanos,
     pub cores: usize,
+    pub hold: Nanos,
     /// When each core that has had work is free again.
     free_at: BinaryHeap<Reverse<Nanos>>,
     /// While it is slow, work that starts takes longer by the factor.
@@ -28,6 +29,7 @@ impl HostState {
             clock: Clock { offset: spec.offset.0, drift: spec.drift.0 },
             update: spec.update.0,
             cores: spec.cores.map_or(1, usize::from),
+            hold: spec.hold.0,
             free_at: BinaryHeap::new(),
             slow: Vec::new(),
             down: Vec::new(),

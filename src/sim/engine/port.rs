@@ -2,9 +2,9 @@ use std::cell::RefCell;
 use std::future::poll_fn;
 use std::task::Poll;
 
-use super::cluster::{Routes, route};
 use super::event_queue::NEVER;
 use super::host::Clock;
+use super::paths::{Routes, route};
 use super::world::World;
 use crate::graph::NodeId;
 use crate::runtime::{Message, Nanos, Note, Port, Timed};
@@ -29,7 +29,7 @@ pub(crate) struct SimPort<'a> {
 impl<'a> SimPort<'a> {
     pub fn new(world: &'a RefCell<World>, address: NodeId) -> Self {
         let World { cluster, plan, .. } = &*world.borrow();
-        let (host, routes) = (cluster.host(plan, address), cluster.routes.get(address).cloned().unwrap_or_default());
+        let (host, routes) = (cluster.host(address), cluster.routes.get(address).cloned().unwrap_or_default());
         let (clock, host) = (cluster.hosts[host].clock, (cluster.hosts[host].update > 0).then_some(host));
         Self {
             world,

@@ -61,6 +61,12 @@ impl Router {
         joining.copied().max_by_key(|&(entry, side)| (entry, 1 - side))
     }
 
+    /// Whether two hosts that are next to each other on a path both have links, and yet none joins them.
+    pub fn is_broken(&self, from: usize, to: usize) -> bool {
+        self.link(from, to).is_none()
+            && [from, to].iter().all(|&host| !self.classes[self.class_of[host]].ends.is_empty())
+    }
+
     /// The hosts between two others on a path with the fewest links. There are none if no path joins them.
     pub fn relays(&mut self, from: usize, to: usize) -> Vec<usize> {
         let Self { class_of, classes, entries, searches } = self;

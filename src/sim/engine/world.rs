@@ -6,20 +6,26 @@ use std::sync::Arc;
 
 use slab::Slab;
 
-use super::cluster::{Cluster, Path};
+use super::cluster::Cluster;
 use super::counters::{Disruption, RunCounters};
 use super::event_queue::{Event, EventQueue, NEVER};
-use super::link::overlaps;
 use super::message_slab::{Inbox, MessageSlab, NO_SLOT, Slot};
-use super::readings::PendingBatch;
+use super::paths::Path;
+use super::transit::{Contents, Transit};
+use super::workers::Workers;
 use crate::graph::NodeId;
 use crate::runtime::wire;
 use crate::runtime::{Batch, Message, Nanos, Plan};
+use crate::scenario::Scenario;
 
 /// In place of a task, marks an event whose slot is a [`Transit`] that has reached a host.
-const TRANSIT: u32 = u32::MAX;
+pub(super) const TRANSIT: u32 = u32::MAX;
 /// In place of a task, marks an event whose slot is a group of leaves whose deadline has come.
-const READINGS_DUE: u32 = u32::MAX - 1;
+pub(super) const READINGS_DUE: u32 = u32::MAX - 1;
+/// In place of a task, marks an event whose slot is a connection that has something to send.
+pub(super) const FLUSH: u32 = u32::MAX - 2;
+/// In place of a task, marks a tick of the workers' links.
+pub(super) const WORKERS_TICK: u32 = u32::MAX - 3;
 
 /// The virtual clock, the messages in flight and the state of each task.
 pub(crate) struct World {
@@ -35,35 +41,17 @@ pub(crate) struct World {
     events: EventQueue,
     due: Vec<Event>,
     tasks: Vec<TaskState>,
-    transits: Slab<Transit>,
-    /// The number of batches fed.
-    fed: u64,
+    pub(super) transits: Slab<Transit>,
+    /// For each connection, what has been sent at this instant.
+    pub(super) outboxes: Vec<Vec<Transit>>,
+    pub(super) workers: Option<Box<Workers>>,
+    /// The nodes of workers that have just come back.
+    pub rejoining: Vec<NodeId>,
+    /// The number of batches fed, and the last.
+    pub(super) fed: u64,
+    pub(super) last_fed: Option<Arc<Batch>>,
     /// The plan by which messages are sized. It leaves out what only an observer asked for.
     wire_plan: Arc<Plan>,
-}
-
-/// Something that does not go straight into an inbox at the end of its next link.
-struct Transit {
-    contents: Contents,
-    bytes: usize,
-    /// The first frame in it.
-    frame: u64,
-    path: Option<Path>,
-    /// How many links of the path lie behind it.
-    hops: usize,
-}
-
-enum Contents {
-    Message {
-        from: NodeId,
-        to: NodeId,
-        message: Message,
-    },
-    /// One sensor route's part of a batch.
-    Readings {
-        route: usize,
-        number: u64,
-    },
 }
 
 /// What a task has been sent, and what it is waiting for.
@@ -87,9 +75,9 @@ enum State {
 }
 
 impl World {
-    pub fn new(plan: &Arc<Plan>, wire_plan: Arc<Plan>, cluster: Cluster) -> Self {
+    pub fn new(scenario: &Scenario, plan: &Arc<Plan>, wire_plan: Arc<Plan>, cluster: Cluster) -> Self {
         let entry = |_| TaskState { inbox: Inbox::EMPTY, state: State::Dead, until: NEVER, timer: NEVER, updates: 0 };
-        Self {
+        let mut world = Self {
             now: 0,
             counters: RunCounters::default(),
             ready: VecDeque::new(),
@@ -99,11 +87,19 @@ impl World {
             due: Vec::new(),
             tasks: (0..=plan.collector()).map(entry).collect(),
             transits: Slab::new(),
+            outboxes: cluster.connections.iter().map(|_| Vec::new()).collect(),
+            workers: scenario.spec.transport.map(|_| Box::new(Workers::new(scenario, plan, &cluster))),
+            rejoining: Vec::new(),
             fed: 0,
+            last_fed: None,
             wire_plan,
             cluster,
             plan: Arc::clone(plan),
+        };
+        if world.workers.is_some() {
+            world.remind(0, WORKERS_TICK, 0);
         }
+        world
     }
 
     /// Makes idle nodes take advice at the instant it comes, for a trace to show. They go last, so nothing else changes.
@@ -123,24 +119,19 @@ impl World {
         self.ready.pop_front()
     }
 
-    /// Snapshots are kept on their host's own storage, and failures are bookkeeping, so neither takes a link.
+    /// Except among workers, snapshots are kept on their host's own storage. Failures are bookkeeping, and take no link.
     #[inline]
     pub fn send(&mut self, from: NodeId, to: NodeId, path: Option<Path>, message: Message) {
         self.counters.messages += 1;
         let frame = match (path, &message) {
             (Some(_), Message::Up(_, batch)) => batch.first,
             (Some(_), Message::Down(_, advice)) => advice.first,
+            (Some(_), Message::Saved(_)) if self.workers.is_some() => 0,
             _ => return self.deliver(to, message),
         };
         let bytes = wire::size(&self.wire_plan, to, &message);
         let Some(Path::Direct(link)) = path else {
-            return self.forward(Transit {
-                contents: Contents::Message { from, to, message },
-                bytes,
-                frame,
-                path,
-                hops: 0,
-            });
+            return self.forward(Transit::new(Contents::Message { from, to, frame, message }, bytes, path));
         };
         let link = link as usize;
         match self.cluster.links[link].transmit(self.now, bytes, &mut self.cluster.media) {
@@ -149,85 +140,9 @@ impl World {
         }
     }
 
-    /// Sends one of the source's batches to the collector, and from the sensors to the leaves. Each sensor measures when
-    /// its own clock shows the batch's time.
-    pub fn feed(&mut self, batch: Batch) {
-        let (batch, number) = (Arc::new(batch), self.fed);
-        self.fed += 1;
-        self.deliver(self.plan.collector(), Message::Up(0, Arc::clone(&batch)));
-        self.counters.messages += self.plan.leaves.len() as u64;
-        for group in 0..self.cluster.leaf_groups.len() {
-            let deadline = self.cluster.leaf_groups[group].expect(&batch);
-            if deadline != NEVER {
-                self.events.push(Event { time: deadline.max(self.now), task: READINGS_DUE, slot: group as Slot });
-            }
-            self.release_readings(group);
-        }
-        for route in 0..self.cluster.sensor_routes.len() {
-            let sensors = &self.cluster.sensor_routes[route];
-            let (contents, bytes) = (Contents::Readings { route, number }, wire::feed_size(&sensors.columns, &batch));
-            let transit = Transit { contents, bytes, frame: batch.first, path: sensors.path, hops: 0 };
-            self.schedule(sensors.clock.when(batch.opened).max(self.now), transit);
-        }
-    }
-
-    fn schedule(&mut self, time: Nanos, transit: Transit) {
-        self.events.push(Event { time, task: TRANSIT, slot: self.transits.insert(transit) as Slot });
-    }
-
-    /// Sends something over the next link of its path, or hands it over at the end.
-    #[inline(never)]
-    fn forward(&mut self, transit: Transit) {
-        let next = transit.path.as_ref().and_then(|path| self.cluster.hops(path).get(transit.hops));
-        let Some(link) = next.map(|&link| link as usize) else { return self.hand_over(transit.contents) };
-        let Cluster { links, media, relayed, sensor_routes, leaf_groups, .. } = &mut self.cluster;
-        let partitions =
-            if let Some(Path::Relayed(path)) = transit.path { &relayed[path as usize].partitions[..] } else { &[] };
-        match links[link].transmit(self.now, transit.bytes, media).filter(|&time| !overlaps(partitions, self.now, time))
-        {
-            Some(time) => self.schedule(time, Transit { hops: transit.hops + 1, ..transit }),
-            None => {
-                let (from, to) = match transit.contents {
-                    Contents::Message { from, to, .. } => (from, to),
-                    Contents::Readings { route, .. } => {
-                        (self.plan.source(), leaf_groups[sensor_routes[route].groups[0].0].leaves[0])
-                    }
-                };
-                self.counters.record_disruption(self.now, Disruption::Lost { link, from, to, frame: transit.frame });
-            }
-        }
-    }
-
-    fn hand_over(&mut self, contents: Contents) {
-        match contents {
-            Contents::Message { to, message, .. } => self.deliver(to, message),
-            Contents::Readings { route, number } => {
-                for index in 0..self.cluster.sensor_routes[route].groups.len() {
-                    let (group, nth) = self.cluster.sensor_routes[route].groups[index];
-                    self.cluster.leaf_groups[group].arrive(nth, number);
-                    self.release_readings(group);
-                }
-            }
-        }
-    }
-
-    /// Gives a group's leaves the batches that they need wait for no longer. Under the free schedule, a part will do.
-    #[inline(never)]
-    fn release_readings(&mut self, group: usize) {
-        while let Some(PendingBatch { mut batch, arrived, .. }) = self.cluster.leaf_groups[group].pop(self.now) {
-            let needs = &self.cluster.leaf_groups[group].needs;
-            if arrived.contains(&false) {
-                if !self.plan.is_free() || !needs.has_local && !arrived.contains(&true) {
-                    continue;
-                }
-                let lost = needs.routes.iter().zip(arrived).filter(|&(_, arrived)| !arrived);
-                let channels = lost.flat_map(|(&route, _)| &self.cluster.sensor_routes[route].channels);
-                batch = Arc::new(batch.without(channels.map(|&channel| self.plan.columns[channel]).collect()));
-            }
-            for index in 0..self.cluster.leaf_groups[group].leaves.len() {
-                self.deliver(self.cluster.leaf_groups[group].leaves[index], Message::Up(0, Arc::clone(&batch)));
-            }
-        }
+    /// Has the event of a marker happen, with a `slot` to say whose it is.
+    pub(super) fn remind(&mut self, time: Nanos, marker: u32, slot: usize) {
+        self.events.push(Event { time, task: marker, slot: slot as Slot });
     }
 
     #[inline(always)]
@@ -236,7 +151,7 @@ impl World {
     }
 
     #[inline(always)]
-    fn deliver(&mut self, to: NodeId, message: Message) {
+    pub(super) fn deliver(&mut self, to: NodeId, message: Message) {
         let slot = self.messages.insert(self.now, message);
         self.arrive(to, slot);
     }
@@ -308,10 +223,13 @@ impl World {
         self.messages.clear(&mut self.tasks[task].inbox);
     }
 
-    /// Stops a node if its host is down now, and returns whether it is.
+    /// Stops a node if its host is down now or has no worker, and returns whether that is so.
     pub fn crash_if_down(&mut self, node: NodeId) -> bool {
-        let host = self.cluster.host(&self.plan, node);
-        let is_down = self.cluster.hosts[host].is_down(self.now);
+        let host = self.cluster.host(node);
+        let mut is_down = self.cluster.hosts[host].is_down(self.now);
+        if let Some(workers) = &mut self.workers {
+            is_down = workers.is_gone(host, is_down);
+        }
         if is_down {
             self.stop(node);
             self.cluster.hosts[host].crash(self.now);
@@ -322,7 +240,7 @@ impl World {
 
     #[inline]
     pub fn next_time(&self) -> Nanos {
-        self.events.next_time()
+        if self.rejoining.is_empty() { self.events.next_time() } else { self.now }
     }
 
     /// Processes every due event before any task runs, so a message that comes exactly at a deadline is in time.
@@ -339,6 +257,8 @@ impl World {
                         self.forward(transit);
                     }
                     (READINGS_DUE, group) => self.release_readings(group as usize),
+                    (FLUSH, connection) => self.flush(connection as usize),
+                    (WORKERS_TICK, _) => self.tick_workers(),
                     _ => self.arrive(task as NodeId, slot),
                 }
             }

@@ -72,7 +72,7 @@ fn hosts(world: &World, span: f64) -> Vec<HostReport> {
     };
     let mut hosts: Vec<HostReport> = cluster.hosts.iter().zip(cluster.placement.hosts()).map(report).collect();
     for node in 0..plan.collector() {
-        let host = &mut hosts[cluster.host(plan, node)];
+        let host = &mut hosts[cluster.host(node)];
         (host.nodes, host.updates) = (host.nodes + 1, host.updates + world.updates(node));
     }
     let mut bytes = vec![(0, 0); hosts.len()];
@@ -142,7 +142,7 @@ fn bottleneck(
     };
     for child in 0..plan.collector() {
         for parent in plan.graph.parents(child).iter().map(|edge| edge.node) {
-            let name = || cluster.pair_name((cluster.host(plan, child), cluster.host(plan, parent)));
+            let name = || cluster.pair_name((cluster.host(child), cluster.host(parent)));
             consider((flight(child, parent) + flight(parent, child)) * lags_per_nano, Limit::RoundTrip, &name);
         }
     }
@@ -155,11 +155,12 @@ fn stall(World { cluster, plan, counters, now, .. }: &World) -> Stall {
             let cause = format!("lost frame {frame} from {} to {}", plan.name(from), plan.name(to));
             (at, cluster.link_name(link), cause, BTreeSet::from([to]))
         }
-        Some((at, Disruption::Crashed { host })) => {
-            let dead = (0..plan.collector()).filter(|&node| cluster.host(plan, node) == host);
+        Some((at, disruption @ (Disruption::Crashed { host } | Disruption::Silent { host }))) => {
+            let dead = (0..plan.collector()).filter(|&node| cluster.host(node) == host);
             let above = dead.flat_map(|node| plan.above(node)).map(|edge| edge.node);
-            let alive = above.filter(|&node| node == plan.collector() || cluster.host(plan, node) != host);
-            (at, cluster.placement.hosts()[host].clone(), "crashed".into(), alive.collect())
+            let alive = above.filter(|&node| node == plan.collector() || cluster.host(node) != host);
+            let cause = if matches!(disruption, Disruption::Crashed { .. }) { "crashed" } else { "fell silent" };
+            (at, cluster.placement.hosts()[host].clone(), cause.into(), alive.collect())
         }
         None => (*now, "the clock".into(), "ran past its limit of 584 years".into(), BTreeSet::new()),
     };

@@ -102,7 +102,7 @@ impl Run {
 
     fn run(&mut self, drafts: &Drafts, server: Option<&Server>) -> Result<()> {
         let mut recipe = self.network.recipe(self.input.label.is_some())?;
-        let scenario = self.cluster.scenario()?;
+        let scenario = self.cluster.scenario(&self.input.path)?;
         let readings = &mut recipe.config.readings;
         let from_broker = broker::is_address(&self.input.path);
         readings.period = self.period.or(readings.period);
@@ -121,7 +121,10 @@ impl Run {
             (input, Some(session))
         } else {
             self.broker.check_unused()?;
-            (self.input.open(&options)?, None)
+            match scenario.clone().filter(|_| cluster::is_address(&self.input.path)) {
+                Some(scenario) => (self.cluster.open(&self.input, scenario, &options)?, None),
+                None => (self.input.open(&options)?, None),
+            }
         };
         if by_period && input.channels.names().is_empty() {
             return Err(Failure::usage("a period gathers readings, and does not go with images"));

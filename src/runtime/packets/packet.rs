@@ -2,23 +2,19 @@
 
 use std::hash::{BuildHasher, RandomState};
 
-use async_nats::Subject;
 use bytes::Bytes;
-use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::{Deserialize, Serialize};
 
 use super::link::{Header, MAX_FRAGMENT};
-use crate::Error;
-use crate::runtime::Nanos;
+use crate::runtime::plan::Nanos;
 
 /// Releases may differ in their messages and in their arithmetic, so only equal ones work together.
 pub const RELEASE: &str = env!("CARGO_PKG_VERSION");
 /// The most that a packet holds besides its fragment.
 pub const MAX_OVERHEAD: usize = 128;
-const MAX_HOST_NAME: usize = 512;
 
 /// Identifies a run, or one worker's part in it. A worker that comes back has a new one.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct EndpointId([u8; 8]);
 
 impl EndpointId {
@@ -26,8 +22,8 @@ impl EndpointId {
         Self(RandomState::new().hash_one(std::process::id()).to_be_bytes())
     }
 
-    pub fn subject(self) -> Subject {
-        format!("destin.link.{self}").into()
+    pub fn subject(self) -> String {
+        format!("destin.link.{self}")
     }
 }
 
@@ -37,16 +33,8 @@ impl std::fmt::Display for EndpointId {
     }
 }
 
-/// Where the workers of that name are invited. A dot, a wildcard or a space in the name is spelled out.
-pub fn host_subject(name: &str) -> Result<Subject, Error> {
-    if !(1..=MAX_HOST_NAME).contains(&name.len()) {
-        return Err(Error::Config(format!("a host's name must have from 1 to {MAX_HOST_NAME} bytes")));
-    }
-    Ok(format!("destin.host.{}", utf8_percent_encode(name, NON_ALPHANUMERIC)).into())
-}
-
 /// Follows the release, and like it stays the same in every release, so that two can tell each other that they differ.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Envelope {
     pub run: EndpointId,
     pub sender: EndpointId,

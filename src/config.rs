@@ -4,6 +4,8 @@ use std::str::FromStr;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
+use toml::Spanned;
+use toml::de::{DeTable, DeValue};
 
 use crate::error::{Error, Result};
 use crate::graph::{Blueprint, CustomNode, FaultParts, Grid, Layers};
@@ -95,12 +97,18 @@ pub struct Config {
     pub details: bool,
     /// Learn only from the rows before this one. Rows count on after a checkpoint.
     pub freeze_after: Option<u64>,
+    /// Learn only for this long from the first time that the model has seen.
+    #[serde(with = "humantime_serde")]
+    pub freeze_time: Option<Duration>,
     /// The layers that do not learn, from 0 for the leaves.
     pub freeze_layers: Vec<usize>,
     /// Beliefs are reset before every row whose number is a multiple of this.
     pub episode: Option<usize>,
     /// A channel is stale after this many frames without a value. By default, each channel's own rhythm decides.
     pub stale_after: Option<u32>,
+    /// `stale_after` as a time, which takes its place.
+    #[serde(with = "humantime_serde")]
+    pub stale_time: Option<Duration>,
     /// How readings become frames.
     pub readings: Readings,
 
@@ -123,7 +131,33 @@ impl FromStr for Config {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        toml::from_str(text).map_err(|error| Error::Config(error.to_string().trim_end().into()))
+        let failed = |mut error: toml::de::Error| {
+            error.set_input(Some(text));
+            Error::Config(error.to_string().trim_end().into())
+        };
+        let mut table = DeTable::parse(text).map_err(failed)?;
+        move_durations(table.get_mut());
+        if let Some(DeValue::Table(alarm)) = table.get_mut().get_mut("alarm").map(Spanned::get_mut) {
+            move_durations(alarm);
+        }
+        Self::deserialize(toml::Deserializer::from(table)).map_err(failed)
+    }
+}
+
+/// Gives a duration that stands under a key for rows to the key for a time.
+fn move_durations(table: &mut DeTable<'_>) {
+    let keys = [
+        ("freeze_after", "freeze_time"),
+        ("stale_after", "stale_time"),
+        ("min_duration", "min_time"),
+        ("normal_after", "normal_time"),
+    ];
+    for (rows, time) in keys {
+        if table.get(rows).is_some_and(|value| value.get_ref().is_str())
+            && let Some(duration) = table.remove(rows)
+        {
+            table.insert(Spanned::new(duration.span(), time.into()), duration);
+        }
     }
 }
 

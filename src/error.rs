@@ -25,6 +25,12 @@ pub enum Error {
     Mismatch(String),
     #[error("the label of row {row} is one class too many: the limit is {limit}")]
     TooManyClasses { row: u64, limit: usize },
+    #[error(
+        "no channel can join a network that is traced, recorded or on several machines, or has images or a graph of its own"
+    )]
+    FixedChannels,
+    #[error("there is no asset named {0:?}")]
+    UnknownAsset(String),
     #[error("there is no incident {0}, or it is too old to be remembered")]
     UnknownIncident(u64),
     #[error("node {node} panicked at row {row}: {message}")]
@@ -89,6 +95,8 @@ pub enum Problem {
     Newer { found: u32, latest: u32 },
     #[error("incomplete: it was cut short, or its run failed or has not ended")]
     Incomplete,
+    #[error("it holds a fleet, and not one network: see `--by` and `Network::fleet`")]
+    Fleet,
     #[error("truncated")]
     Truncated,
     #[error("damaged: its checksum or its contents are wrong")]

@@ -17,6 +17,8 @@
 //! | to | see |
 //! |---|---|
 //! | do without async | [`blocking`], or [`Sequential`] for a plain loop |
+//! | act on alarms | [`Incident`], [`Control::feedback`] |
+//! | watch many machines | [`Fleet`] |
 //! | change settings, or describe a graph | [`Config`], [`topology`] |
 //! | keep what was learned | [`Network::checkpoint`], [`Snapshot`] |
 //! | use one node, or bring a learner | [`model`] |
@@ -53,7 +55,7 @@ pub use readout::{Deviation, Incident, IncidentKind, IncidentStatus, Moment, Ver
 #[cfg(feature = "metrics")]
 pub use runtime::Metrics;
 pub use runtime::{
-    Cause, Control, Counters, Difference, Input, Network, NodeActivity, NodeReading, Outcome, Output, Replay,
+    Cause, Control, Counters, Difference, Fleet, Input, Network, NodeActivity, NodeReading, Outcome, Output, Replay,
     Sequential, blocking,
 };
 pub use store::{SaveLock, Snapshot};
@@ -77,6 +79,10 @@ mod manual {
     struct Readme;
     #[doc = include_str!("../docs/embedding.md")]
     struct Embedding;
+    #[doc = include_str!("../docs/fleets.md")]
+    struct Fleets;
+    #[doc = include_str!("../docs/incidents.md")]
+    struct Incidents;
     #[doc = include_str!("../docs/images.md")]
     struct Images;
     #[doc = include_str!("../docs/model.md")]

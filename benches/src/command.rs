@@ -4,12 +4,12 @@ use std::fs::File;
 use std::io::{BufWriter, Write};
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use flate2::{Compression, write::GzEncoder};
 
 use crate::measure::{header, round, side_by_side};
-use crate::{Result, broker, data, sensors};
+use crate::{Result, broker, data, memory, sensors};
 
 const SIZES: [usize; 3] = [10_000, 100_000, 1_000_000];
 const CHANNELS: usize = 8;
@@ -50,7 +50,7 @@ pub struct Destin {
 }
 
 impl Destin {
-    fn build() -> Result<Self> {
+    pub fn build() -> Result<Self> {
         // Together with this program, so that the two share their dependencies.
         let mut cargo = Command::new(env!("CARGO"));
         cargo.args("build --quiet --release --package destin --package destin-benches".split(' '));
@@ -67,7 +67,7 @@ impl Destin {
     }
 
     /// The seconds that a command takes, on the wall's clock.
-    fn time(&self, words: &str) -> Result<f64> {
+    pub fn time(&self, words: &str) -> Result<f64> {
         let start = Instant::now();
         let done = self.command(words).stdout(Stdio::null()).output()?;
         if !done.status.success() {
@@ -76,7 +76,17 @@ impl Destin {
         Ok(start.elapsed().as_secs_f64())
     }
 
-    fn write(&self, name: &str, head: &str, lines: impl Iterator<Item: AsRef<[u8]>>) -> Result {
+    /// The most memory that a command has held when it is last seen running, in MiB.
+    pub fn peak(&self, words: &str) -> Result<f64> {
+        let (mut child, mut peak) = (self.command(words).stdout(Stdio::null()).stderr(Stdio::null()).spawn()?, 0.0);
+        while child.try_wait()?.is_none() {
+            peak = memory::high_water_mark(child.id()).unwrap_or(peak);
+            std::thread::sleep(Duration::from_millis(5));
+        }
+        if child.wait()?.success() { Ok(peak) } else { Err(format!("destin {words} failed").into()) }
+    }
+
+    pub fn write(&self, name: &str, head: &str, lines: impl Iterator<Item: AsRef<[u8]>>) -> Result {
         let file = File::create(self.folder.path().join(name))?;
         let gzipped = name.ends_with(".gz");
         let file: Box<dyn Write> =
@@ -87,7 +97,7 @@ impl Destin {
         Ok(file.flush()?)
     }
 
-    fn write_table(&self, name: &str, channels: usize, rows: usize) -> Result {
+    pub fn write_table(&self, name: &str, channels: usize, rows: usize) -> Result {
         let head = format!("time,{}", data::names(channels).join(","));
         self.write(name, &head, cells(channels, rows).map(|(time, cells)| format!("{time},{}\n", cells.join(","))))
     }
@@ -111,7 +121,7 @@ impl Destin {
 }
 
 /// Rows a second apart, with four decimals.
-fn cells(channels: usize, rows: usize) -> impl Iterator<Item = (String, Vec<String>)> {
+pub fn cells(channels: usize, rows: usize) -> impl Iterator<Item = (String, Vec<String>)> {
     data::machine(channels).take(rows).zip(0..).map(|(row, second)| {
         let (day, hour) = (1 + second / 86_400, second / 3600 % 24);
         let time = format!("2024-01-{day:02} {hour:02}:{:02}:{:02}", second / 60 % 60, second % 60);
@@ -125,7 +135,7 @@ fn object(time: &str, cells: &[String]) -> String {
 }
 
 /// Runs `work` on a thread that stays on one core, as do the processes that it starts.
-fn on_one_core(work: impl FnOnce() -> Result + Send) -> Result {
+pub fn on_one_core(work: impl FnOnce() -> Result + Send) -> Result {
     let pinned = || {
         let core = core_affinity::get_core_ids().and_then(|cores| cores.last().copied());
         if core.is_some_and(core_affinity::set_for_current) { work() } else { Err("cannot pin a thread here".into()) }

@@ -5,6 +5,7 @@
 mod broker;
 mod command;
 mod data;
+mod fleet;
 mod grid;
 mod library;
 mod measure;
@@ -28,6 +29,7 @@ const SECTIONS: &[Section] = &[
     ("command", command::against_forest),
     ("doors", command::doors),
     ("library", library::all),
+    ("fleet", fleet::all),
     ("grid", grid::against_scalar),
     ("actors", grid::against_loop),
     ("cores", grid::cores),

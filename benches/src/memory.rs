@@ -5,7 +5,7 @@ use std::process::Command;
 use destin::Network;
 
 use crate::measure::{header, runtime, stream};
-use crate::{Result, data, tracing, video};
+use crate::{Result, data, fleet, tracing, video};
 
 /// Makes this program run one case and print its peak.
 pub const CHILD: &str = "--memory-of";
@@ -27,15 +27,20 @@ pub fn all() -> Result {
 
 pub fn peak_of(case: &str) -> Result<f64> {
     let output = Command::new(crate::program()?).args([CHILD, case]).output()?;
-    Ok(String::from_utf8(output.stdout)?.trim().parse::<f64>()? / 1024.0)
+    Ok(String::from_utf8(output.stdout)?.trim().parse()?)
 }
 
 pub fn child(case: &str) -> Result {
     case.strip_prefix(tracing::ANALYSIS).map_or_else(|| run(case), tracing::analyse)?;
-    let status = std::fs::read_to_string("/proc/self/status")?;
-    let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.split_whitespace().next());
-    println!("{}", peak.ok_or("no VmHWM in /proc/self/status")?);
+    println!("{}", high_water_mark(std::process::id()).ok_or("no VmHWM in /proc")?);
     Ok(())
+}
+
+/// The most memory that a running process has held so far, in MiB.
+pub fn high_water_mark(process: u32) -> Option<f64> {
+    let status = std::fs::read_to_string(format!("/proc/{process}/status")).ok()?;
+    let kibibytes = status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.split_whitespace().next())?;
+    Some(kibibytes.parse::<f64>().ok()? / 1024.0)
 }
 
 fn run(case: &str) -> Result {
@@ -44,6 +49,7 @@ fn run(case: &str) -> Result {
     };
     let (size, rows, runtime) = (size.parse()?, rows.parse()?, runtime(1)?);
     match kind {
+        "fleet" => return fleet::library(size, rows).map(drop),
         "sensors" => runtime.block_on(stream(data::network(size), data::sensor_blocks(size, rows, 256)))?,
         "video" => runtime.block_on(stream(video::network(size), data::image_blocks(size, rows, 1)))?,
         _ => runtime.block_on(stream(Network::grid(size, size, 1), data::image_blocks(size, rows, 32)))?,

@@ -12,6 +12,9 @@ pub struct Block {
     pub values: Vec<f64>,
     /// For single readings under [`Options::by_period`](super::Options::by_period): a row is one value, of this channel.
     pub channels: Vec<usize>,
+    /// Under [`Options::by`](super::Options::by): each row's asset. The row has a value for each of that asset's channels,
+    /// so the block does not convert into [`Frames`].
+    pub assets: Vec<Arc<Asset>>,
     /// In place of `values`, the pixels of images that consist of bytes.
     pub(crate) bytes: Vec<u8>,
     /// Each row's time in nanoseconds. Empty if the input has no times, or they are in no known spelling.
@@ -27,6 +30,16 @@ pub struct Block {
     pub joined: Vec<(String, f64)>,
     /// What the user should be told about these rows, although it does not stop the run.
     pub notes: Vec<String>,
+}
+
+/// One machine of a fleet. When channels join it, later rows have a new value of this type.
+#[derive(Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Asset {
+    /// As the input has it.
+    pub name: Arc<str>,
+    /// In the order of its values.
+    pub channels: Arc<[String]>,
 }
 
 impl Block {
@@ -65,7 +78,8 @@ pub struct Texts {
 }
 
 impl Texts {
-    pub(crate) fn push(&mut self, text: &str) {
+    /// Adds one at the end.
+    pub fn push(&mut self, text: &str) {
         self.text.push_str(text);
         self.ends.push(self.text.len());
     }

@@ -32,7 +32,7 @@ mod source;
 mod table;
 mod text;
 
-pub use block::{Block, Texts};
+pub use block::{Asset, Block, Texts};
 pub use cell::number::Decimal;
 pub use columns::Columns;
 pub use error::Error;

@@ -15,6 +15,9 @@ pub struct Options {
     pub ignore: Vec<String>,
     /// If any: the columns that tell series apart, and no others.
     pub series: Vec<String>,
+    /// The column that names each row's [asset](super::Block::assets). For MQTT it stands for the first wildcard of the
+    /// filter, or is the number of a topic's segment, from 1.
+    pub by: Option<String>,
     /// More words or numbers that stand for a missing value.
     pub missing: Vec<String>,
     /// The WHATWG label of a legacy encoding, such as `windows-1252`.
@@ -35,6 +38,7 @@ pub struct Options {
 impl Options {
     pub(super) fn names_columns(&self) -> bool {
         self.time.is_some()
+            || self.by.is_some()
             || self.label.is_some()
             || [&self.channels, &self.ignore, &self.series].iter().any(|names| !names.is_empty())
     }

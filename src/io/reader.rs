@@ -132,7 +132,11 @@ impl Iterator for Reader {
     type Item = Result<Frames>;
 
     fn next(&mut self) -> Option<Self::Item> {
-        Some(self.read().transpose()?.map(Frames::from))
+        let frames = |block: Block| match block.assets.is_empty() {
+            true => Ok(block.into()),
+            false => Err(Error::Input("the rows of several assets make no frames: read them as blocks".into())),
+        };
+        Some(self.read().transpose()?.and_then(frames))
     }
 }
 

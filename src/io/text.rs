@@ -5,6 +5,7 @@ use std::io::Read;
 
 use super::cell::patterns::{Patterns, matches_nothing};
 use super::error::too_many_channels;
+use super::readings::assets::AssetRows;
 use super::readings::census::Census;
 use super::readings::channels::{ChannelTable, SpellingRule};
 use super::readings::keyed::{KeyedTable, ValueColumns};
@@ -16,7 +17,7 @@ use super::table::layout::{AS_ASKED, Layout, Role};
 use super::table::open::{Reopen, records};
 use super::table::order::{Direction, Order, StoredRows};
 use super::table::ramps;
-use super::table::record::Records;
+use super::table::record::{Record, Records};
 use super::table::times::TimeReader;
 use super::table::wide::Table;
 use super::{Columns, Error, Options, Result};
@@ -39,7 +40,9 @@ pub(super) fn open(input: impl Read + Send + 'static, reopen: Reopen, options: &
     };
     let series = census.as_ref().map(|census| search.candidates.choose(&census.survey)).unwrap_or_default();
     let mut opened = match census {
-        Some(census) if !series.is_empty() => search.open_keyed(census, series, reopen.is_some())?,
+        Some(census) if series.iter().any(|&column| Some(column) != search.candidates.by) => {
+            search.open_keyed(census, series, reopen.is_some())?
+        }
         Some(census) if reopen.is_none() => open_wide(search.watched(&census, series)?, false, options)?,
         _ => open_wide(search.table, reopen.is_some(), options)?,
     };
@@ -63,9 +66,13 @@ fn open_wide(mut table: Records, is_file: bool, options: &Options) -> Result<Ope
 
 fn is_newest_first(layout: &Layout, table: &mut Records, options: &Options) -> Result<bool> {
     let (mut times, mut direction) = (TimeReader::new(layout, table, options)?, Direction::default());
-    for row in 0..DIRECTION_ROWS {
-        match table.peek(row).map(|record| times.read(record)) {
-            Some(Ok(Some(time))) if !direction.is_known() => direction.add(time.nanos),
+    // Each asset has its own clock, so only the first one's counts.
+    let by = layout.positions(Role::Asset).next().map(|column| (column, table.first().get(column).to_vec()));
+    let is_other = |record: &Record| by.as_ref().is_some_and(|(column, first)| record.get(*column) != first);
+    for row in 0..DIRECTION_ROWS * if by.is_some() { 16 } else { 1 } {
+        match table.peek(row).map(|record| if is_other(record) { None } else { Some(times.read(record)) }) {
+            Some(None) if !direction.is_known() => {}
+            Some(Some(Ok(Some(time)))) if !direction.is_known() => direction.add(time.nanos),
             _ => break,
         }
     }
@@ -102,7 +109,8 @@ impl<'a> Search<'a> {
             let times = self.times()?;
             Census::narrow(&mut self.candidates, &mut self.table, times);
         }
-        if self.candidates.columns.is_empty() && (reopen.is_some() || !has_numbers) {
+        let is_settled = self.candidates.columns.iter().all(|&(_, column)| Some(column) == self.candidates.by);
+        if is_settled && (reopen.is_some() || !has_numbers) {
             return Ok(None);
         }
         let Some(again) = reopen else {
@@ -154,7 +162,8 @@ impl<'a> Search<'a> {
         } else if !is_file {
             self.table = self.watched(&census, series.clone())?;
         }
-        let Self { table, mut layout, mut values, options, .. } = self;
+        let Self { table, mut layout, mut values, options, candidates: Candidates { by, .. } } = self;
+        series.retain(|&column| Some(column) != by);
         let mut options = options.clone();
         // `--channels` lists channels, or else columns, to be used for every series.
         let listed: HashSet<_> = options.channels.iter().map(|name| name_key(name)).collect();
@@ -178,7 +187,9 @@ impl<'a> Search<'a> {
         series.iter().for_each(|&at| layout.roles[at] = Role::Series);
         values.columns.retain(|&(at, _)| layout.roles[at] == Role::Channel);
 
-        let found = census.channels(&series, |at| layout.roles[at] == Role::Channel);
+        let by_asset = census.channels(&series, by, |at| layout.roles[at] == Role::Channel);
+        let mut seen = HashSet::new();
+        let found: Vec<_> = by_asset.iter().map(|(_, name)| name).filter(|name| seen.insert(*name)).cloned().collect();
         let ignore = Patterns::new(&options.ignore, &found);
         let channels = ChannelTable::new(&options, &found, ignore, SpellingRule::IfSimultaneous)?;
         let is_unused = |pattern: &&String| layout.ignore.unmatched().any(|other| other == *pattern);
@@ -188,6 +199,13 @@ impl<'a> Search<'a> {
             return Err(Error::Input("no channel is left to use".into()));
         }
         let readings = KeyedTable::new(table, layout, series, values, &options)?;
-        Ok(Opened { notes, ..Opened::new(columns, RowBuilder::new(readings, channels, &options)) })
+        let opened = match by {
+            Some(_) => {
+                let known = if is_file { by_asset } else { Vec::new() };
+                Opened::new(columns, AssetRows::<_, false>::new(readings, known, &options))
+            }
+            None => Opened::new(columns, RowBuilder::new(readings, channels, &options)),
+        };
+        Ok(Opened { notes, ..opened })
     }
 }

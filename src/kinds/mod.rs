@@ -29,7 +29,7 @@ pub use api::{
 };
 pub use view::View;
 
-pub(crate) use api::{Detail, Mark, NodeOutput, OutputAt, RawFinding, Summary, Widths, WorstPatch};
+pub(crate) use api::{AlarmRows, Detail, Mark, NodeOutput, OutputAt, RawFinding, Summary, Widths, WorstPatch};
 pub(crate) use engine::{AnyKind, Inspection, Job, MODEL_RECORD, NodeState, Wiring, load_model};
 pub(crate) use parts::Pool;
 pub(crate) use pixels::WHITE;

@@ -44,6 +44,11 @@ impl Readout {
         self.labeller.as_ref().is_none_or(|labeller| labeller.fits(graph))
     }
 
+    /// The classifier and the threshold are of use to another machine.
+    pub fn for_sibling(self) -> Self {
+        Self { faults: self.faults.for_sibling(), incidents: Incidents::default(), labeller: self.labeller }
+    }
+
     /// Whether rows must bring the beliefs that the classifier reads.
     pub fn classifies(&self) -> bool {
         self.labeller.is_some()

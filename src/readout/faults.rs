@@ -66,6 +66,11 @@ impl FaultDetector {
         Self { rows: rows.min(TUNING.ramp as u64) as u32, ..Self::default() }
     }
 
+    /// Its threshold, for another machine that has yet to warm up.
+    pub fn for_sibling(self) -> Self {
+        Self { joint: self.joint, ..Self::default() }
+    }
+
     pub fn is_consistent(&self) -> bool {
         self.episodes.is_consistent()
     }

@@ -5,6 +5,7 @@
 //! watches the ports for traces and recordings, and [`Replay`] runs a recording again.
 
 mod clock;
+mod fleet;
 mod holds;
 mod live;
 #[cfg(feature = "metrics")]
@@ -21,6 +22,7 @@ mod sequential;
 #[cfg_attr(not(feature = "nats"), allow(dead_code, unused_imports, reason = "the simulator needs only sizes"))]
 pub(crate) mod wire;
 
+pub use fleet::Fleet;
 pub use live::{Control, Counters, Input, NodeActivity, NodeReading, Output, blocking};
 #[cfg(feature = "metrics")]
 pub use metrics::Metrics;

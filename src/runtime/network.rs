@@ -2,6 +2,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
+use super::fleet::Fleet;
 use super::live::blocking;
 use super::live::{CheckpointPolicy, Control, Input, Output, spawn_tasks};
 use super::plan::{Learners, OutputFiles, Plan};
@@ -12,7 +13,7 @@ use crate::graph::{CustomNode, NodeSpec};
 use crate::kinds::AlarmSettings;
 use crate::model::{Node, Shape};
 use crate::readout::Readout;
-use crate::store::Snapshot;
+use crate::store::{Snapshot, holds_fleet};
 use crate::stream::Channels;
 use crate::trace::Capture;
 
@@ -31,7 +32,7 @@ use crate::trace::Capture;
 #[derive(Clone)]
 #[must_use]
 pub struct Network {
-    input: Channels,
+    pub(super) input: Channels,
     config: Config,
     origin: Option<Origin>,
     /// Whether the file that is kept, if it exists, takes the place of `origin` and `shares`.
@@ -216,6 +217,20 @@ impl Network {
     pub fn sequential(self) -> Result<Sequential> {
         let (plan, start) = self.prepare()?;
         Sequential::new(plan, &start)
+    }
+
+    /// A network like this one for each of any number of assets.
+    ///
+    /// If what is [loaded](Self::load) or [resumed](Self::checkpoint) is the checkpoint of a fleet, its assets go on. If it
+    /// is one model, each asset starts from that as [from a sibling](Fleet::add).
+    pub fn fleet(self) -> Result<Fleet> {
+        self.config.validate()?;
+        let loaded = if let Some(Origin::Model(path)) = &self.origin { Some(path) } else { None };
+        let blank = Self { origin: None, resumes: false, shares: false, ..self.clone() }.unobserved();
+        match self.resumed().or(loaded).filter(|path| holds_fleet(path)) {
+            Some(path) => Fleet::load(blank, path),
+            None => Ok(Fleet::new(blank, self.saved()?)),
+        }
     }
 
     /// How many of `available` threads this network can use to advantage. A small one gets one, since waking another thread

@@ -10,6 +10,7 @@ use crate::graph::{Edge, Graph, Grid, NodeId, NodeSpec};
 use crate::kinds::{AlarmSettings, Scoring, Widths};
 use crate::model::{Node, Predictor, Shape, Shared};
 use crate::readout::Readout;
+use crate::record::from_postcard;
 use crate::store::{NodeRecord, SharedLayers, Snapshot};
 use crate::stream::{Channels, FrameError, Frames, NameIndex, StreamState, Time};
 use crate::trace::Capture;
@@ -130,10 +131,31 @@ impl Plan {
         Ok(Self { shared, shared_layers, ..Self::new(config, Arc::clone(&start.graph), input, learners) })
     }
 
+    /// The plan of a run that goes on from this one with other columns. New channels get nodes of their own.
+    pub fn with_input(&self, input: Channels) -> Result<Self> {
+        if self.files.trace.is_some() || self.files.recording.is_some() || self.config.grid.is_some() {
+            return Err(Error::FixedChannels);
+        }
+        input.validate()?;
+        let graph = Arc::new(self.config.blueprint().graph(Some(&self.graph), &input)?);
+        let (shared, shared_layers, files) = (self.shared.clone(), self.shared_layers.clone(), self.files.clone());
+        Ok(Self { shared, shared_layers, files, ..Self::new(self.config.clone(), graph, input, self.learners.clone()) })
+    }
+
+    /// The same with more columns at the end, each of which some node has to read.
+    pub fn with_channels(&self, names: &[String]) -> Result<Self> {
+        if !self.config.nodes.is_empty() {
+            return Err(Error::FixedChannels);
+        }
+        self.with_input(Channels::Named([self.input.names(), names].concat()))
+    }
+
     /// The state of a run of this plan, from its parts.
     pub fn snapshot(&self, stream: StreamState, readout: Readout, nodes: Vec<Option<NodeRecord>>) -> Snapshot {
         let (graph, shared_layers) = (Arc::clone(&self.graph), Arc::clone(&self.shared_layers));
-        Snapshot { config: self.config.of_model(), graph, stream, readout, shared_layers, nodes }
+        let mut config = self.config.of_model();
+        config.alarm = stream.alarm.as_deref().and_then(from_postcard).or(config.alarm);
+        Snapshot { config, graph, stream, readout, shared_layers, nodes }
     }
 
     /// Whether the times of frames travel to the task at `address`, for itself or for a node above it.
@@ -261,7 +283,8 @@ impl Plan {
         if self.config.grid.as_ref().is_some_and(Grid::reads_bytes) && !frames.holds_bytes() {
             return Err(FrameError::NotBytes);
         }
-        if self.alarm.needs_time() && frames.times.is_empty() && !frames.is_empty() {
+        let has_durations = self.alarm.has_durations() || self.config.stale_time.or(self.config.freeze_time).is_some();
+        if (self.alarm.needs_time() || has_durations) && frames.times.is_empty() && !frames.is_empty() {
             return Err(FrameError::NoTimes);
         }
         frames.check(self.input.count())?;

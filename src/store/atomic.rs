@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fs::{self, File, TryLockError};
-use std::io::{self, Write};
+use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
@@ -40,20 +40,20 @@ impl SaveLock {
     }
 
     /// The draft's name is fixed, so that crashes leave at most one behind.
-    pub(super) fn replace(&self, bytes: &[u8]) -> io::Result<()> {
+    pub(super) fn replace(&self, contents: impl FnOnce(&mut File) -> Result<(), Problem>) -> Result<(), Problem> {
         let (_turn, draft) = (self.file.as_deref().map(locked), beside(&self.target, "unfinished"));
-        let write = || {
+        let write = || -> Result<(), Problem> {
             fs::remove_file(&draft).ok();
             let mut file = File::create_new(&draft)?;
             if let Ok(existing) = fs::metadata(&self.target) {
                 file.set_permissions(existing.permissions())?;
             }
-            file.write_all(bytes).and_then(|()| file.sync_all())?;
-            fs::rename(&draft, &self.target)
+            contents(&mut file)?;
+            Ok(file.sync_all().and_then(|()| fs::rename(&draft, &self.target))?)
         };
         write().inspect_err(|_| drop(fs::remove_file(&draft)))?;
         match self.target.parent() {
-            Some(folder) if cfg!(unix) => File::open(folder)?.sync_all(),
+            Some(folder) if cfg!(unix) => Ok(File::open(folder)?.sync_all()?),
             _ => Ok(()),
         }
     }

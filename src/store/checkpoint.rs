@@ -1,11 +1,12 @@
 //! Snapshots on disk: an opening, and one body in postcard with its length and checksum.
 
 use std::fs::File;
-use std::io::Read;
+use std::io::{Read, Write};
 use std::path::Path;
 
 use super::atomic::SaveLock;
 use super::body::Body;
+use super::fleet::holds_fleet;
 use super::format1::migrate_body;
 use super::framing::{BodyHeader, Format};
 use super::snapshot::Snapshot;
@@ -17,14 +18,17 @@ const FORMAT: Format = Format { name: "checkpoint", magic: b"DESTINCP", version:
 impl Snapshot {
     /// Reads a checkpoint file of any released format.
     pub fn load(path: impl AsRef<Path>) -> Result<Self> {
-        at(path.as_ref(), |path| Self::read(File::open(path)?))
+        at(path.as_ref(), |path| match Self::read(File::open(path)?) {
+            Err(Problem::Foreign(_)) if holds_fleet(path) => Err(Problem::Fleet),
+            read => read,
+        })
     }
 
     /// Writes a checkpoint file. Whenever the process or the power fails, `path` holds either the old file or the new.
     /// It is refused while another process holds the [`SaveLock`].
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
         let lock = SaveLock::acquire(&path)?;
-        at(path.as_ref(), |_| Ok(lock.replace(&self.to_bytes()?)?))
+        at(path.as_ref(), |_| lock.replace(|file| Ok(file.write_all(&self.to_bytes()?)?)))
     }
 
     /// The contents of a checkpoint file.
@@ -53,6 +57,6 @@ fn read_body(mut reader: impl Read) -> Result<Body, Problem> {
     if version == 1 { migrate_body(&bytes) } else { from_postcard(&bytes).ok_or(Problem::Damaged) }
 }
 
-fn at<T>(path: &Path, action: impl FnOnce(&Path) -> Result<T, Problem>) -> Result<T> {
+pub(super) fn at<T>(path: &Path, action: impl FnOnce(&Path) -> Result<T, Problem>) -> Result<T> {
     Ok(action(path).map_err(|problem| problem.at(path))?)
 }

@@ -4,6 +4,7 @@ mod atomic;
 mod body;
 mod checkpoint;
 mod chunks;
+mod fleet;
 mod format1;
 mod framing;
 mod pictures;
@@ -16,6 +17,7 @@ pub use atomic::SaveLock;
 pub use snapshot::Snapshot;
 
 pub(crate) use chunks::{ChunkReader, ChunkWriter};
+pub(crate) use fleet::{AssetRecord, holds_fleet, load_fleet, save_fleet};
 pub(crate) use format1::digest_of;
 pub(crate) use framing::Format;
 pub(crate) use recording::{FeedRecord, LogEntry, ModeRecord, RecordingHeader, ResultRecord, StepRecord};

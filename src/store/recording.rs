@@ -2,7 +2,7 @@
 //! inputs and advice each task used.
 //!
 //! The order of fields and variants here is the file format. Format 1 has the same [`RecordingHeader`],
-//! [`ValuesRecord`], [`StepRecord`] and [`ModeRecord`]: copy one to `format1` before changing it.
+//! [`ValuesRecord`] and [`StepRecord`]: copy one to `format1` before changing it.
 
 use std::sync::Arc;
 
@@ -12,6 +12,7 @@ use smallvec::SmallVec;
 
 use super::body::ChannelsRecord;
 use super::snapshot::NodeRecord;
+use crate::kinds::AlarmRows;
 use crate::readout::{RawCause, Verdict};
 use crate::record::{Record, Schema};
 use crate::stream::{Frames, Time, Values};
@@ -67,6 +68,7 @@ pub(crate) struct ModeRecord {
     pub snapshots: u32,
     pub frozen: u32,
     pub ended: bool,
+    pub alarm: Option<AlarmRows>,
 }
 
 #[derive(Serialize, Deserialize)]

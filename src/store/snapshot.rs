@@ -11,6 +11,9 @@ use crate::readout::{Incident, Readout, Verdict};
 use crate::record::Record;
 use crate::stream::{StreamState, Time};
 
+/// A little before warm-up ends.
+const SIBLING_ACCEPTS_AT: u64 = 128;
+
 /// The whole state of a network between two frames. A network restored from it gives the bits of one that never stopped.
 #[derive(Clone, Debug)]
 pub struct Snapshot {
@@ -97,6 +100,13 @@ impl Snapshot {
     /// See [`Control::feedback`](crate::Control::feedback).
     pub fn feedback(&mut self, incident: u64, verdict: Verdict) -> Result<()> {
         self.readout.incidents.judge(incident, &verdict).then_some(()).ok_or(Error::UnknownIncident(incident))
+    }
+
+    /// What the nodes have learned, for another machine of the same kind to start from. Its rows, times and incidents are
+    /// its own, and what is different about it by the end of warm-up is taken as normal.
+    pub(crate) fn for_sibling(self) -> Self {
+        let stream = StreamState { accepts_at: Some(SIBLING_ACCEPTS_AT), ..StreamState::default() };
+        Self { stream, readout: self.readout.for_sibling(), ..self }
     }
 
     pub(crate) fn node(&self, id: NodeId) -> Option<&NodeRecord> {

@@ -97,6 +97,18 @@ impl Assembler {
         }
     }
 
+    /// Adds channels at the end.
+    pub fn widen(&mut self, width: usize) {
+        fn widened<T: Copy>(rows: &[T], from: usize, to: usize, fill: T) -> impl Iterator<Item = T> {
+            rows.chunks(from).flat_map(move |row| row.iter().copied().chain(std::iter::repeat(fill)).take(to))
+        }
+        self.open = widened(self.open.make_contiguous(), self.width, width, Cell::default()).collect();
+        self.values = widened(&self.values, self.width, width, f64::NAN).collect();
+        self.rhythms.resize(width, Rhythm::default());
+        self.votes.0.resize(width, 0);
+        self.width = width;
+    }
+
     /// What is open after `rows` frames, which are all that have been closed.
     pub fn save(&self, input: &Channels, rows: u64) -> OpenPeriods {
         let cells = |column: usize| self.open.iter().skip(column).step_by(self.width).copied().collect();

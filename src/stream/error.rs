@@ -15,6 +15,8 @@ pub enum FrameError {
     NoPeriod,
     #[error("labels need a classifier: turn it on with `Network::classify`")]
     NoClassifier,
-    #[error("`false_alarms` is a rate in time, and these rows have no times: give it in rows, as in \"1/20000 rows\"")]
+    #[error(
+        "a setting such as `false_alarms` is given in time, and these rows have no times: give it in rows, as in \"1/20000 rows\" or 20"
+    )]
     NoTimes,
 }

@@ -184,7 +184,7 @@ impl Frames {
                 frames.stamps.is_empty(),
                 frames.labels.is_empty(),
             ];
-            (std::mem::discriminant(&frames.values), columns)
+            (std::mem::discriminant(&frames.values), frames.width, columns)
         };
         kind(self) == kind(other) && self.episode == 0 && other.episode == 0
     }

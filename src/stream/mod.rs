@@ -7,6 +7,7 @@ mod frames;
 mod hold;
 mod images;
 mod periods;
+mod rate;
 mod readings;
 mod scan;
 mod state;

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::assembler::LONG_GAP;
 use super::periods::OpenPeriods;
+use super::rate::RowRate;
 use super::time::Time;
 use crate::record::Schema;
 
@@ -21,6 +22,11 @@ pub(crate) struct StreamState {
     /// The time of the first frame that had one.
     pub first_time: Option<Time>,
     pub open_periods: Option<OpenPeriods>,
+    pub row_rate: RowRate,
+    /// The alarm settings in postcard, if they were changed during a run.
+    pub alarm: Option<Vec<u8>>,
+    /// The row at which a network that began as another's copy takes its own levels for normal.
+    pub accepts_at: Option<u64>,
 }
 
 impl StreamState {

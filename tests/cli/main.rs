@@ -5,6 +5,7 @@ mod checkpoints;
 mod commands;
 mod failures;
 mod files;
+mod fleets;
 mod growth;
 mod incidents;
 mod periods;

@@ -1,7 +1,9 @@
 //! Incidents, feedback on them, and fleets, on streams whose truth is known.
 
 mod feedback;
+mod fleets;
 mod opening;
+mod settings;
 #[allow(dead_code)]
 #[path = "../answers/support.rs"]
 mod support;

@@ -4,6 +4,7 @@
 mod broker;
 mod channels;
 mod delivery;
+mod incidents;
 #[path = "../cli/process.rs"]
 mod process;
 

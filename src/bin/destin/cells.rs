@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use crate::console::shown;
+use crate::failure::{Failure, Result};
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 pub enum Format {
@@ -34,6 +35,16 @@ impl Lines {
             Format::Jsonl => format!("{}{}:", if at == 0 { '{' } else { ',' }, serde_json::json!(name)).into_bytes(),
         };
         Self { leads: names.iter().enumerate().map(lead).collect(), format, names, terminal: false }
+    }
+
+    /// Refuses a column for assets that has the name of another.
+    pub fn check_last(&self) -> Result<()> {
+        match self.names.split_last().filter(|(last, others)| others.contains(last)) {
+            Some((name, _)) => {
+                Err(Failure::Usage(format!("--by {name}: the output has a column of that name already")))
+            }
+            None => Ok(()),
+        }
     }
 
     pub fn header(&self, text: &mut Vec<u8>) {

@@ -112,7 +112,9 @@ pub fn follow(path: &Path) -> io::Result<PathBuf> {
 /// Whether a file starts as a checkpoint does, sound or not.
 pub fn is_checkpoint(path: &Path) -> bool {
     let mut start = [0; 8];
-    path.is_file() && File::open(path).and_then(|mut file| file.read_exact(&mut start)).is_ok() && &start == b"DESTINCP"
+    path.is_file()
+        && File::open(path).and_then(|mut file| file.read_exact(&mut start)).is_ok()
+        && [b"DESTINCP", b"DESTINFL"].contains(&&start)
 }
 
 fn cannot_write(path: &Path, error: &io::Error) -> Failure {

@@ -43,6 +43,7 @@ impl From<Error> for Failure {
             | Error::Topology(_)
             | Error::Frame(_)
             | Error::Mismatch(_)
+            | Error::UnknownAsset(_)
             | Error::UnknownIncident(_)
             | Error::TooManyClasses { .. } => Self::usage(error),
             _ => Self::Other(error.to_string()),

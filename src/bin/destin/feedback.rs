@@ -4,11 +4,12 @@ use std::io::{self, IsTerminal, Write};
 use std::path::PathBuf;
 
 use clap::builder::NonEmptyStringValueParser;
-use destin::{SaveLock, Snapshot, Verdict};
+use destin::{Error, SaveLock, Snapshot, Verdict};
 
 use crate::cells::Format;
 use crate::failure::{Failure, Result};
 use crate::incidents::IncidentTable;
+use crate::network::Saved;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -25,6 +26,9 @@ pub struct Feedback {
     /// The incidents to judge
     #[arg(value_name = "ID", requires = "verdict")]
     ids: Vec<u64>,
+    /// The asset, in the checkpoint of a fleet
+    #[arg(long, value_name = "NAME")]
+    asset: Option<String>,
     /// That was normal: keep the same pattern quiet from now on
     #[arg(long, group = "verdict", requires = "ids")]
     normal: bool,
@@ -40,14 +44,54 @@ impl Feedback {
     pub fn execute(self) -> Result<()> {
         // A run that saves there would overwrite the verdicts.
         let _lock = (!self.ids.is_empty()).then(|| SaveLock::acquire(&self.checkpoint)).transpose()?;
-        let mut snapshot = Snapshot::load(&self.checkpoint).map_err(Failure::usage)?;
-        if self.ids.is_empty() {
-            return list(&snapshot);
-        }
+        let mut saved = Saved::load(&self.checkpoint)?;
         let other = if self.normal { Verdict::Normal } else { Verdict::Withdrawn };
         let verdict = self.fault.map_or(other, |name| Verdict::Fault(name.into()));
-        self.ids.iter().try_for_each(|&id| snapshot.feedback(id, verdict.clone()))?;
-        Ok(snapshot.save(&self.checkpoint)?)
+        match (&mut saved, self.asset) {
+            (Saved::One(_), Some(_)) => Err(Failure::usage("--asset is for the checkpoint of a fleet")),
+            (Saved::One(snapshot), None) if self.ids.is_empty() => list(snapshot),
+            (Saved::One(snapshot), None) => {
+                self.ids.iter().try_for_each(|&id| snapshot.feedback(id, verdict.clone()))?;
+                Ok(snapshot.save(&self.checkpoint)?)
+            }
+            (Saved::Fleet(_), None) => Err(Failure::usage("this is a fleet, so name one of its assets with --asset")),
+            (Saved::Fleet(fleet), Some(asset)) => {
+                let network = fleet.get(&asset).ok_or(Error::UnknownAsset(asset))?;
+                if self.ids.is_empty() {
+                    return list(&network.snapshot());
+                }
+                self.ids.iter().try_for_each(|&id| network.feedback(id, verdict.clone()))?;
+                Ok(fleet.save(&self.checkpoint)?)
+            }
+        }
+    }
+}
+
+/// A verdict as it comes from a broker.
+pub struct Message {
+    pub asset: Option<String>,
+    pub incident: u64,
+    pub verdict: Verdict,
+}
+
+impl Message {
+    pub fn parse(payload: &[u8]) -> Result<Self> {
+        #[derive(serde::Deserialize)]
+        struct Fields {
+            asset: Option<String>,
+            #[serde(alias = "id")]
+            incident: u64,
+            verdict: String,
+            name: Option<String>,
+        }
+        let Fields { asset, incident, verdict, name } = serde_json::from_slice(payload).map_err(Failure::usage)?;
+        let verdict = match (verdict.as_str(), name.filter(|name| !name.is_empty())) {
+            ("normal", _) => Verdict::Normal,
+            ("withdrawn", _) => Verdict::Withdrawn,
+            ("fault", Some(name)) => Verdict::Fault(name.into()),
+            _ => return Err(Failure::usage(r#"the verdict must be "normal", "withdrawn", or "fault" with a "name""#)),
+        };
+        Ok(Self { asset, incident, verdict })
     }
 }
 

@@ -20,6 +20,8 @@ pub struct IncidentTable(pub Lines);
 impl IncidentTable {
     /// `last` is one more column of text, such as the asset.
     pub fn new(format: Format, last: Option<&str>) -> Self {
+        // An incident has an `id` and a `name` of its own, and those are common names for a column of assets.
+        let last = last.map(|last| if COLUMNS.split(' ').any(|own| own == last) { "asset" } else { last });
         Self(Lines::new(format, COLUMNS.split(' ').chain(last).map(String::from).collect()))
     }
 
@@ -75,7 +77,9 @@ impl IncidentFile {
         let (mut text, is_closed) = (Vec::new(), |incident: &&Incident| incident.status == IncidentStatus::Closed);
         let closed = results.iter().flat_map(Outcome::incidents).filter(is_closed);
         closed.for_each(|incident| self.table.row(incident, asset, &mut text));
-        if let Some(last) = results.last() {
+        if let Some(last) =
+            results.last().filter(|_| !text.is_empty() || results.iter().any(|it| it.incident().is_some()))
+        {
             let open = last.incidents().iter().filter(|incident| !is_closed(incident));
             self.open.insert(asset.map(String::from), open.cloned().collect());
         }

@@ -31,6 +31,9 @@ pub struct InputArgs {
     /// The columns that tell series apart, such as a device's name, where the rows do not show it
     #[arg(long, value_name = "COLS", value_delimiter = ',')]
     series: Vec<String>,
+    /// Run a network for each value of this column, or for MQTT of the filter's first wildcard or Nth segment
+    #[arg(long, value_name = "COL")]
+    pub by: Option<String>,
     /// More words or numbers that stand for a missing value, such as -999
     #[arg(long, value_name = "WORDS", value_delimiter = ',', allow_hyphen_values = true)]
     missing: Vec<String>,
@@ -56,10 +59,15 @@ impl InputArgs {
         (options.time, options.label) = (self.time.clone(), self.label.clone());
         (options.channels, options.ignore) = (self.channels.clone(), self.ignore.clone());
         (options.known, options.decimal) = (known.to_vec(), self.decimal);
-        options.known_times = known_times;
+        (options.known_times, options.by) = (known_times, self.by.clone());
         (options.series, options.missing) = (self.series.clone(), self.missing.clone());
         options.encoding.clone_from(&self.encoding);
         options
+    }
+
+    /// What the results call the column of assets. A segment of a topic that is given by its number has no name.
+    pub fn asset_column(&self) -> Option<&str> {
+        self.by.as_deref().map(|by| if by.parse::<usize>().is_ok() && !self.path.exists() { "asset" } else { by })
     }
 
     /// What to call the input, without the folders or the address that a reader of a report has no need to see.
@@ -76,6 +84,18 @@ impl InputArgs {
         self.label.iter().for_each(|label| say(format_args!("label:    {}", list([label]))));
         Ok(input)
     }
+}
+
+/// Tells the user what was made of the columns.
+pub fn describe(reader: &Reader) {
+    let (Columns { time, ignored, .. }, channels) = (reader.columns(), reader.channels());
+    say(format_args!("time:     {}", list(time)));
+    match &channels {
+        Channels::Named(names) if names.is_empty() => say("channels: as each asset reports them"),
+        Channels::Named(names) => say(format_args!("channels: {}", list(names))),
+        image => say(format_args!("channels: {image}")),
+    }
+    say(format_args!("ignored:  {}", list(ignored.iter().map(|(name, reason)| format!("{name} ({reason})")))));
 }
 
 /// An open input.
@@ -113,12 +133,8 @@ pub struct Chunk {
 impl Input {
     /// Also tells the user what was made of the columns.
     pub fn of_rows(mut reader: Reader, options: &Options) -> Result<Self> {
-        let Columns { time, ignored, raw_pixels, .. } = reader.columns().clone();
-        say(format_args!("time:     {}", list(&time)));
-        let channels = reader.channels();
-        let is_image = channels.names().is_empty();
-        say(format_args!("channels: {}", if is_image { channels.to_string() } else { list(channels.names()) }));
-        say(format_args!("ignored:  {}", list(ignored.iter().map(|(name, reason)| format!("{name} ({reason})")))));
+        describe(&reader);
+        let (Columns { time, raw_pixels, .. }, channels) = (reader.columns().clone(), reader.channels());
         memory::check(channels.names().len())?;
         let mut history = HistoryLimit::new(options.growing && options.known.is_empty());
         let length = reader.progress().map(|(_, length)| length);

@@ -3,11 +3,12 @@
 use std::io::Write;
 use std::path::PathBuf;
 
-use destin::Snapshot;
+use destin::Fleet;
 use destin::topology::Channels;
 
 use crate::console::{count, list, shown};
-use crate::failure::{Failure, Result};
+use crate::failure::Result;
+use crate::network::Saved;
 use crate::results::spell;
 
 /// Check and describe a saved model
@@ -22,7 +23,10 @@ pub struct Inspect {
 
 impl Inspect {
     pub fn execute(self) -> Result<()> {
-        let snapshot = Snapshot::load(&self.checkpoint).map_err(Failure::usage)?;
+        let snapshot = match Saved::load(&self.checkpoint)? {
+            Saved::One(snapshot) => snapshot,
+            Saved::Fleet(mut fleet) => return describe_fleet(&mut fleet),
+        };
         let (graph, config) = (snapshot.graph(), snapshot.config());
         let channels = match graph.channels() {
             Channels::Named(names) => names.join(", "),
@@ -48,4 +52,16 @@ impl Inspect {
         let mut out = std::io::stdout().lock();
         Ok(facts.iter().try_for_each(|(name, fact)| writeln!(out, "{:<11}{}", format!("{name}:"), shown(fact)))?)
     }
+}
+
+fn describe_fleet(fleet: &mut Fleet) -> Result<()> {
+    let mut out = std::io::stdout().lock();
+    writeln!(out, "a fleet of {}", count(fleet.assets().len() as u64, "asset"))?;
+    for (name, network) in fleet.assets() {
+        let saved = network.snapshot();
+        let (rows, last, channels) =
+            (count(saved.rows(), "row"), list(saved.time().map(spell)), list(saved.graph().channels().names()));
+        writeln!(out, "{}: {rows}; last time {last}; {channels}", shown(name))?;
+    }
+    Ok(())
 }

@@ -7,12 +7,27 @@ use crate::failure::{Failure, Result};
 
 /// What the default network takes for a channel, with a checkpoint being written.
 const BYTES_PER_CHANNEL: u64 = 100_000;
+/// The same in a fleet, whose assets have no tasks and are saved one at a time.
+const BYTES_IN_FLEET: u64 = 80_000;
+/// So many more channels are allowed for each time that a fleet is checked.
+const FLEET_STEP: usize = 256;
 
 pub fn check(channels: usize) -> Result<()> {
     let needed = channels as u64 * BYTES_PER_CHANNEL;
+    fits(channels, needed, needed)
+}
+
+/// For a fleet that is about to have `channels`, with those that are `added`.
+pub fn check_fleet(channels: usize, added: usize) -> Result<()> {
+    let [all, more] = [channels, added].map(|channels| (channels + FLEET_STEP) as u64 * BYTES_IN_FLEET);
+    if channels / FLEET_STEP > (channels - added) / FLEET_STEP { fits(channels, all, more) } else { Ok(()) }
+}
+
+/// `more` is the part of what is `needed` that the process does not have yet.
+fn fits(channels: usize, needed: u64, more: u64) -> Result<()> {
     // An allocation shows a limit on the address space, and takes no memory until it is written.
     let can_allocate = || {
-        usize::try_from(needed)
+        usize::try_from(more)
             .is_ok_and(|bytes| std::hint::black_box(&mut Vec::<u8>::new()).try_reserve_exact(bytes).is_ok())
     };
     if limit().is_none_or(|limit| needed <= limit) && can_allocate() {

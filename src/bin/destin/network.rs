@@ -1,9 +1,10 @@
 //! The one place where options become a network.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use destin::topology::View;
-use destin::{Config, Network, Overflow, Snapshot, Time};
+use destin::{Config, Error, FileError, Fleet, Network, Overflow, Problem, Schedule, Snapshot, Time};
 
 use crate::console::{list, say};
 use crate::failure::{Failure, Result};
@@ -23,9 +24,9 @@ pub struct NetworkArgs {
     /// Make one more layer of that model share its states, from the leaves up
     #[arg(long, requires = "load")]
     share_states: bool,
-    /// Learn only from the rows before row N; 0 only infers
-    #[arg(long, value_name = "N")]
-    freeze_after: Option<u64>,
+    /// Learn only from the rows before row N, or for a time such as 7d; 0 only infers
+    #[arg(long, value_name = "N", value_parser = rows_or_time)]
+    freeze_after: Option<(Option<u64>, Option<Duration>)>,
     /// Channels, such as a set point, that tell what is normal for the others and are never blamed
     #[arg(long, value_name = "COLS", value_delimiter = ',')]
     context: Vec<String>,
@@ -40,9 +41,26 @@ pub struct NetworkArgs {
     beliefs: bool,
 }
 
+fn rows_or_time(text: &str) -> std::result::Result<(Option<u64>, Option<Duration>), &'static str> {
+    let time = || humantime_serde::re::humantime::parse_duration(text).map(|time| (None, Some(time)));
+    text.parse()
+        .map(|rows| (Some(rows), None))
+        .or_else(|_| time())
+        .map_err(|_| "expected a number of rows, or a time such as 7d")
+}
+
 impl NetworkArgs {
+    /// A fleet whose assets bring their own channels.
+    pub fn fleet(&self, config: &Config) -> Result<Fleet> {
+        if config.beliefs || config.schedule != Schedule::Exact {
+            return Err(Failure::usage("--by does not go with `beliefs` or the free schedule"));
+        }
+        let network = Network::sensors([""; 0]).config(config.clone());
+        self.load.iter().fold(network, Network::load).fleet().map_err(Failure::usage)
+    }
+
     /// Reads and checks the files, before any input is waited for. `classify` is whether the input has labels.
-    pub fn recipe(&self, classify: bool) -> Result<Recipe> {
+    pub fn recipe(&self, classify: bool, is_fleet: bool) -> Result<Recipe> {
         let mut config: Config = self.config.as_deref().map(settings::read).transpose()?.unwrap_or_default();
         if config.overflow != Overflow::Wait {
             return Err(Failure::usage("`overflow` is for programs that embed a network; the command drops no row"));
@@ -51,17 +69,44 @@ impl NetworkArgs {
             config.context.clone_from(&self.context);
         }
         config.seed = self.seed.or(config.seed);
-        config.freeze_after = self.freeze_after.or(config.freeze_after);
+        (config.freeze_after, config.freeze_time) =
+            self.freeze_after.unwrap_or((config.freeze_after, config.freeze_time));
         if config.freeze_after == Some(0) && self.load.is_none() {
             say("warning: with --freeze-after 0 and no --load, the network knows nothing and will find nothing");
         }
         config.forecast |= self.forecast;
         config.beliefs |= self.beliefs;
         config.classify |= classify;
-        let saved = self.load.as_ref().map(Snapshot::load).transpose().map_err(Failure::usage)?;
+        let saved = match self.load.as_ref().map(Snapshot::load).transpose() {
+            Err(error) if is_fleet && holds_fleet(&error) => None,
+            saved => saved.map_err(Failure::usage)?,
+        };
         let known = saved.as_ref().map(|saved| saved.graph().channels().names().to_vec()).unwrap_or_default();
         let known_times = saved.and_then(|saved| Some([saved.first_time().unwrap_or(Time(0)), saved.time()?]));
         Ok(Recipe { config, known, known_times, model: self.load.clone(), shares: self.share_states })
+    }
+}
+
+/// Whether a checkpoint was refused for holding many networks.
+pub fn holds_fleet(error: &Error) -> bool {
+    matches!(error, Error::File(FileError { problem: Problem::Fleet, .. }))
+}
+
+/// Whatever a checkpoint holds.
+pub enum Saved {
+    One(Box<Snapshot>),
+    Fleet(Box<Fleet>),
+}
+
+impl Saved {
+    pub fn load(path: &Path) -> Result<Self> {
+        let saved = match Snapshot::load(path) {
+            Err(error) if holds_fleet(&error) => {
+                Network::sensors([""; 0]).load(path).fleet().map(|it| Self::Fleet(it.into()))
+            }
+            one => one.map(|it| Self::One(it.into())),
+        };
+        saved.map_err(Failure::usage)
     }
 }
 

@@ -6,6 +6,7 @@ use destin::topology::{Channels, Graph};
 use destin::{Config, Outcome, Schedule, Time};
 
 use crate::cells::{Format, Lines};
+use crate::failure::Result;
 
 /// The columns that not every run has.
 #[derive(Clone, Default)]
@@ -18,6 +19,8 @@ pub struct Extras {
     pub detail: Vec<String>,
     /// Only under the free schedule can a result be incomplete.
     pub complete: bool,
+    /// The name of the column for the assets of a fleet.
+    pub asset: Option<String>,
 }
 
 impl Extras {
@@ -49,7 +52,7 @@ impl Table {
         let columns = columns.into_iter().chain([("label confidence", label), ("stale", stale)]);
         let names = columns.filter(|&(_, wanted)| wanted).flat_map(|(names, _)| names.split(' ').map(String::from));
         let last = ["incident"].into_iter().chain(extras.complete.then_some("complete")).map(String::from);
-        let names = names.chain(std::mem::take(&mut extras.detail)).chain(last).collect();
+        let names = names.chain(std::mem::take(&mut extras.detail)).chain(last).chain(extras.asset.clone()).collect();
         Self { lines: Lines::new(format, names), extras }
     }
 
@@ -59,12 +62,20 @@ impl Table {
         self
     }
 
+    pub fn check_asset(&self) -> Result<()> {
+        self.lines.check_last()
+    }
+
     pub fn header(&self, text: &mut Vec<u8>) {
         self.lines.header(text);
     }
 
     /// `stamp` is the row's time as the input wrote it. Without one, the result's own time is spelled out.
     pub fn row(&self, result: &Outcome, stamp: Option<&str>, text: &mut Vec<u8>) {
+        self.row_of(None, result, stamp, text);
+    }
+
+    pub fn row_of(&self, asset: Option<&str>, result: &Outcome, stamp: Option<&str>, text: &mut Vec<u8>) {
         let mut line = self.lines.line(text);
         line.whole(result.row);
         match stamp {
@@ -84,7 +95,7 @@ impl Table {
         if self.extras.stale {
             line.list(result.stale());
         }
-        let last = 1 + usize::from(self.extras.complete);
+        let last = 1 + usize::from(self.extras.complete) + usize::from(asset.is_some());
         if line.remaining() > last {
             // The header has no column for a channel that joined after it.
             result.forecast().iter().take(line.remaining() - last).for_each(|&value| line.number(value));
@@ -101,6 +112,7 @@ impl Table {
         if self.extras.complete {
             line.flag(result.complete);
         }
+        asset.iter().for_each(|asset| line.text(Some(asset)));
         line.end();
     }
 }

@@ -42,6 +42,18 @@ impl Address {
         }
     }
 
+    /// The position of the segment that `by` stands for: its number from 1, or else the first wildcard.
+    pub fn asset_segment(&self, by: &str) -> Result<usize> {
+        let segments: Vec<_> = self.topics().split('/').collect();
+        let is_wildcard = |&at: &usize| {
+            matches!(segments.get(at).or(segments.last().filter(|&&last| last == "#")), Some(&"+" | &"#"))
+        };
+        let chosen =
+            by.parse::<usize>().map_or_else(|_| (0..segments.len()).find(is_wildcard), |number| number.checked_sub(1));
+        let wrong = "--by needs a segment that the filter leaves open, as + does in plant/+/#";
+        chosen.filter(is_wildcard).ok_or_else(|| Error::Input(wrong.into()))
+    }
+
     /// Whether the filter covers a topic. A session may still hold the subscriptions of earlier runs.
     pub fn covers(&self, topic: &str) -> bool {
         rumqttc::matches(topic.trim_start_matches('$'), self.topics().trim_start_matches('$'))

@@ -8,9 +8,9 @@ use std::time::Duration;
 
 use rumqttc::{
     AsyncClient, ConnectionError, Event, EventLoop, MqttOptions, Outgoing, Packet, QoS, Request, Subscribe,
-    SubscribeReasonCode,
+    SubscribeFilter, SubscribeReasonCode::Success,
 };
-use tokio::sync::{mpsc, watch};
+use tokio::sync::{Mutex, mpsc, watch};
 use tokio::time::{Instant, sleep, sleep_until, timeout};
 
 use super::address::Address;
@@ -27,9 +27,15 @@ const CLOSING: (Duration, Duration) = (Duration::from_secs(3), Duration::from_se
 /// The client's own queue of requests, which the outbox never fills.
 const REQUESTS: usize = 128;
 
+/// The most messages of feedback that wait, and the most bytes of one.
+const VERDICTS: (usize, usize) = (4096, 4096);
+
 /// An open connection to a broker. Dropping it disconnects, without waiting.
 pub struct Session {
-    results: mpsc::Sender<Vec<u8>>,
+    results: mpsc::Sender<outbox::Outgoing>,
+    /// Whether there is a topic for results, and for incidents.
+    has_topic: [bool; 2],
+    verdicts: Mutex<mpsc::Receiver<Vec<u8>>>,
     published: AtomicU64,
     stop: watch::Sender<()>,
     counts: Arc<Counts>,
@@ -41,8 +47,23 @@ impl Session {
     /// Queues a result for the topic of [`Subscription::results`](super::Subscription::results). False if it was dropped
     /// because the broker has been away for 100,000 of them.
     pub fn publish(&self, payload: &[u8]) -> bool {
+        self.queue(0, payload)
+    }
+
+    /// The same for the topic of [`Subscription::incidents`](super::Subscription::incidents).
+    pub fn publish_incident(&self, payload: &[u8]) -> bool {
+        self.queue(1, payload)
+    }
+
+    fn queue(&self, topic: usize, payload: &[u8]) -> bool {
         self.published.fetch_add(1, Relaxed);
-        self.results.try_send(payload.to_vec()).is_ok()
+        self.has_topic[topic] && self.results.try_send((topic, payload.to_vec())).is_ok()
+    }
+
+    /// The next message on the topic of [`Subscription::feedback`](super::Subscription::feedback), or `None` once the
+    /// connection has ended. A retained one is passed over, since it was meant for an earlier run. It is cancel-safe.
+    pub async fn feedback(&self) -> Option<Vec<u8>> {
+        self.verdicts.lock().await.recv().await
     }
 
     /// Leaves further messages with the broker. The reader ends after those that have arrived.
@@ -64,7 +85,9 @@ impl Session {
 
 pub(super) struct Connection {
     pub address: Address,
-    pub results: Option<String>,
+    /// For results, and for incidents.
+    pub topics: [Option<String>; 2],
+    pub feedback: Option<String>,
     pub keeps_session: bool,
     pub notify: Notify,
 }
@@ -98,15 +121,25 @@ impl Connection {
         let runtime = runtime.map_err(|error| self.address.failed(error))?;
         let ((results, queued), (stop, stopped)) = (mpsc::channel(outbox::MAX_WAITING), watch::channel(()));
         let counts = Arc::clone(&inbox.counts);
-        let thread = std::thread::spawn(move || runtime.block_on(self.run(settings, inbox, queued, stopped)));
-        Ok(Session { results, published: AtomicU64::new(0), stop, counts, thread })
+        let (has_topic, (judged, verdicts)) = (self.topics.each_ref().map(Option::is_some), mpsc::channel(VERDICTS.0));
+        let thread = std::thread::spawn(move || runtime.block_on(self.run(settings, inbox, queued, judged, stopped)));
+        Ok(Session {
+            results,
+            has_topic,
+            verdicts: verdicts.into(),
+            published: AtomicU64::new(0),
+            stop,
+            counts,
+            thread,
+        })
     }
 
     async fn run(
         self,
         settings: MqttOptions,
         inbox: Inbox,
-        results: mpsc::Receiver<Vec<u8>>,
+        results: mpsc::Receiver<outbox::Outgoing>,
+        verdicts: mpsc::Sender<Vec<u8>>,
         stop: watch::Receiver<()>,
     ) -> (u64, u64) {
         let ((client, mut events), outbox) = (AsyncClient::new(settings.clone(), REQUESTS), Outbox::new());
@@ -118,14 +151,14 @@ impl Connection {
                 sleep(CLOSING.0).await;
             };
             tokio::select! {
-                _ = outbox.forward(&client, self.results.as_deref().unwrap_or_default(), results) => {}
+                _ = outbox.forward(&client, &self.topics, results) => {}
                 () = patience => {}
             }
             client.try_disconnect().ok();
             sleep(CLOSING.1).await;
         };
         let ending = tokio::select! {
-            ending = self.listen(&mut events, &mut state, &mut inbox, &outbox, stop) => ending,
+            ending = self.listen(&mut events, &mut state, &mut inbox, &outbox, verdicts, stop) => ending,
             () = publishing => Ok(()),
         };
         drop(events);
@@ -144,6 +177,7 @@ impl Connection {
         state: &mut State,
         inbox: &mut Option<Inbox>,
         outbox: &Outbox,
+        verdicts: mpsc::Sender<Vec<u8>>,
         mut stop: watch::Receiver<()>,
     ) -> Result<()> {
         let (Address { host, port, filter, .. }, mut is_stopped) = (&self.address, false);
@@ -176,16 +210,24 @@ impl Connection {
             match event {
                 Ok(Event::Incoming(Packet::ConnAck(answer))) => self.connected(events, state, answer.session_present),
                 Ok(Event::Incoming(Packet::SubAck(answer))) => {
-                    let [SubscribeReasonCode::Success(qos)] = answer.return_codes[..] else {
+                    let ([Success(qos)] | [Success(qos), Success(_)]) = answer.return_codes[..] else {
                         return Err(self.address.failed("the subscription was refused"));
                     };
                     outbox.qos.set(if qos == QoS::AtMostOnce { qos } else { QoS::AtLeastOnce });
                     (state.is_subscribed, state.silence_ends) = (true, Some(Instant::now() + SILENCE));
                     (self.notify)(&format!("subscribed to {filter} at {host}:{port}"));
                 }
+                Ok(Event::Incoming(Packet::Publish(message))) if self.feedback.as_ref() == Some(&message.topic) => {
+                    let is_new = !message.retain && !message.payload.is_empty() && inbox.is_some();
+                    if is_new
+                        && (message.payload.len() > VERDICTS.1 || verdicts.try_send(message.payload.to_vec()).is_err())
+                    {
+                        (self.notify)("warning: passing over feedback that is too long, or comes too fast");
+                    }
+                }
                 Ok(Event::Incoming(Packet::Publish(message))) => {
-                    let is_wanted =
-                        self.results.as_ref() != Some(&message.topic) && self.address.covers(&message.topic);
+                    let is_wanted = !self.topics.iter().flatten().any(|own| *own == message.topic)
+                        && self.address.covers(&message.topic);
                     if let Some(inbox) = inbox.as_mut().filter(|_| is_wanted) {
                         state.has_unkept_messages |= message.qos == QoS::AtMostOnce;
                         state.silence_ends.take_if(|_| !message.retain);
@@ -223,7 +265,9 @@ impl Connection {
         }
         (state.has_connected, state.is_subscribed) = (true, state.is_subscribed && has_session);
         if !state.is_subscribed {
-            events.pending.push_front(Request::Subscribe(Subscribe::new(&self.address.filter, QoS::AtLeastOnce)));
+            let filters = [&self.address.filter].into_iter().chain(&self.feedback);
+            let filters = filters.map(|filter| SubscribeFilter::new(filter.clone(), QoS::AtLeastOnce));
+            events.pending.push_front(Request::Subscribe(Subscribe::new_many(filters)));
         }
     }
 

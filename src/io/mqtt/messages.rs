@@ -1,5 +1,6 @@
 //! Messages as readings of named channels.
 
+use std::borrow::Cow;
 use std::collections::{BTreeSet, HashMap, HashSet, VecDeque};
 use std::time::{Duration, Instant};
 
@@ -39,6 +40,8 @@ pub(super) struct Messages {
     arrivals: Receiver<Result<Message>>,
     /// What all topics start with, which channels' names leave out.
     prefix: String,
+    /// The position of the segment that names the asset, in a fleet.
+    pub asset_segment: Option<usize>,
     parsed: VecDeque<Parsed>,
     current: Option<Parsed>,
     parser: ValueParser,
@@ -54,7 +57,7 @@ impl Messages {
         let prefix = filter[..filter.find(['+', '#']).unwrap_or(filter.len())].to_owned();
         let parser = ValueParser::new(NumberParser::default(), &options.missing);
         let (parsed, owners, warned) = <_>::default();
-        Self { arrivals, prefix, parsed, current: None, parser, owners, warned, notify }
+        Self { arrivals, prefix, asset_segment: None, parsed, current: None, parser, owners, warned, notify }
     }
 
     /// Waits for a first reading that `is_wanted`, listens for a while, and returns the channels that were heard.
@@ -92,9 +95,18 @@ impl Messages {
             deadline.map_or_else(|| self.arrivals.recv().ok(), |deadline| self.arrivals.recv_deadline(deadline).ok());
         let Some(Message { topic, payload, time, is_retained, .. }) = &arrival.transpose()? else { return Ok(false) };
         let (stamp, time) = (format!("{time:.6}"), i64::try_from(time.as_nanosecond()).ok().map(Moment::utc));
+        let Some((asset, own)) = split_asset(topic, self.asset_segment) else {
+            self.warn(topic, "passing over messages that name no asset on");
+            return Ok(true);
+        };
         let found = |field: &str, text: &[u8]| {
-            let reading =
-                Reading { channel: self.name(topic, field), time, stamp: stamp.clone(), ..Reading::default() };
+            let reading = Reading {
+                asset: asset.into(),
+                channel: self.name(&own, field),
+                time,
+                stamp: stamp.clone(),
+                ..Reading::default()
+            };
             self.parsed.push_back(Parsed { reading, text: text.to_vec(), is_retained: *is_retained });
         };
         if !payload::fields(payload, found) {
@@ -123,6 +135,15 @@ impl Messages {
             (self.notify)(&format!("warning: {words} {}", quoted(name)));
         }
     }
+}
+
+/// One segment of a topic, and the topic without it.
+fn split_asset(topic: &str, segment: Option<usize>) -> Option<(&str, Cow<'_, str>)> {
+    let Some(segment) = segment else { return Some(("", topic.into())) };
+    let mut segments: Vec<_> = topic.split('/').collect();
+    segments.get(segment).filter(|name| !name.is_empty())?;
+    let asset = segments.remove(segment);
+    Some((asset, if segments.is_empty() { "value".into() } else { segments.join("/").into() }))
 }
 
 impl Readings for Messages {

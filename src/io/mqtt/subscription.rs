@@ -10,6 +10,7 @@ use super::inbox::{Inbox, Notify};
 use super::messages::Messages;
 use super::tls;
 use crate::io::cell::patterns::Patterns;
+use crate::io::readings::assets::AssetRows;
 use crate::io::readings::channels::{ChannelTable, SpellingRule};
 use crate::io::readings::rows::RowBuilder;
 use crate::io::source::Opened;
@@ -29,6 +30,10 @@ pub struct Subscription {
     pub certificate: Option<(PathBuf, PathBuf)>,
     /// The topic for results, which is not read even if the filter covers it.
     pub results: Option<String>,
+    /// The same for incidents as they open and close.
+    pub incidents: Option<String>,
+    /// The topic whose messages go to [`Session::feedback`], and are no readings.
+    pub feedback: Option<String>,
     /// The id under which the broker keeps messages while the connection is cut. By default it is new for each run.
     pub client_id: String,
     /// Whether the broker goes on keeping them after [`Session::close`], for the next run with this id.
@@ -42,7 +47,16 @@ impl std::str::FromStr for Subscription {
     fn from_str(address: &str) -> Result<Self> {
         let client_id = format!("destin{:x}{:x}", std::process::id(), jiff::Timestamp::now().subsec_nanosecond());
         let address = Address::parse(address)?;
-        Ok(Self { address, credentials: None, certificate: None, results: None, client_id, keeps_session: false })
+        Ok(Self {
+            address,
+            credentials: None,
+            certificate: None,
+            results: None,
+            incidents: None,
+            feedback: None,
+            client_id,
+            keeps_session: false,
+        })
     }
 }
 
@@ -59,10 +73,18 @@ impl Subscription {
         let (settings, notify): (_, Notify) = (self.settings()?, Arc::new(notify));
         let (inbox, arrivals) = Inbox::new(Arc::clone(&notify));
         let mut messages = Messages::new(arrivals, self.address.topics(), options, Arc::clone(&notify));
-        let Self { address, results, keeps_session, .. } = self;
+        messages.asset_segment = options.by.as_ref().map(|by| self.address.asset_segment(by)).transpose()?;
+        let Self { address, results, incidents, feedback, keeps_session, .. } = self;
         let session =
-            Connection { address, results, keeps_session, notify: Arc::clone(&notify) }.start(settings, inbox)?;
+            Connection { address, topics: [results, incidents], feedback, keeps_session, notify: Arc::clone(&notify) }
+                .start(settings, inbox)?;
 
+        if options.by.is_some() {
+            let columns =
+                Columns { time: Some("arrival".into()), channels: options.channels.clone(), ..Columns::default() };
+            let rows = AssetRows::<_, true>::new(messages, Vec::new(), options);
+            return Ok((Reader::of(Opened::new(columns, rows)), session));
+        }
         let mut ignore = Patterns::new(&options.ignore, &[]);
         let is_listed = !options.channels.is_empty();
         let heard =
@@ -78,8 +100,13 @@ impl Subscription {
     }
 
     fn settings(&self) -> Result<MqttOptions> {
-        if self.results.as_ref().is_some_and(|topic| topic.is_empty() || !rumqttc::valid_topic(topic)) {
-            return Err(Error::Input("the topic for results must not be empty or hold a wildcard".into()));
+        let mut topics = [&self.results, &self.incidents, &self.feedback].into_iter().flatten();
+        if topics.any(|topic| topic.is_empty() || !rumqttc::valid_topic(topic)) {
+            return Err(Error::Input(
+                "a topic for results, incidents or feedback must not be empty or hold a wildcard".into(),
+            ));
+        } else if self.feedback.is_some() && [&self.results, &self.incidents].contains(&&self.feedback) {
+            return Err(Error::Input("feedback needs a topic of its own".into()));
         } else if self.client_id.is_empty() {
             return Err(Error::Input("the client id must not be empty".into()));
         } else if self.certificate.is_some() && !self.address.tls {

@@ -7,7 +7,7 @@ use super::keyed::{ValueColumns, extend_name};
 use super::series::{Candidates, Hint, numbered_series};
 use super::survey::Survey;
 use crate::Time;
-use crate::io::cell::text::spelling_key;
+use crate::io::cell::text::{decode, spelling_key};
 use crate::io::error::too_many_channels;
 use crate::io::table::order::Order;
 use crate::io::table::record::{Record, Records};
@@ -188,15 +188,21 @@ impl Census {
         self.series(series).1
     }
 
-    /// A channel for each series and each column in use that has had a reading of it.
-    pub fn channels(&self, series: &[usize], is_used: impl Fn(usize) -> bool) -> Vec<String> {
+    /// A channel for each series and each column in use that has had a reading of it, with its asset under a column `by`.
+    pub fn channels(
+        &self,
+        series: &[usize],
+        by: Option<usize>,
+        is_used: impl Fn(usize) -> bool,
+    ) -> Vec<(String, String)> {
         let ((names, ids), mut seen, mut channels) = (self.series(series), HashSet::new(), Vec::new());
-        for (&id, has_readings) in ids.iter().zip(&self.has_readings) {
+        for (group, (&id, has_readings)) in ids.iter().zip(&self.has_readings).enumerate() {
+            let asset = by.map_or(&[][..], |by| self.survey.cell(group, by));
             for ((at, column), _) in self.values.columns.iter().zip(has_readings).filter(|(_, has)| **has) {
                 let mut name = names[id].clone();
                 extend_name(&mut name, column.as_bytes());
-                if is_used(*at) && !name.is_empty() && seen.insert((id, at)) {
-                    channels.push(name);
+                if is_used(*at) && !name.is_empty() && seen.insert((asset, id, at)) {
+                    channels.push((decode(asset).into_owned(), name));
                 }
             }
         }

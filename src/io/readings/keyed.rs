@@ -64,6 +64,7 @@ pub(crate) struct KeyedTable {
     parser: ValueParser,
     times: TimeReader,
     label: Option<usize>,
+    by: Option<usize>,
     layout: Layout,
     texts: TextColumns,
 }
@@ -80,6 +81,7 @@ impl KeyedTable {
         let samples = values.columns.iter().map(|(at, _)| records.first().get(*at));
         let numbers = NumberParser::new(options.decimal, records.prefers_decimal_comma, samples);
         let label = layout.positions(Role::Label).next();
+        let by = layout.positions(Role::Asset).next();
         Ok(Self {
             record: Record::default(),
             texts: TextColumns::new(&layout, records.first()),
@@ -88,6 +90,7 @@ impl KeyedTable {
             prefix: 0,
             parser: ValueParser::new(numbers, &options.missing),
             label,
+            by,
             records,
             values,
             times,
@@ -111,6 +114,9 @@ impl KeyedTable {
         reading.stamp.clone_from(&self.times.text);
         if let Some(column) = self.label {
             record.label(column).as_ref().clone_into(&mut reading.label);
+        }
+        if let Some(column) = self.by {
+            record.asset(column)?.as_ref().clone_into(&mut reading.asset);
         }
         reading.channel.clear();
         self.series.iter().for_each(|&column| extend_name(&mut reading.channel, record.get(column)));

@@ -1,5 +1,6 @@
 //! Single readings, and the rows that they make.
 
+pub mod assets;
 pub mod census;
 pub mod channels;
 pub mod keyed;

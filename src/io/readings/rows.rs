@@ -17,6 +17,8 @@ const MAX_OPEN_VALUES: usize = 1 << 20;
 
 #[derive(Clone, Default)]
 pub(crate) struct Reading {
+    /// Empty outside a fleet.
+    pub asset: String,
     pub channel: String,
     pub time: Option<Moment>,
     pub stamp: String,
@@ -64,8 +66,8 @@ struct Row {
 }
 
 pub(crate) struct RowBuilder<R> {
-    readings: R,
-    channels: ChannelTable,
+    pub readings: R,
+    pub channels: ChannelTable,
     contents: Vec<Contents>,
     /// For live readings.
     holds: Vec<Hold>,
@@ -132,8 +134,11 @@ impl<R: Readings> RowBuilder<R> {
         self.contents.resize(self.channels.names.len(), Contents::Nothing);
         self.open.iter_mut().for_each(|row| row.values.resize(self.contents.len(), None));
         // Its row was full without it, and has been handed on.
-        let missed_its_row =
-            !R::IS_LIVE && self.open.is_empty() && *stamp == self.finished.stamp && !self.options.by_period;
+        let missed_its_row = !R::IS_LIVE
+            && self.options.by.is_none()
+            && self.open.is_empty()
+            && *stamp == self.finished.stamp
+            && !self.options.by_period;
         if let Some((_, value)) = block.joined.last_mut().filter(|_| missed_its_row) {
             *value = self.readings.value(&self.reading, &mut self.contents[at])?;
         }
@@ -203,6 +208,13 @@ impl<R: Readings> RowBuilder<R> {
 
 impl<R: Readings> Source for RowBuilder<R> {
     fn next(&mut self, block: &mut Block, wait: bool) -> Result<bool> {
+        self.next_row(block, wait, wait)
+    }
+}
+
+impl<R: Readings> RowBuilder<R> {
+    /// [`Source::next`], which takes in a new channel only if the row `may_widen`.
+    pub fn next_row(&mut self, block: &mut Block, wait: bool, may_widen: bool) -> Result<bool> {
         loop {
             let is_full = self.open.front().is_some_and(|row| row.filled == row.values.len());
             if is_full || R::IS_LIVE && wait && !self.carried && self.needs_no_more() && self.readings.is_quiet() {
@@ -213,7 +225,7 @@ impl<R: Readings> Source for RowBuilder<R> {
             match self.channels.find(&self.reading.channel, self.reading.time.map_or(0, |time| time.nanos)) {
                 Found::LeftOut => {}
                 // All rows of a block have the same width.
-                Found::New if !wait && !self.readings.is_remark() => {
+                Found::New if !may_widen && !self.readings.is_remark() => {
                     self.carried = true;
                     return Ok(false);
                 }

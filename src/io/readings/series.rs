@@ -40,12 +40,14 @@ pub(crate) struct Candidates {
     /// The columns that say what is measured.
     quantities: Vec<usize>,
     known: Vec<String>,
+    /// The column of assets. Beside any other candidate it is one too, so that those are judged within each asset.
+    pub by: Option<usize>,
 }
 
 impl Candidates {
     pub fn new(layout: &Layout, records: &Records, options: &Options, has_times: bool) -> Self {
         let (first, names, roles) = (records.first(), &records.names, &layout.roles);
-        let free = || (0..names.len()).filter(|&at| !matches!(roles[at], Role::Time | Role::Label));
+        let free = || (0..names.len()).filter(|&at| !matches!(roles[at], Role::Time | Role::Label | Role::Asset));
         let is_unnamed_long = !records.has_header && roles[..] == [Role::Time, Role::Text, Role::Channel];
         let channel = free().find(|&at| roles[at] != AS_ASKED && names::is_channel_column(&names[at]));
         // Home automation calls the value `state`, which beside other numbers is a status.
@@ -90,7 +92,9 @@ impl Candidates {
         let mut columns: Vec<_> = hints.collect();
         columns.sort_unstable();
         let numbers = columns.extract_if(.., |(hint, _)| *hint == Hint::Number).map(|(_, at)| at).collect::<Vec<_>>();
-        let numbers = numbers.into_iter().take(MAX_NUMBERS).collect();
+        let by = layout.positions(Role::Asset).next();
+        let numbers = numbers.into_iter().take(if by.is_some() { 0 } else { MAX_NUMBERS }).collect();
+        columns.splice(..0, by.filter(|_| !columns.is_empty()).map(|by| (Hint::Certain, by)));
         let value_columns = value.map_or_else(|| layout.positions(Role::Channel).collect(), |at| vec![at]);
         let quantities =
             columns.iter().map(|&(_, at)| at).filter(|&at| names::is_quantity_column(&names[at])).collect();
@@ -100,6 +104,7 @@ impl Candidates {
             value_columns,
             value,
             quantities,
+            by,
             known: options.known.iter().map(|name| format!("/{}", name_key(name))).collect(),
         }
     }
@@ -120,7 +125,11 @@ impl Candidates {
     pub fn choose(&self, survey: &Survey) -> Vec<usize> {
         let mut chosen = Vec::new();
         for &(hint, column) in &self.columns {
-            if hint == Hint::Certain || tells_apart(hint, survey, column, &chosen) || self.is_known(survey, column) {
+            let varies = || self.by.is_none_or(|by| survey.changes(column, &[by]).all > 0);
+            if hint == Hint::Certain
+                || tells_apart(hint, survey, column, &chosen) && varies()
+                || self.is_known(survey, column)
+            {
                 chosen.push(column);
             }
         }

@@ -78,7 +78,8 @@ impl Format for Watched {
         }
         if survey.groups[group].starts_over && survey.groups[group].rows == 1 {
             let (ids, _) = survey.project(&self.series);
-            if !ids[..group].contains(&ids[group]) {
+            let (assets, _) = survey.project(self.candidates.by.as_slice());
+            if !ids[..group].contains(&ids[group]) && assets[..group].contains(&assets[group]) {
                 return Err(Error::at(record.line, format!("one series is listed after another; {SAVE_TO_A_FILE}")));
             }
         }

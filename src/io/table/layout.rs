@@ -22,6 +22,8 @@ pub(crate) enum Role {
     Channel,
     Time,
     Label,
+    /// Names the asset that its row belongs to.
+    Asset,
     /// Part of the name of each channel in its row.
     Series,
     /// Taken for text, or for nothing, on the strength of one cell.
@@ -79,6 +81,7 @@ impl Layout {
         for (option, asked, role) in [
             ("--series", &options.series[..], Role::Series),
             ("--time", options.time.as_slice(), Role::Time),
+            ("--by", options.by.as_slice(), Role::Asset),
             ("--label", options.label.as_slice(), Role::Label),
         ] {
             for name in asked {
@@ -94,6 +97,8 @@ impl Layout {
         let is_chosen = chosen.iter().map(Option::is_some).collect();
         let mut layout = Self { names, roles, time: TimeColumns::default(), is_chosen, ignore, unknown_channel };
         layout.choose_time(records, &meanings);
+        // Each asset has its own count of time.
+        layout.time.must_rise &= options.by.is_none();
         for (role, _) in
             layout.roles.iter_mut().zip(&layout.is_chosen).filter(|(_, is_chosen)| only_listed && !**is_chosen)
         {
@@ -162,7 +167,7 @@ impl Layout {
             Role::Text => Some("no numbers"),
             Role::Counter => Some("row counter"),
             Role::Ignored(reason) => Some(reason),
-            Role::Channel | Role::Time | Role::Label | Role::Series => None,
+            Role::Channel | Role::Time | Role::Label | Role::Asset | Role::Series => None,
         };
         Columns {
             time: named(Role::Time).reduce(|date, time| format!("{date} + {time}")),

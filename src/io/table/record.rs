@@ -55,6 +55,13 @@ impl Record {
         decode(if unlabelled { &[] } else { cell })
     }
 
+    /// The name of the row's asset.
+    pub fn asset(&self, index: usize) -> Result<Cow<'_, str>> {
+        Some(decode(self.get(index)))
+            .filter(|name| !name.is_empty())
+            .ok_or_else(|| Error::at(self.line, "the row names no asset"))
+    }
+
     pub fn strings(&self) -> Vec<String> {
         self.iter().map(|cell| String::from_utf8_lossy(cell).trim().to_owned()).collect()
     }

@@ -1,5 +1,8 @@
 //! A table with a column for each channel. It also checks that the guesses made on the first row go on holding.
 
+use std::collections::HashMap;
+use std::sync::Arc;
+
 use super::decimals;
 use super::layout::{Layout, Role};
 use super::order::Direction;
@@ -11,7 +14,7 @@ use crate::io::cell::number::NumberParser;
 use crate::io::cell::value::{Contents, ValueParser};
 use crate::io::error::{TOTALS, came_too_late, quoted, unreadable_value};
 use crate::io::source::Source;
-use crate::io::{Block, Error, Options, Result};
+use crate::io::{Asset, Block, Error, Options, Result};
 
 pub(crate) struct Table {
     records: Records,
@@ -24,6 +27,9 @@ pub(crate) struct Table {
     /// For a pipe.
     direction: Option<Direction>,
     label: Option<usize>,
+    /// The column of assets, the first of them, and those so far.
+    by: Option<(usize, Vec<u8>)>,
+    assets: HashMap<Arc<str>, Arc<Asset>>,
     /// Each channel's column, and what it has held.
     columns: Vec<usize>,
     contents: Vec<Contents>,
@@ -56,17 +62,20 @@ impl Table {
         }
         let samples = columns.iter().map(|&column| first.get(column));
         let numbers = NumberParser::new(options.decimal, records.prefers_decimal_comma, samples);
-        // Rows that were turned round count down.
-        let is_turned = records.is_refilled;
+        // Rows that were turned round count down, and each asset has its own count.
+        let may_fall = records.is_refilled || options.by.is_some();
         let label = layout.positions(Role::Label).next();
+        let by = layout.positions(Role::Asset).next().map(|column| (column, first.get(column).to_vec()));
         Ok(Self {
             contents: vec![Contents::Nothing; columns.len()],
             parser: ValueParser::new(numbers, &options.missing),
             direction: (!is_sorted).then(Direction::default),
             label,
+            by,
+            assets: HashMap::new(),
             all_proven: false,
             texts: TextColumns::new(&layout, first),
-            counters: layout.positions(Role::Counter).filter(|_| !is_turned).map(|column| (column, f64::MIN)).collect(),
+            counters: layout.positions(Role::Counter).filter(|_| !may_fall).map(|column| (column, f64::MIN)).collect(),
             ramps: LateRamps::default(),
             is_closed: !options.channels.is_empty(),
             is_growing: options.growing,
@@ -113,7 +122,8 @@ impl Table {
     /// Stops the run rather than leave out a column that turns out to be a sensor.
     fn check_left_out(&mut self) -> Result<()> {
         let (record, names) = (&self.record, &self.layout.names);
-        if !matches!(self.layout.roles[0], Role::Channel | Role::Label) && record.get(0).eq_ignore_ascii_case(b"total")
+        if !matches!(self.layout.roles[0], Role::Channel | Role::Label | Role::Asset)
+            && record.get(0).eq_ignore_ascii_case(b"total")
         {
             return Err(Error::at(record.line, TOTALS));
         }
@@ -127,6 +137,18 @@ impl Table {
             *last = value;
         }
         Ok(())
+    }
+
+    fn asset(&mut self, column: usize) -> Result<Arc<Asset>> {
+        let name = self.record.asset(column)?;
+        let is_current = |asset: &&Arc<Asset>| asset.channels.len() == self.columns.len();
+        if let Some(asset) = self.assets.get(&*name).filter(is_current) {
+            return Ok(Arc::clone(asset));
+        }
+        let channels = self.columns.iter().map(|&column| self.layout.names[column].clone()).collect();
+        let asset = Arc::new(Asset { name: name.into(), channels });
+        self.assets.insert(Arc::clone(&asset.name), Arc::clone(&asset));
+        Ok(asset)
     }
 
     /// Makes channels of the keys that this record is the first to have.
@@ -164,7 +186,8 @@ impl Source for Table {
         }
         let time = self.times.read(&self.record)?;
         let nanos = time.map_or(0, |time| time.nanos);
-        if let Some(direction) = &mut self.direction {
+        let is_first_asset = self.by.as_ref().is_none_or(|(column, first)| self.record.get(*column) == first);
+        if let Some(direction) = self.direction.as_mut().filter(|_| is_first_asset) {
             direction.check(nanos, self.record.line)?;
         }
         self.read_values(block)?;
@@ -175,6 +198,9 @@ impl Source for Table {
             block
                 .notes
                 .push(format!("column {name} seems to count the rows or the time, and is held still while it does"));
+        }
+        if let Some(&(column, _)) = self.by.as_ref() {
+            block.assets.push(self.asset(column)?);
         }
         block.push_time(time);
         if self.times.has_column() {

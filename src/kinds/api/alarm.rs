@@ -18,11 +18,24 @@ pub struct AlarmSettings {
     pub min_duration: u32,
     /// After how many frames a lasting change counts as normal. By default as many as were learned before it, up to 20,000.
     pub normal_after: Option<u32>,
+    /// `min_duration` as a time, which takes its place.
+    #[serde(with = "humantime_serde")]
+    pub min_time: Option<Duration>,
+    /// `normal_after` as a time, which takes its place.
+    #[serde(with = "humantime_serde")]
+    pub normal_time: Option<Duration>,
 }
 
 impl Default for AlarmSettings {
     fn default() -> Self {
-        Self { false_alarms: FalseAlarms::PerRows(50_000), sensitivity: 1.0, min_duration: 1, normal_after: None }
+        Self {
+            false_alarms: FalseAlarms::PerRows(50_000),
+            sensitivity: 1.0,
+            min_duration: 1,
+            normal_after: None,
+            min_time: None,
+            normal_time: None,
+        }
     }
 }
 
@@ -37,8 +50,46 @@ impl AlarmSettings {
         }
     }
 
+    /// Whether a count of rows is given as a time.
+    pub(crate) fn has_durations(&self) -> bool {
+        self.min_time.or(self.normal_time).is_some()
+    }
+
     pub(crate) fn needs_time(&self) -> bool {
         matches!(self.false_alarms, FalseAlarms::PerTime(_))
+    }
+}
+
+/// [`AlarmSettings`] with every time turned into rows, as they travel to the nodes when they change during a run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct AlarmRows {
+    false_alarms: u64,
+    /// Its bits.
+    sensitivity: u32,
+    min_duration: u32,
+    normal_after: Option<u32>,
+}
+
+impl AlarmRows {
+    /// `rows` gives the rows in a time, once that is known.
+    pub fn new(settings: &AlarmSettings, rows: impl Fn(Duration) -> Option<u32>) -> Option<Self> {
+        let either = |time: Option<Duration>, count| time.map_or(Some(count), |time| rows(time).map(Some));
+        Some(Self {
+            false_alarms: match settings.false_alarms {
+                FalseAlarms::PerRows(rows) => rows,
+                FalseAlarms::PerTime(time) => rows(time)?.into(),
+            },
+            sensitivity: settings.sensitivity.to_bits(),
+            min_duration: either(settings.min_time, Some(settings.min_duration))??,
+            normal_after: either(settings.normal_time, settings.normal_after)?,
+        })
+    }
+}
+
+impl From<AlarmRows> for AlarmSettings {
+    fn from(AlarmRows { false_alarms, sensitivity, min_duration, normal_after }: AlarmRows) -> Self {
+        let (false_alarms, sensitivity) = (FalseAlarms::PerRows(false_alarms), f32::from_bits(sensitivity));
+        Self { false_alarms, sensitivity, min_duration, normal_after, ..Self::default() }
     }
 }
 

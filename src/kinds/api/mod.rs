@@ -8,6 +8,7 @@ mod output;
 mod report;
 mod summary;
 
+pub(crate) use alarm::AlarmRows;
 pub use alarm::{AlarmSettings, FalseAlarms};
 pub use frame::Frame;
 pub use kind::Kind;

@@ -10,7 +10,7 @@ use super::open::Open;
 use super::ranges::{Channel, Feature, Range};
 use super::signature::Signature;
 use super::verdicts::{Verdict, Verdicts};
-use crate::kinds::{Persistence, RawFinding, TUNING};
+use crate::kinds::{Aspect, Persistence, RawFinding, TUNING};
 use crate::record::Schema;
 
 /// How many closed incidents are remembered, for verdicts that come later.
@@ -76,6 +76,10 @@ impl Incidents {
     pub fn observe(&mut self, moment: &Moment, values: &[f64], findings: &mut Vec<RawFinding>) -> f32 {
         self.channels.resize_with(values.len(), Channel::default);
         self.channels.iter_mut().zip(values).for_each(|(channel, &value)| channel.update(value, moment));
+        // The nodes may come from another machine, and so may the last time that they know.
+        if self.previous.is_none() {
+            findings.retain(|found| found.finding.aspect != Aspect::Gap);
+        }
         self.verdicts.recognise(&self.channels, findings)
     }
 

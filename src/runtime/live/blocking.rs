@@ -17,6 +17,7 @@ use super::checkpoints::CheckpointPolicy;
 use super::counters::Counters;
 use super::launch::spawn_tasks;
 use crate::error::{Error, Result};
+use crate::kinds::AlarmSettings;
 use crate::readout::Verdict;
 use crate::runtime::outcome::Outcome;
 use crate::runtime::plan::Plan;
@@ -150,6 +151,16 @@ impl Control {
     /// See [`crate::Control::accept`].
     pub fn accept(&self) -> Result<()> {
         wait(self.0.accept())
+    }
+
+    /// See [`crate::Control::set_alarm`].
+    pub fn set_alarm(&self, settings: AlarmSettings) -> Result<()> {
+        wait(self.0.set_alarm(settings))
+    }
+
+    /// See [`crate::Control::add_channels`].
+    pub fn add_channels(&self, names: &[&str]) -> Result<()> {
+        wait(self.0.add_channels(names))
     }
 
     /// See [`crate::Control::feedback`].

@@ -9,6 +9,7 @@ use super::shared::SharedState;
 use crate::config::Schedule;
 use crate::error::{Error, Result};
 use crate::graph::Graph;
+use crate::kinds::AlarmSettings;
 use crate::readout::Verdict;
 use crate::runtime::protocol::{Command, Feedback, Mode};
 use crate::store::Snapshot;
@@ -59,6 +60,18 @@ impl Control {
         self.command(Command::Accept).await
     }
 
+    /// Replaces the alarm settings. A checkpoint keeps them. One that is given in time needs frames with times.
+    pub async fn set_alarm(&self, settings: AlarmSettings) -> Result<()> {
+        self.command(Command::alarm(settings)?).await
+    }
+
+    /// Adds channels, which get nodes of their own. Frames that are sent after it returns have their values at the end.
+    pub async fn add_channels(&self, names: &[&str]) -> Result<()> {
+        let (done, result) = oneshot::channel();
+        self.request(Request::Grow(Box::new((names.iter().map(|&name| name.into()).collect(), done)))).await?;
+        result.await.map_err(|_| self.shared.why_closed())?
+    }
+
     /// Says what an [incident](crate::Incident) was, open or long closed. It replaces an earlier verdict on the same one.
     pub async fn feedback(&self, incident: u64, verdict: Verdict) -> Result<()> {
         let (answer, mut is_known) = mpsc::channel(1);
@@ -73,12 +86,12 @@ impl Control {
 
     /// Ignores channels, as during maintenance: they count as missing, but not as stale.
     pub async fn pause(&self, channels: &[&str]) -> Result<()> {
-        self.command(Command::Pause(self.shared.plan.channels(channels)?)).await
+        self.command(Command::Pause(self.shared.latest().plan.channels(channels)?)).await
     }
 
     /// Reads paused channels again.
     pub async fn resume(&self, channels: &[&str]) -> Result<()> {
-        self.command(Command::Resume(self.shared.plan.channels(channels)?)).await
+        self.command(Command::Resume(self.shared.latest().plan.channels(channels)?)).await
     }
 
     /// The state after the frames sent so far. It also holds the readings whose period is still open.
@@ -112,22 +125,27 @@ impl Control {
 
     /// What each node in this process is doing. Empty unless the network is [monitored](crate::Network::monitor).
     pub fn activity(&self) -> Vec<NodeActivity> {
-        self.shared.gauges.as_ref().map(|gauges| gauges.activity(&self.shared.plan)).unwrap_or_default()
+        self.shared
+            .latest()
+            .gauges
+            .as_ref()
+            .map(|gauges| gauges.activity(&self.shared.latest().plan))
+            .unwrap_or_default()
     }
 
     /// The network's channels and nodes.
     pub fn graph(&self) -> &Graph {
-        &self.shared.plan.graph
+        &self.shared.latest().plan.graph
     }
 
     /// Whether results will have a label once there is a class to predict.
     pub fn classifies(&self) -> bool {
-        self.shared.plan.config.classify
+        self.shared.latest().plan.config.classify
     }
 
     /// The schedule that the network runs under, which a scenario may have set.
     pub fn schedule(&self) -> Schedule {
-        self.shared.plan.config.schedule
+        self.shared.latest().plan.config.schedule
     }
 
     async fn command(&self, command: Command) -> Result<()> {

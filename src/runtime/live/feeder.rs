@@ -7,7 +7,9 @@ use tokio::time::timeout_at;
 use super::links::Links;
 use super::readings::ReadingQueue;
 use super::shared::SharedState;
+use crate::error::{Error, Result};
 use crate::runtime::observe::Observer;
+use crate::runtime::plan::Plan;
 use crate::runtime::protocol::{Batch, Command, Source};
 use crate::store::Snapshot;
 use crate::stream::{Frames, Reading};
@@ -24,6 +26,8 @@ pub(super) enum Request {
     Snapshot(Waiter),
     /// Ends the stream with a snapshot, and closes no period.
     Suspend(Waiter),
+    /// The names of channels to add.
+    Grow(Box<(Vec<String>, oneshot::Sender<Result<()>>)>),
     /// Only wakes the feeder.
     Wake,
 }
@@ -41,6 +45,14 @@ pub(super) struct Feeder {
     batches: Vec<Arc<Batch>>,
 }
 
+/// A feeder that has ended its tasks with a snapshot, to go on with new ones that have more channels.
+pub(super) struct Handover {
+    pub feeder: Feeder,
+    pub queue: mpsc::Receiver<Request>,
+    pub plan: Arc<Plan>,
+    pub done: oneshot::Sender<Result<()>>,
+}
+
 impl Feeder {
     pub fn new(
         source: Source,
@@ -54,8 +66,15 @@ impl Feeder {
         Self { shared, source, readings, links, observer, waiters, saves, batches: Vec::new() }
     }
 
+    /// Feeds the tasks behind `links` from now on.
+    pub fn restart(&mut self, links: Arc<Links>, observer: Observer) {
+        (self.shared, self.links, self.observer) = (Arc::clone(&links.shared), links, observer);
+        self.source.restart(&self.shared.plan);
+        self.readings.iter_mut().for_each(|readings| readings.restart(&self.shared));
+    }
+
     /// Serves requests until every input is dropped or the network is closed, and then those already queued.
-    pub async fn run(mut self, mut queue: mpsc::Receiver<Request>) {
+    pub async fn run(mut self, mut queue: mpsc::Receiver<Request>, handover: oneshot::Sender<Handover>) {
         let (mut ahead, mut suspender) = (None, None);
         loop {
             self.observer.room().await;
@@ -81,6 +100,16 @@ impl Feeder {
                     suspender = Some(waiter);
                     queue.close();
                 }
+                Some(Request::Grow(request)) => {
+                    let (names, done) = *request;
+                    match self.grown(&names, suspender.is_some()) {
+                        Ok(plan) => {
+                            self.command(&Command::End { snapshot: true }).await;
+                            return drop(handover.send(Handover { feeder: self, queue, plan: Arc::new(plan), done }));
+                        }
+                        Err(error) => drop(done.send(Err(error))),
+                    }
+                }
                 Some(Request::Wake) => {}
             }
             self.feed_readings().await;
@@ -92,6 +121,17 @@ impl Feeder {
         }
         self.readings.iter().for_each(|readings| readings.save(self.source.stream_mut()));
         self.command(&Command::End { snapshot: self.saves }).await;
+    }
+
+    fn grown(&self, names: &[String], is_suspended: bool) -> Result<Plan> {
+        if is_suspended {
+            Err(Error::Ended)
+        } else if !self.links.are_local() {
+            Err(Error::FixedChannels)
+        } else {
+            self.shared.counters.commands.add(1);
+            self.shared.plan.with_channels(names)
+        }
     }
 
     async fn snapshot(&mut self, waiter: Waiter) {

@@ -24,7 +24,7 @@ impl Input {
     ///
     /// If the call is cancelled, a single frame has not been sent. Of more than half the capacity, a first part may have.
     pub async fn send(&self, frames: impl Into<Frames>) -> Result<()> {
-        let frames = self.shared.plan.accept(Arc::new(frames.into()))?;
+        let frames = self.shared.latest().plan.accept(Arc::new(frames.into()))?;
         let mut row = 0;
         while row < frames.len() {
             let Some(room) = self.shared.admit(frames.len() - row).await? else { break };
@@ -36,15 +36,15 @@ impl Input {
         Ok(())
     }
 
-    /// OutputFiles one reading, for a network with a [`period`](crate::Network::period).
+    /// Records one reading, for a network with a [`period`](crate::Network::period).
     pub async fn record(&self, channel: &str, time: impl Into<Time>, value: f64) -> Result<()> {
         self.record_local(channel, time, 0, value).await
     }
 
     /// Records a reading with the [offset](Frames::offsets) of its local time, which its period then has.
     pub async fn record_local(&self, channel: &str, time: impl Into<Time>, offset: i32, value: f64) -> Result<()> {
-        self.shared.plan.config.readings.period.ok_or(FrameError::NoPeriod)?;
-        let reading = Reading { column: self.shared.plan.column(channel)?, time: time.into(), offset, value };
+        self.shared.latest().plan.config.readings.period.ok_or(FrameError::NoPeriod)?;
+        let reading = Reading { column: self.shared.latest().plan.column(channel)?, time: time.into(), offset, value };
         if *self.shared.behind.borrow() {
             let _ = self.shared.behind.subscribe().wait_for(|&behind| !behind).await;
         }

@@ -56,6 +56,11 @@ impl Links {
         (links, ports, outgoing)
     }
 
+    /// Whether every task runs in this process.
+    pub fn are_local(&self) -> bool {
+        self.uplink.is_none()
+    }
+
     /// An inbox is closed only when its task has ended, and full only under the free schedule, for a task that has
     /// fallen behind by more than the network's capacity.
     pub fn send(&self, to: NodeId, message: Message) {

@@ -39,6 +39,12 @@ impl ReadingQueue {
         })
     }
 
+    /// Goes on with a plan that has more channels. Frames that wait lack them, and so have them missing.
+    pub fn restart(&mut self, shared: &Arc<SharedState>) {
+        self.assembler.widen(shared.plan.input.count());
+        self.shared = Arc::clone(shared);
+    }
+
     pub fn record(&mut self, reading: Reading) {
         (self.follows_clock, self.silent_since) = (!self.shared.plan.config.readings.historic, None);
         self.assembler.record(reading);

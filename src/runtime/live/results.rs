@@ -17,12 +17,12 @@ use crate::store::Snapshot;
 /// Results go through a crossbeam channel, on which a plain thread can block and from which this end can discard the
 /// oldest. A task is woken through `wake`.
 pub(super) struct ResultSender {
-    shared: Arc<SharedState>,
+    pub shared: Arc<SharedState>,
     results: Sender<Vec<Outcome>>,
     unread: Receiver<Vec<Outcome>>,
     wake: mpsc::Sender<()>,
     waiters: mpsc::Receiver<Waiter>,
-    last: Option<Arc<Snapshot>>,
+    pub last: Option<Arc<Snapshot>>,
 }
 
 impl ResultSender {

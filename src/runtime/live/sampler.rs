@@ -82,13 +82,14 @@ impl Sampler {
     }
 
     fn sample(&mut self) {
-        let (SharedState { plan, gauges, .. }, now) = (&*self.shared, self.shared.counters.read());
+        let (SharedState { plan, gauges, .. }, now) = (self.shared.latest(), self.shared.counters.read());
         let last = std::mem::replace(&mut self.last, now);
         self.counters.iter().for_each(|(counter, field)| counter.increment(field(&now) - field(&last)));
         self.pending.set(now.frames.saturating_sub(now.delivered + now.dropped_results) as f64);
         let mut depths = vec![0; self.queues.len()];
         for (gauges, node) in gauges.iter().flat_map(|gauges| gauges.nodes(plan).map(move |node| (gauges, node))) {
-            let depth = &mut depths[plan.graph.layer(node)];
+            // Channels that were added may have brought a layer more, which counts as the top one.
+            let depth = &mut depths[plan.graph.layer(node).min(self.queues.len() - 1)];
             *depth = gauges.queued(plan, node).max(*depth);
         }
         self.queues.iter().zip(depths).for_each(|(queue, depth)| queue.set(depth as f64));

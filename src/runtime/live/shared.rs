@@ -15,14 +15,16 @@ pub(crate) struct SharedState {
     pub plan: Arc<Plan>,
     pub capacity: usize,
     /// A permit for each frame that may still enter. Together with `commands`, it bounds every link.
-    pub room: Semaphore,
-    pub commands: Semaphore,
+    pub room: Arc<Semaphore>,
+    pub commands: Arc<Semaphore>,
     /// Whether frames made from readings are waiting for room.
     pub behind: watch::Sender<bool>,
-    pub counters: AtomicCounters,
+    pub counters: Arc<AtomicCounters>,
     pub(super) gauges: Option<Gauges>,
-    closing: AtomicBool,
-    ending: OnceLock<Result<()>>,
+    closing: Arc<AtomicBool>,
+    ending: Arc<OnceLock<Result<()>>>,
+    /// That of the tasks which took over when channels were added.
+    next: OnceLock<Arc<Self>>,
 }
 
 impl SharedState {
@@ -32,13 +34,34 @@ impl SharedState {
             gauges: plan.files.monitored.then(|| Gauges::new(&plan)),
             plan,
             capacity,
-            room: Semaphore::new(capacity),
-            commands: Semaphore::new(COMMANDS_IN_FLIGHT),
+            room: Semaphore::new(capacity).into(),
+            commands: Semaphore::new(COMMANDS_IN_FLIGHT).into(),
             behind: watch::Sender::new(false),
-            counters: AtomicCounters::default(),
-            closing: AtomicBool::new(false),
-            ending: OnceLock::new(),
+            counters: Arc::default(),
+            closing: Arc::default(),
+            ending: Arc::default(),
+            next: OnceLock::new(),
         }
+    }
+
+    /// The state for tasks that take over with another plan. All but the plan and the gauges is common to both.
+    pub fn successor(&self, plan: Arc<Plan>) -> Arc<Self> {
+        let next = || Self {
+            capacity: self.capacity,
+            room: self.room.clone(),
+            commands: self.commands.clone(),
+            behind: self.behind.clone(),
+            counters: self.counters.clone(),
+            closing: self.closing.clone(),
+            ending: self.ending.clone(),
+            ..Self::new(plan)
+        };
+        Arc::clone(self.next.get_or_init(|| Arc::new(next())))
+    }
+
+    /// The state of the tasks that run now.
+    pub fn latest(&self) -> &Self {
+        std::iter::successors(Some(self), |shared| shared.next.get().map(Arc::as_ref)).last().unwrap_or(self)
     }
 
     /// Room for the first of `wanted` frames, or `None` if the overflow policy has dropped them all.

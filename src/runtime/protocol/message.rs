@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::error::Error;
 use crate::graph::NodeId;
-use crate::kinds::NodeOutput;
+use crate::kinds::{AlarmRows, NodeOutput};
 use crate::model::State;
 use crate::readout::Verdict;
 use crate::runtime::plan::Nanos;
@@ -49,6 +49,8 @@ pub(crate) struct Mode {
     /// One bit for each layer that does not learn.
     pub frozen: u32,
     pub ended: bool,
+    /// In place of the plan's.
+    pub alarm: Option<AlarmRows>,
 }
 
 impl Mode {
@@ -56,14 +58,14 @@ impl Mode {
 }
 
 impl From<Mode> for ModeRecord {
-    fn from(Mode { epoch, resets, accepts, snapshots, frozen, ended }: Mode) -> Self {
-        Self { epoch, resets, accepts, snapshots, frozen, ended }
+    fn from(Mode { epoch, resets, accepts, snapshots, frozen, ended, alarm }: Mode) -> Self {
+        Self { epoch, resets, accepts, snapshots, frozen, ended, alarm }
     }
 }
 
 impl From<ModeRecord> for Mode {
-    fn from(ModeRecord { epoch, resets, accepts, snapshots, frozen, ended }: ModeRecord) -> Self {
-        Self { epoch, resets, accepts, snapshots, frozen, ended }
+    fn from(ModeRecord { epoch, resets, accepts, snapshots, frozen, ended, alarm }: ModeRecord) -> Self {
+        Self { epoch, resets, accepts, snapshots, frozen, ended, alarm }
     }
 }
 

@@ -3,7 +3,7 @@ use std::sync::Arc;
 
 use super::message::{Entry, Mode};
 use crate::error::{Error, Result};
-use crate::kinds::{Detail, RawFinding, Summary, Widths};
+use crate::kinds::{AlarmSettings, Detail, RawFinding, Summary, Widths};
 use crate::model::State;
 use crate::readout::{Faults, Findings, Moment, Readout, Row};
 use crate::runtime::outcome::Outcome;
@@ -15,6 +15,7 @@ pub(crate) struct ResultBuilder {
     plan: Arc<Plan>,
     pub readout: Readout,
     learning: bool,
+    alarm: AlarmSettings,
     /// The last state received, for frames whose root was lost.
     state: State,
     roots: Vec<Widths>,
@@ -35,6 +36,7 @@ impl ResultBuilder {
         Self {
             readout: start.readout.clone(),
             learning: true,
+            alarm: plan.alarm,
             state: 0,
             roots: graph.roots().iter().map(|&root| plan.widths(graph.subtree(root))).collect(),
             forecasts: (0..plan.collector())
@@ -55,6 +57,7 @@ impl ResultBuilder {
 
     pub fn apply(&mut self, from: Mode, to: Mode) {
         self.learning = to.frozen != Mode::ALL_LAYERS;
+        self.alarm = to.alarm.map_or(self.plan.alarm, Into::into);
         if to.resets != from.resets {
             self.readout.reset();
         }
@@ -99,7 +102,7 @@ impl ResultBuilder {
                 has_value: fed.is_some_and(|(feed, index)| feed.frames.has_value(index)),
                 time: fed.and_then(|(feed, index)| feed.frames.local_time(index)),
             };
-            faults = self.readout.faults.read(findings, &self.plan.alarm);
+            faults = self.readout.faults.read(findings, &self.alarm);
             let known = fed.and_then(|(feed, index)| feed.frames.labels.get(index)?.as_ref()).filter(|_| self.learning);
             self.features.clear();
             self.classified

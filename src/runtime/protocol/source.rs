@@ -1,10 +1,14 @@
 use std::ops::Range;
 use std::sync::Arc;
+use std::time::Duration;
 
 use super::message::{Batch, Feed, Feedback, Mode};
+use crate::error::{Error, Result};
+use crate::kinds::{AlarmRows, AlarmSettings};
+use crate::record::to_postcard;
 use crate::runtime::plan::{Nanos, Plan};
 use crate::store::Snapshot;
-use crate::stream::{Frames, Staleness, StreamState};
+use crate::stream::{Frames, Staleness, StreamState, Time};
 
 /// The most commands that may be travelling alone at one time.
 pub(crate) const COMMANDS_IN_FLIGHT: usize = 16;
@@ -20,11 +24,18 @@ pub(crate) enum Command {
     /// Channels of the graph.
     Pause(Vec<usize>),
     Resume(Vec<usize>),
+    Alarm(Box<AlarmSettings>),
     Feedback(Feedback),
     Snapshot,
     End {
         snapshot: bool,
     },
+}
+
+impl Command {
+    pub fn alarm(settings: AlarmSettings) -> Result<Self> {
+        settings.problem().map_or(Ok(Self::Alarm(Box::new(settings))), |problem| Err(Error::Config(problem.into())))
+    }
 }
 
 /// The start of every run: it numbers frames, and cuts them into batches wherever the mode changes.
@@ -35,18 +46,61 @@ pub(crate) struct Source {
     mode: Mode,
     /// What the configuration freezes, which a checkpoint does not keep.
     freeze_after: Option<u64>,
+    freeze_time: Option<Duration>,
     freeze_layers: u32,
+    alarm: AlarmSettings,
+    /// The settings that may be given in time, in rows at the present rate.
+    alarm_rows: Option<AlarmRows>,
+    stale_after: Option<u32>,
     stale: Option<Arc<[usize]>>,
     values: Vec<f64>,
 }
 
 impl Source {
     pub fn new(plan: &Arc<Plan>, start: &Snapshot) -> Self {
-        let (mut stream, channels) = (start.stream.clone(), plan.graph.channels().names().len());
-        stream.staleness.resize(channels, Staleness::default());
-        let freeze_layers = plan.config.freeze_layers.iter().fold(0, |layers, layer| layers | 1 << layer);
-        let (freeze_after, values) = (plan.config.freeze_after, vec![f64::NAN; channels]);
-        Self { plan: Arc::clone(plan), stream, mode: Mode::default(), freeze_after, freeze_layers, stale: None, values }
+        let mut source = Self {
+            plan: Arc::clone(plan),
+            stream: start.stream.clone(),
+            mode: Mode::default(),
+            freeze_after: plan.config.freeze_after,
+            freeze_time: plan.config.freeze_time,
+            freeze_layers: plan.config.freeze_layers.iter().fold(0, |layers, layer| layers | 1 << layer),
+            alarm: plan.alarm,
+            alarm_rows: None,
+            stale_after: None,
+            stale: None,
+            values: Vec::new(),
+        };
+        source.stream.alarm.take_if(|changed| *changed != to_postcard(&plan.alarm));
+        source.restart(plan);
+        source
+    }
+
+    /// Goes on with new tasks, which may have more channels.
+    pub fn restart(&mut self, plan: &Arc<Plan>) {
+        let channels = plan.graph.channels().names().len();
+        self.stream.staleness.resize(channels, Staleness::default());
+        (self.plan, self.mode, self.values) = (Arc::clone(plan), Mode::default(), vec![f64::NAN; channels]);
+        self.count_rows();
+    }
+
+    fn count_rows(&mut self) {
+        let (config, rate) = (&self.plan.config, &self.stream.row_rate);
+        let is_own = self.stream.alarm.is_some() || self.alarm.has_durations();
+        self.alarm_rows = AlarmRows::new(&self.alarm, |time| rate.rows(time)).filter(|_| is_own);
+        self.stale_after = config.stale_time.map_or(config.stale_after, |time| rate.rows(time));
+    }
+
+    /// Takes the time of the next row, and returns whether a long gap lies before it.
+    fn follow_time(&mut self, time: Time) -> bool {
+        if self.stream.row_rate.update(time) {
+            self.count_rows();
+        }
+        let first = self.stream.first_time.unwrap_or(time);
+        if self.freeze_time.take_if(|span| time.0.saturating_sub(first.0) >= Time::from(*span).0).is_some() {
+            self.freeze_after = Some(0);
+        }
+        self.stream.time_step.is_break(time)
     }
 
     pub fn stream(&self) -> &StreamState {
@@ -67,11 +121,12 @@ impl Source {
         self.stream.first_time = self.stream.first_time.or_else(|| frames.time(rows.start));
         let mut open: Option<Batch> = None;
         for row in rows {
-            let is_break = frames.time(row).is_some_and(|time| self.stream.time_step.is_break(time));
+            let is_break = frames.time(row).is_some_and(|time| self.follow_time(time));
             let begins = row.checked_rem(frames.episode) == Some(0)
                 || self.plan.config.episode.is_some_and(|length| self.stream.rows.is_multiple_of(length as u64));
             let resets = self.mode.resets.wrapping_add((is_break || begins).into());
-            let mode = Mode { resets, frozen: self.frozen(), ..self.mode };
+            let accepts = self.mode.accepts.wrapping_add((self.stream.accepts_at == Some(self.stream.rows)).into());
+            let mode = Mode { resets, accepts, frozen: self.frozen(), alarm: self.alarm_rows, ..self.mode };
             let changed = mode != self.mode;
             self.mode = Mode { epoch: mode.epoch + u64::from(changed), ..mode };
             if self.watch(frames, row) || changed {
@@ -88,11 +143,17 @@ impl Source {
         let snapshots = self.mode.snapshots;
         match command {
             Command::Freeze(layers) => self.stream.frozen |= layers,
-            Command::Thaw => (self.stream.frozen, self.freeze_after, self.freeze_layers) = (0, None, 0),
+            Command::Thaw => {
+                (self.stream.frozen, self.freeze_after, self.freeze_time, self.freeze_layers) = (0, None, None, 0)
+            }
             Command::Reset => self.mode.resets = self.mode.resets.wrapping_add(1),
             Command::Accept => self.mode.accepts = self.mode.accepts.wrapping_add(1),
             Command::Pause(channels) => self.stream.paused.extend(channels),
             Command::Resume(channels) => self.stream.paused.retain(|channel| !channels.contains(channel)),
+            Command::Alarm(settings) => {
+                (self.alarm, self.stream.alarm) = (**settings, Some(to_postcard(settings)));
+                self.count_rows();
+            }
             Command::Feedback(_) => {}
             Command::Snapshot => self.mode.snapshots += 1,
             Command::End { snapshot } => {
@@ -129,7 +190,7 @@ impl Source {
         frames.gather(row, &self.plan.columns, &mut self.values);
         staleness.iter_mut().zip(&self.values).for_each(|(silence, value)| silence.update(!value.is_nan()));
         paused.iter().for_each(|&channel| staleness[channel].restart());
-        let stale = (0..staleness.len()).filter(|&channel| staleness[channel].is_stale(self.plan.config.stale_after));
+        let stale = (0..staleness.len()).filter(|&channel| staleness[channel].is_stale(self.stale_after));
         let changed = !stale.clone().eq(self.stale.as_deref().unwrap_or_default().iter().copied());
         if changed {
             self.stale = Some(stale.collect::<Arc<[usize]>>()).filter(|stale| !stale.is_empty());

@@ -8,8 +8,8 @@ use super::message::{Batch, Entry, Mode};
 use crate::error::{Error, Result};
 use crate::graph::NodeId;
 use crate::kinds::{
-    AnyKind, Child, Inputs, Inspection, Job, MODEL_RECORD, Mark, NodeOutput, NodeState, OutputAt, RawFinding, Scoring,
-    Summary, TUNING, Widths, Wiring, load_model,
+    AlarmSettings, AnyKind, Child, Inputs, Inspection, Job, MODEL_RECORD, Mark, NodeOutput, NodeState, OutputAt,
+    RawFinding, Scoring, Summary, TUNING, Widths, Wiring, load_model,
 };
 use crate::model::{Insight, State};
 use crate::numeric::{filled, flat_mut};
@@ -27,6 +27,8 @@ pub(crate) struct Unit {
     /// The frames still to go without advice, after a start or reset.
     unadvised: usize,
     learning: bool,
+    /// In place of the plan's.
+    alarm: Option<Box<AlarmSettings>>,
     needs_time: bool,
     /// Only a root has one.
     deadband: Option<f32>,
@@ -77,6 +79,7 @@ impl Unit {
             history: NodeRecord::history(saved, if is_leaf { 0 } else { plan.lag }),
             unadvised: plan.lag,
             learning: true,
+            alarm: None,
             needs_time: plan.needs_time(id),
             deadband: plan.config.deadband.filter(|_| graph.parents(id).is_empty()),
         };
@@ -103,9 +106,9 @@ impl Unit {
         }
     }
 
-    /// The advice for the children's next frame, if this unit has not computed that frame yet.
-    pub fn advice(&self) -> Option<State> {
-        self.history.front().copied()
+    /// The advice for the frame that is `ahead` of the children's next, if this unit has not computed these frames yet.
+    pub fn advice(&self, ahead: usize) -> Option<State> {
+        self.history.get(ahead).copied()
     }
 
     /// Looks into these of the next frames, and forgets what was found before.
@@ -122,6 +125,7 @@ impl Unit {
     /// Carries out the commands that lie between two modes, but for a snapshot.
     pub fn apply(&mut self, plan: &Plan, from: Mode, to: Mode) {
         self.learning = to.frozen >> plan.graph.layer(self.id) & 1 == 0;
+        self.alarm = to.alarm.map(|alarm| Box::new(alarm.into()));
         if to.resets != from.resets {
             self.reset(plan);
         }
@@ -151,6 +155,7 @@ impl Unit {
         self.inherit(inputs, count, plan.is_free(), out);
         let mut ports = SmallVec::<Option<OutputAt<'_>>, 64>::new();
         ports.extend(inputs.iter().map(|input| input.map(|(batch, index)| (&batch.output, index))));
+        let alarm = self.alarm.as_deref().unwrap_or(&plan.alarm);
         let job = Job {
             node: self.id as u32,
             channels: plan.graph.subjects(self.id),
@@ -164,8 +169,8 @@ impl Unit {
             learning: self.learning,
             gated: !plan.config.is_classic(),
             top: plan.config.top,
-            alarm: &plan.alarm,
-            gain: plan.alarm.sensitivity.sqrt(),
+            alarm,
+            gain: alarm.sensitivity.sqrt(),
             scored: plan.scored,
         };
         self.kind.run(&mut self.state, &job, &mut out.output, &mut out.len);

@@ -6,9 +6,10 @@ use super::schema::{OldNode, OldSnapshot, OldSpec, OldTracker, Role, VIEWS, View
 use crate::error::{Problem, Result};
 use crate::kinds::SurpriseScorer;
 use crate::readout::FaultDetector;
-use crate::record::{Record, Schema, from_postcard};
+use crate::record::{Record, Schema, from_postcard, to_postcard};
 use crate::store::body::{Body, GraphBuilder};
 use crate::store::snapshot::NodeRecord;
+use crate::stream::StreamState;
 
 /// Format 1 had no calibration, so it starts afresh.
 const NO_CALIBRATION: Option<()> = None;
@@ -27,14 +28,16 @@ pub(crate) fn migrate_body(bytes: &[u8]) -> Result<Body, Problem> {
     let node =
         |(id, node): (usize, Option<OldNode>)| node.map(|node| migrate_node(node, views.get(id) == Some(&"motion")));
     let labeller = old.labeller.map(|labeller| record("labeller", &labeller));
-    const NO_FIRST_TIME: Option<i64> = None;
-    const NO_OPEN_PERIODS: Option<()> = None;
+    let (rows, frozen, paused, time_step, staleness) = old.stream;
+    let (paused, time_step, staleness) =
+        from_postcard(&to_postcard(&(paused, time_step, staleness))).ok_or(Problem::Damaged)?;
+    let stream = StreamState { rows, frozen, paused, time_step, staleness, ..StreamState::default() };
     // Format 1 stopped counting rows with a value at the end of warm-up.
-    let experience = if old.alarm.0 < 150 { old.alarm.0.into() } else { old.stream.0 };
+    let experience = if old.alarm.0 < 150 { old.alarm.0.into() } else { rows };
     Ok(Body {
         config: migrate_config(&old.config)?,
         graph: graph.finish(),
-        stream: record("stream", &(&old.stream, NO_FIRST_TIME, NO_OPEN_PERIODS)),
+        stream: StreamState::RECORD.write(&stream),
         readout: [FaultDetector::RECORD.write(&FaultDetector::after(experience))].into_iter().chain(labeller).collect(),
         shared_layers: old.shared_layers.into_iter().map(|(id, saved)| (id, model(saved))).collect(),
         nodes: old.nodes.into_iter().enumerate().map(node).collect(),

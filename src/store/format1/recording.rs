@@ -15,15 +15,15 @@ use crate::store::recording::{
 pub(crate) enum OldEntry {
     Feed(Box<OldFeed>),
     Step(StepRecord),
-    Apply { task: u32, from: ModeRecord, to: ModeRecord },
-    Restore { task: u32, mode: ModeRecord, saved: Box<OldNode> },
+    Apply { task: u32, from: OldMode, to: OldMode },
+    Restore { task: u32, mode: OldMode, saved: Box<OldNode> },
     Check { count: u32, digest: u32 },
 }
 
 #[derive(Deserialize)]
 pub(crate) struct OldFeed {
     first: u64,
-    mode: ModeRecord,
+    mode: OldMode,
     width: usize,
     values: ValuesRecord,
     times: Vec<Option<i64>>,
@@ -33,19 +33,35 @@ pub(crate) struct OldFeed {
     stale: Option<Arc<[usize]>>,
 }
 
+#[derive(Deserialize)]
+pub(crate) struct OldMode {
+    epoch: u64,
+    resets: u32,
+    accepts: u32,
+    snapshots: u32,
+    frozen: u32,
+    ended: bool,
+}
+
+impl From<OldMode> for ModeRecord {
+    fn from(OldMode { epoch, resets, accepts, snapshots, frozen, ended }: OldMode) -> Self {
+        Self { epoch, resets, accepts, snapshots, frozen, ended, alarm: None }
+    }
+}
+
 /// The entry of format 2 for one from a run of `graph`.
 pub(crate) fn migrate_entry(entry: OldEntry, graph: &Graph) -> LogEntry {
     match entry {
         OldEntry::Feed(feed) => {
             let OldFeed { first, mode, width, values, times, labels, stamps, episode, stale } = *feed;
             let frames = FramesRecord { width, values, times, offsets: Vec::new(), labels, stamps, episode };
-            LogEntry::Feed(Box::new(FeedRecord { first, mode, frames, stale }))
+            LogEntry::Feed(Box::new(FeedRecord { first, mode: mode.into(), frames, stale }))
         }
         OldEntry::Step(step) => LogEntry::Step(step),
-        OldEntry::Apply { task, from, to } => LogEntry::Apply { task, from, to },
+        OldEntry::Apply { task, from, to } => LogEntry::Apply { task, from: from.into(), to: to.into() },
         OldEntry::Restore { task, mode, saved } => {
             let is_motion = graph.nodes().get(task as usize).is_some_and(|node| node.view == View::MOTION);
-            LogEntry::Restore { task, mode, saved: Box::new(migrate_node(*saved, is_motion)) }
+            LogEntry::Restore { task, mode: mode.into(), saved: Box::new(migrate_node(*saved, is_motion)) }
         }
         OldEntry::Check { count, digest } => LogEntry::Digest { count, digest },
     }

@@ -34,6 +34,11 @@ impl Growth {
         Self { channels, config, history: Some(Vec::new()) }
     }
 
+    /// Ends the time in which the stream is young.
+    pub fn forget(&mut self) {
+        self.history = None;
+    }
+
     /// Takes note of a chunk that is about to be fed.
     pub fn remember(&mut self, chunk: &mut Chunk) {
         self.check_history(chunk);

@@ -3,6 +3,7 @@
 mod broker;
 pub mod cluster;
 mod export;
+mod fleet;
 mod growth;
 mod npy;
 mod pump;
@@ -13,6 +14,7 @@ mod status;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use destin::io::{Options, Reader};
 use destin::topology::Channels;
 use destin::{Config, Control, Network, SaveLock, Snapshot};
 use tokio::runtime::{Builder, Runtime};
@@ -21,15 +23,15 @@ use crate::console::say;
 use crate::drafts::Drafts;
 use crate::failure::{Failure, Result};
 use crate::incidents::IncidentFile;
-use crate::input::InputArgs;
-use crate::network::NetworkArgs;
+use crate::input::{Input, InputArgs};
+use crate::network::{NetworkArgs, holds_fleet};
 use crate::output::{OutputArgs, check_ending};
 use crate::paths;
 use crate::records::RecordArgs;
 use crate::report::ReportArgs;
 use crate::results::Extras;
 use crate::serve::{ServeArgs, Server};
-use broker::BrokerArgs;
+use broker::{BrokerArgs, Publisher};
 use cluster::ClusterArgs;
 use export::ExportArgs;
 use growth::Growth;
@@ -57,6 +59,9 @@ pub struct Run {
     period: Option<Duration>,
     #[command(flatten)]
     network: NetworkArgs,
+    /// With --by: start each new asset from a copy of what this one has learned
+    #[arg(long, value_name = "ASSET", requires = "by")]
+    like: Option<String>,
     /// Threads for the network [default: 1, or more for a network large enough to gain]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
     threads: Option<u16>,
@@ -101,7 +106,7 @@ impl Run {
     }
 
     fn run(&mut self, drafts: &Drafts, server: Option<&Server>) -> Result<()> {
-        let mut recipe = self.network.recipe(self.input.label.is_some())?;
+        let mut recipe = self.network.recipe(self.input.label.is_some(), self.input.by.is_some())?;
         let scenario = self.cluster.scenario(&self.input.path)?;
         let readings = &mut recipe.config.readings;
         let from_broker = broker::is_address(&self.input.path);
@@ -116,9 +121,17 @@ impl Run {
 
         let mut options = self.input.options(&recipe.known, recipe.known_times);
         (options.by_period, options.growing) = (by_period, self.can_grow(&recipe.config));
-        let (input, session) = if from_broker {
-            let (input, session) = self.broker.open(&self.input.path, self.save.as_deref(), &options)?;
-            (input, Some(session))
+        if options.by.is_some() {
+            if !options.growing || scenario.is_some() {
+                return Err(Failure::usage(
+                    "--by does not go with --trace, --record, --report, --beliefs, --export-*, --nats, or a grid or nodes of your own",
+                ));
+            }
+            return self.run_fleet(drafts, &recipe.config, options);
+        }
+        let (input, publisher) = if from_broker {
+            let (reader, publisher) = self.open_reader(&options)?;
+            (Input::of_rows(reader, &options)?, publisher)
         } else {
             self.broker.check_unused()?;
             match scenario.clone().filter(|_| cluster::is_address(&self.input.path)) {
@@ -138,7 +151,7 @@ impl Run {
         let has_time = input.has_time;
         let stale = from_broker || by_period;
         let (network, input) = records.apply(network, input, &recipe.config, stale);
-        let input = if self.incidents.is_some() { input.stamped() } else { input };
+        let input = if self.lists_incidents() { input.stamped() } else { input };
         let written = [records.trace.as_deref(), save.as_deref()];
         let (network, report) = self.report.start(drafts, &self.input.title(), &input.channels, network, written)?;
 
@@ -158,8 +171,7 @@ impl Run {
                 extras: &extras,
                 output: &self.output,
                 respawn: &|network| Ok(saving(network).spawn()?),
-                session,
-                publishes: self.broker.publish.is_some(),
+                publisher,
                 status: Status::new(input.length, self.output.is_terminal()),
                 export: self.export.create(drafts, control.graph())?.into(),
                 incidents: self
@@ -180,6 +192,20 @@ impl Run {
                 Err(failure) = self.commit_live_files(drafts), if is_stream => Err(failure),
             }
         })
+    }
+
+    fn open_reader(&self, options: &Options) -> Result<(Reader, Option<Publisher>)> {
+        if broker::is_address(&self.input.path) {
+            let opened = self.broker.open(&self.input.path, self.save.as_deref(), self.input.asset_column(), options);
+            opened.map(|(reader, publisher)| (reader, Some(publisher)))
+        } else {
+            self.broker.check_unused()?;
+            Ok((Reader::open(&self.input.path, options)?, None))
+        }
+    }
+
+    fn lists_incidents(&self) -> bool {
+        self.incidents.is_some() || self.broker.publish_incidents.is_some()
     }
 
     /// Whether channels may join: not where the nodes are given, or a file or its columns describe one fixed network.
@@ -239,10 +265,19 @@ impl Run {
                 say(format_args!("{} does not exist yet, so the model starts from nothing", path.display()));
                 self.network.load = None;
             }
+            Some(path) if resumes && self.input.by.is_some() && Snapshot::load(path).is_ok() => {
+                return Err(Failure::usage(
+                    "--save would replace the one model that the assets start from; give the fleet a file of its own",
+                ));
+            }
             // The model that the run goes on from is saved in place, also after a bad row.
             Some(path) if resumes => drop(drafts.keep_both(path)),
             Some(path) if path.metadata().is_ok_and(|file| file.len() > 0) => {
-                Snapshot::load(path).map_err(|error| Failure::Usage(format!("--save will not overwrite {error}")))?;
+                if let Some(error) =
+                    Snapshot::load(path).err().filter(|error| !(self.input.by.is_some() && holds_fleet(error)))
+                {
+                    return Err(Failure::Usage(format!("--save will not overwrite {error}")));
+                }
             }
             _ => {}
         }

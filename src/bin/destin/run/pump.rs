@@ -11,11 +11,11 @@ use std::time::Duration;
 
 use destin::io::{Block, Texts};
 use destin::topology::Channels;
-use destin::{Control, Frames, Network, Outcome, Output, Snapshot};
+use destin::{Control, Frames, Network, Outcome, Output, Snapshot, Time};
 use tokio::sync::{Notify, mpsc};
 use tokio::time::sleep;
 
-use super::broker::Session;
+use super::broker::Publisher;
 use super::export::Export;
 use super::growth::{Growth, Successor};
 use super::signals::{self, Signal};
@@ -23,6 +23,7 @@ use super::sink::Sink;
 use super::status::Status;
 use crate::cells::Format;
 use crate::failure::{Failure, Result};
+use crate::feedback::Message;
 use crate::incidents::IncidentFile;
 use crate::input::{Chunk, Input};
 use crate::memory;
@@ -45,8 +46,7 @@ pub struct Pump<'a> {
     pub output: &'a OutputArgs,
     /// Starts the network that takes over when channels join.
     pub respawn: &'a dyn Fn(Network) -> Result<Handles>,
-    pub session: Option<Session>,
-    pub publishes: bool,
+    pub publisher: Option<Publisher>,
     pub status: Status,
     pub export: RefCell<Export>,
     pub incidents: RefCell<Option<IncidentFile>>,
@@ -91,7 +91,7 @@ impl Pump<'_> {
         let mut supply = Supply { chunks, growth, first: None, history: Vec::new(), is_file };
         let mut results = Results {
             sink: Sink::new(sink, signal.clone()),
-            published: self.publishes.then(|| Table::new(Format::Jsonl, extras.clone())),
+            published: self.publisher.is_some().then(|| Table::new(Format::Jsonl, extras.clone())),
             table: self.output.table(extras),
             first_row: 0,
             stamps: RefCell::default(),
@@ -129,13 +129,13 @@ impl Pump<'_> {
             };
             // CSV keeps the columns of its header.
             let table = || Table::new(Format::Jsonl, (self.extras)(&supply.growth.channels, &handles.2));
-            results.published = self.publishes.then(table);
+            results.published = self.publisher.is_some().then(table);
             if self.output.format() == Format::Jsonl {
                 results.table = table().for_terminal(self.output.is_terminal());
             }
         };
         let written = results.sink.finish().await;
-        let losses = self.session.map(Session::close).unwrap_or_default();
+        let losses = self.publisher.map(Publisher::close).unwrap_or_default();
         self.incidents.take().map(IncidentFile::finish).transpose()?;
         ended?;
         self.report.take().map(|report| report.write(None)).transpose()?;
@@ -164,17 +164,30 @@ impl Pump<'_> {
         let is_file = supply.is_file;
         let mut fed = pin!(async {
             loop {
-                let next = if supply.first.is_some() {
-                    supply.first.take()
-                } else {
-                    supply.chunks.recv().await.transpose()?
+                let next = match (supply.first.take(), &self.publisher) {
+                    (Some(first), _) => Some(first),
+                    (None, None) => supply.chunks.recv().await.transpose()?,
+                    (None, Some(publisher)) => tokio::select! {
+                        biased;
+                        message = publisher.feedback() => {
+                            let judged = async {
+                                let Message { incident, verdict, .. } = message?;
+                                Ok(control.feedback(incident, verdict).await?)
+                            };
+                            // Learning the stream again would lose the verdict.
+                            supply.growth.forget();
+                            self.status.saw_feedback(judged.await);
+                            continue;
+                        }
+                        chunk = supply.chunks.recv() => chunk.transpose()?,
+                    },
                 };
                 let Some(mut chunk) = next else { return Ok(None) };
                 if !chunk.joined.is_empty() {
                     supply.first = Some(chunk);
                     return Ok(Some(control.suspend().await?));
                 }
-                self.status.saw_chunk(&chunk);
+                self.status.saw_input(chunk.missing, chunk.position, &chunk.notes);
                 supply.growth.remember(&mut chunk);
                 if !self.by_period {
                     results.stamps.borrow_mut().push(chunk.stamps);
@@ -185,8 +198,8 @@ impl Pump<'_> {
         let interrupted = async {
             signal.wait().await;
             // The broker has been told that the messages in the queue have arrived, so they are read to their end.
-            if let Some(session) = &self.session {
-                session.stop_reading();
+            if let Some(publisher) = &self.publisher {
+                publisher.stop_reading();
                 std::future::pending::<()>().await;
             }
         };
@@ -221,7 +234,7 @@ impl Pump<'_> {
             while !results.is_empty() {
                 let counters = control.counters();
                 let new = &results[results.partition_point(|result| result.row < to.first_row)..];
-                self.status.saw_results(new, &counters);
+                self.status.saw_results(new, None, &counters);
                 self.write(new, to, &mut text)?;
                 results.clear();
                 if text.len() < ENOUGH_TEXT && counters.delivered < counters.frames {
@@ -239,18 +252,14 @@ impl Pump<'_> {
         self.export.borrow_mut().add(results)?;
         self.incidents.borrow_mut().iter_mut().try_for_each(|file| file.add(results, None))?;
         let (mut report, mut live) = (self.report.borrow_mut(), self.server.map(Server::lock));
-        let (mut message, mut stamps) = (Vec::new(), to.stamps.borrow_mut());
+        let mut stamps = to.stamps.borrow_mut();
         for result in results {
             let stamp = stamps.next();
             to.table.row(result, stamp, text);
             report.iter_mut().for_each(|report| report.add(result, None, stamp));
             live.iter_mut().for_each(|live| live.add(result, None, stamp));
-            if let Some((publisher, table)) = self.session.as_ref().zip(to.published.as_ref()) {
-                message.clear();
-                table.row(result, stamp, &mut message);
-                if !publisher.publish(message.trim_ascii_end()) {
-                    self.status.saw_unpublished();
-                }
+            if self.publisher.iter().zip(&to.published).any(|(to, table)| !to.publish(table, result, None, stamp)) {
+                self.status.saw_unpublished();
             }
         }
         Ok(())
@@ -260,18 +269,27 @@ impl Pump<'_> {
 /// Feeds each value as a reading.
 async fn record(feed: &destin::Input, names: &[String], frames: &Frames, channels: &[usize]) -> Result<()> {
     for row in 0..frames.len() {
-        let time =
-            frames.time(row).ok_or_else(|| Failure::usage("a period needs a time column in a known spelling"))?;
-        let names = channels.get(row).map_or(names, |&channel| &names[channel..=channel]);
-        let readings = names.iter().enumerate().map(|(column, name)| (name, frames.value(row, column)));
-        let mut readings = readings.filter(|(_, value)| !value.is_nan());
-        // A row without any value still tells that time goes on.
-        let first = readings.next().unwrap_or((&names[0], f64::NAN));
-        for (name, value) in std::iter::once(first).chain(readings) {
+        for (name, time, value) in readings(names, frames, channels, row)? {
             feed.record_local(name, time, frames.offset(row), value).await?;
         }
     }
     Ok(())
+}
+
+/// The values of one row. If there are `channels`, each row is one value of its channel.
+pub fn readings<'a>(
+    names: &'a [String],
+    frames: &'a Frames,
+    channels: &[usize],
+    row: usize,
+) -> Result<impl Iterator<Item = (&'a str, Time, f64)> + use<'a>> {
+    let time = frames.time(row).ok_or_else(|| Failure::usage("a period needs a time column in a known spelling"))?;
+    let names = channels.get(row).map_or(names, |&channel| &names[channel..=channel]);
+    let readings = names.iter().enumerate().map(move |(column, name)| (name.as_str(), time, frames.value(row, column)));
+    let mut readings = readings.filter(|(.., value)| !value.is_nan());
+    // A row without any value still tells that time goes on.
+    let first = readings.next().unwrap_or((&names[0], time, f64::NAN));
+    Ok(std::iter::once(first).chain(readings))
 }
 
 /// The times, as the input wrote them, of the rows that are in the network.

@@ -1,5 +1,6 @@
 //! What a run tells the user on standard error: progress, warnings and a closing summary.
 
+use std::borrow::Cow;
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
 use std::fmt::Display;
@@ -8,7 +9,7 @@ use destin::{Counters, IncidentStatus, Outcome};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 use crate::console::{count, list, say, say_without_stalling};
-use crate::input::Chunk;
+use crate::failure::{Failure, Result};
 
 /// A channel that comes and goes is reported again only after so many good rows.
 const ROWS_BETWEEN_WARNINGS: u64 = 1000;
@@ -49,22 +50,32 @@ impl Status {
         }
     }
 
-    fn warn(&self, warning: impl Display) {
+    pub fn warn(&self, warning: impl Display) {
         self.bar.suspend(|| say_without_stalling(format_args!("warning: {warning}")));
     }
 
-    pub fn saw_chunk(&self, chunk: &Chunk) {
-        self.missing.set(self.missing.get() + chunk.missing);
-        self.bar.set_position(chunk.position);
-        chunk.notes.iter().for_each(|note| self.warn(note));
+    pub fn saw_input(&self, missing: u64, position: u64, notes: &[String]) {
+        self.missing.set(self.missing.get() + missing);
+        self.bar.set_position(position);
+        notes.iter().for_each(|note| self.warn(note));
     }
 
-    pub fn saw_results(&self, results: &[Outcome], counters: &Counters) {
+    pub fn saw_feedback(&self, taken: Result<()>) {
+        match taken {
+            Err(Failure::Usage(problem) | Failure::Other(problem)) => {
+                self.warn(format_args!("passing over feedback: {problem}"))
+            }
+            _ => self.bar.suspend(|| say_without_stalling("feedback: taken")),
+        }
+    }
+
+    pub fn saw_results(&self, results: &[Outcome], asset: Option<&str>, counters: &Counters) {
         self.rows.update(|rows| rows + results.len() as u64);
         self.alarms.update(|alarms| alarms + results.iter().filter(|result| result.alarm).count() as u64);
         let opened = results.iter().flat_map(Outcome::incidents).filter(|it| it.status == IncidentStatus::Opened);
         self.incidents.set(self.incidents.get() + opened.count() as u64);
-        if !self.bar.is_hidden() {
+        // A fleet's results come one at a time.
+        if (asset.is_none() || self.rows.get().is_multiple_of(1024)) && !self.bar.is_hidden() {
             self.bar.set_message(format!("{}, {}", count(self.rows.get(), "row"), count(self.alarms.get(), "alarm")));
         }
         if self.failed_checkpoints.replace(counters.failed_checkpoints) < counters.failed_checkpoints {
@@ -72,11 +83,12 @@ impl Status {
         }
         let mut stale = self.stale.borrow_mut();
         for result in results {
-            let is_news = |channel: &&str| match stale.get_mut(*channel) {
+            let is_news = |channel: &Cow<str>| match stale.get_mut(&**channel) {
                 Some(last) => result.row - std::mem::replace(last, result.row) > ROWS_BETWEEN_WARNINGS,
                 None => stale.insert(channel.to_string(), result.row).is_none(),
             };
-            let news: Vec<_> = result.stale().filter(is_news).collect();
+            let named = |channel| asset.map_or(Cow::Borrowed(channel), |asset| format!("{asset}/{channel}").into());
+            let news: Vec<_> = result.stale().map(named).filter(is_news).collect();
             if !news.is_empty() {
                 self.warn(format_args!("row {}: stale, with no value for too long: {}", result.row, list(news)));
             }

@@ -65,9 +65,12 @@ impl Simulate {
         let mut cases = sweep::cases(scenario, &self.settings)?;
         let is_single = cases.len() == 1 && self.seeds == 1;
         let latency_files = self.read_latencies(&mut cases)?;
+        if self.input.by.is_some() {
+            return Err(Failure::usage("--by is for `destin run`"));
+        }
         let drafts = self.check_files(is_single, &latency_files)?;
         let records = self.records.drafted(&drafts);
-        let recipe = self.network.recipe(self.input.label.is_some())?;
+        let recipe = self.network.recipe(self.input.label.is_some(), self.input.by.is_some())?;
         if recipe.config.readings.period.is_some() {
             return Err(Failure::usage("a simulation takes rows as they are, so leave out readings.period"));
         }

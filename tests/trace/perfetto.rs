@@ -1,6 +1,6 @@
 //! Exports, as Perfetto's own trace processor reads them. A broken arrow raises no error there, so all are counted.
 //!
-//! These tests need Node, and in `PERFETTO_UI` the folder of Perfetto's web build that has `engine_bundle.js`.
+//! These tests need Node.js 26, and in `PERFETTO_UI` the folder of Perfetto's web build that has `engine_bundle.js`.
 
 use std::process::Command;
 

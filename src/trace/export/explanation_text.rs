@@ -8,7 +8,7 @@ use crate::trace::analyse::{
 };
 
 const MOST_FAULTS: usize = 20;
-const MOST_NODES: usize = 24;
+const MOST_NODES: usize = 12;
 
 impl Display for Explanation {
     fn fmt(&self, formatter: &mut Formatter<'_>) -> fmt::Result {
@@ -74,11 +74,20 @@ fn cause(cause: &TracedCause) -> Vec<String> {
     vec![channel.clone(), node.clone(), (*unfamiliar).into(), value(observed), value(expected), contribution]
 }
 
-/// The nodes behind the causes are listed, then those that advice moved most, and then the most surprised.
+/// The nodes behind the causes are listed, then those named after their channels, those that advice moved most, and the
+/// most surprised.
 fn beliefs(Explanation { frame, nodes, causes, .. }: &Explanation) -> String {
     let rank = |node: &NodeBelief| {
         let is_cause = causes.iter().any(|cause| cause.node == node.node);
-        [f32::from(is_cause), node.advice_effect.abs(), f32::from(node.row == *frame), node.surprise]
+        let channel = node.node.rsplit_once('/').map(|(channel, _)| channel);
+        let is_near = causes.iter().any(|cause| channel == Some(&cause.channel));
+        [
+            f32::from(is_cause),
+            f32::from(is_near),
+            node.advice_effect.abs(),
+            f32::from(node.row == *frame),
+            node.surprise,
+        ]
     };
     let mut listed: Vec<_> = nodes.iter().enumerate().collect();
     listed.sort_by(|(_, one), (_, other)| {

@@ -1,8 +1,8 @@
 //! A stream's figures, through the `metrics` facade.
 
-use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::time::Duration;
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::{Duration, Instant};
 
 use metrics::{Counter, Gauge, Histogram, Label, Unit};
 
@@ -34,6 +34,10 @@ struct Handles {
     open: Gauge,
     stale: Gauge,
     latency: Histogram,
+    checkpoints: Counter,
+    failed_checkpoints: Counter,
+    /// With the time of the last checkpoint, or of the start. A stream that is not saved has none.
+    checkpoint_age: Mutex<Option<(Gauge, Instant)>>,
 }
 
 /// Without labels.
@@ -58,6 +62,9 @@ impl Metrics {
             open: gauge("destin_open_incidents", "Incidents that are open.", &labels),
             stale: gauge("destin_stale_channels", "Channels that have fallen silent.", &labels),
             latency: metrics::histogram!("destin_latency_seconds", labels.clone()),
+            checkpoints: counter("destin_checkpoints_total", "Checkpoints written.", &labels),
+            failed_checkpoints: counter("destin_checkpoint_failures_total", "Checkpoints not written.", &labels),
+            checkpoint_age: Mutex::default(),
             labels,
         };
         Self(Arc::new(handles))
@@ -80,8 +87,24 @@ impl Metrics {
         handles.stale.set(last.stale().count() as f64);
     }
 
-    pub(super) fn record_latency(&self, latency: Duration) {
+    /// Takes the time from a row's entry to its result.
+    pub fn record_latency(&self, latency: Duration) {
         self.0.latency.record(latency);
+    }
+
+    /// Takes the checkpoints since the last call. Call it regularly, since it also brings their age up to date.
+    pub fn record_checkpoints(&self, written: u64, failed: u64) {
+        let Handles { checkpoints, failed_checkpoints, checkpoint_age, labels, .. } = &*self.0;
+        checkpoints.increment(written);
+        failed_checkpoints.increment(failed);
+        let mut held = checkpoint_age.lock().unwrap_or_else(PoisonError::into_inner);
+        let help = "The time since the last checkpoint, or the start.";
+        let (age, since) =
+            held.get_or_insert_with(|| (gauge("destin_checkpoint_age_seconds", help, labels), Instant::now()));
+        if written > 0 {
+            *since = Instant::now();
+        }
+        age.set(since.elapsed());
     }
 
     /// The stream's labels, and one more.

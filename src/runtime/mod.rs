@@ -4,6 +4,7 @@
 //! tokio (`live`), in the simulator and on remote workers. [`Sequential`] steps the same units in a plain loop. `observe`
 //! watches the ports for traces and recordings, and [`Replay`] runs a recording again.
 
+mod activity;
 mod clock;
 mod fleet;
 mod holds;
@@ -22,8 +23,9 @@ mod sequential;
 #[cfg_attr(not(feature = "nats"), allow(dead_code, unused_imports, reason = "the simulator needs only sizes"))]
 pub(crate) mod wire;
 
+pub use activity::{NodeActivity, NodeReading};
 pub use fleet::Fleet;
-pub use live::{Control, Counters, Input, NodeActivity, NodeReading, Output, blocking};
+pub use live::{Control, Counters, Input, Output, blocking};
 #[cfg(feature = "metrics")]
 pub use metrics::Metrics;
 pub use network::Network;

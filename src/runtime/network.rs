@@ -226,7 +226,8 @@ impl Network {
     pub fn fleet(self) -> Result<Fleet> {
         self.config.validate()?;
         let loaded = if let Some(Origin::Model(path)) = &self.origin { Some(path) } else { None };
-        let blank = Self { origin: None, resumes: false, shares: false, ..self.clone() }.unobserved();
+        let mut blank = Self { origin: None, resumes: false, shares: false, ..self.clone() }.unobserved();
+        blank.files.monitored = self.files.monitored;
         match self.resumed().or(loaded).filter(|path| holds_fleet(path)) {
             Some(path) => Fleet::load(blank, path),
             None => Ok(Fleet::new(blank, self.saved()?)),

@@ -1,3 +1,4 @@
+use std::borrow::Cow;
 use std::fmt;
 use std::sync::Arc;
 
@@ -130,6 +131,11 @@ impl Outcome {
     /// [monitored](crate::Network::monitor). NaN where it was missing.
     pub fn value(&self, column: usize) -> f64 {
         self.frame.as_ref().map_or(f64::NAN, |(frames, row)| frames.value(*row, column))
+    }
+
+    /// All that [`value`](Self::value) gives, or nothing if values are not kept. One that is not finite was missing.
+    pub fn values(&self) -> Cow<'_, [f64]> {
+        self.frame.as_ref().map(|(frames, row)| frames.row(*row)).unwrap_or_default()
     }
 
     /// The channels of the frame, in the order and spelling of the input.

@@ -1,11 +1,12 @@
 use std::sync::Arc;
 
+use super::activity::{NodeActivity, NodeReadings};
 use super::outcome::Outcome;
 use super::plan::Plan;
 use super::protocol::{Batch, Command, Entries, Mode, ResultBuilder, Source, Unit};
 use crate::error::{Error, Result};
 use crate::graph::Graph;
-use crate::kinds::AlarmSettings;
+use crate::kinds::{AlarmSettings, Inspection};
 use crate::model::State;
 use crate::readout::Verdict;
 use crate::store::Snapshot;
@@ -30,6 +31,8 @@ pub struct Sequential {
     assembler: Option<Assembler>,
     /// The most frames that a node computes in one turn.
     stride: usize,
+    /// By node, once [`activity`](Self::activity) has been called.
+    readings: Vec<NodeReadings>,
 }
 
 impl Sequential {
@@ -48,6 +51,7 @@ impl Sequential {
             advice: Vec::new(),
             assembler,
             stride: 1,
+            readings: Vec::new(),
             plan,
         })
     }
@@ -203,6 +207,15 @@ impl Sequential {
         &self.plan.graph
     }
 
+    /// What each node made of a recent frame. A call has each node looked into at the next frame that it observes, so the
+    /// first finds no readings. Nothing is sent or queued here, and those counts are 0.
+    pub fn activity(&mut self) -> Vec<NodeActivity> {
+        self.readings.resize_with(self.units.len(), NodeReadings::default);
+        self.units.iter_mut().for_each(|unit| unit.inspect(Inspection { every: None, next: true }));
+        let latest = self.readings.iter().map(NodeReadings::latest).enumerate();
+        latest.map(|(node, latest)| NodeActivity { node, beliefs_sent: 0, advice_sent: 0, queued: 0, latest }).collect()
+    }
+
     fn command(&mut self, command: &Command) {
         let mode = self.source.command(command, 0).mode;
         self.apply(mode);
@@ -230,6 +243,12 @@ impl Sequential {
             inputs.extend(spec.children.is_empty().then_some(Some((fed, index))));
             rest[0].reopen(row, self.mode, 0);
             self.units[id].step(&self.plan, count, &inputs, &self.advice, &mut rest[0]);
+            if let Some(readings) = self.readings.get_mut(id)
+                && let Some((row, insight)) = self.units[id].insights().last()
+            {
+                readings.add(*row, insight, (!insight.advice.is_empty()).then_some(self.plan.lag as u64));
+                self.units[id].inspect(Inspection::default());
+            }
         }
         for ahead in 0..count {
             let root = |port: usize| (&self.outputs[graph.roots()[port]], ahead);

@@ -1,3 +1,4 @@
+use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -125,6 +126,15 @@ impl Frames {
     /// One value, or NaN where it is missing or out of range.
     pub fn value(&self, row: usize, column: usize) -> f64 {
         if row < self.len() { self.cell(row, column.try_into().unwrap_or(u32::MAX)) } else { f64::NAN }
+    }
+
+    /// The values of a row that exists, as they were given.
+    pub(crate) fn row(&self, row: usize) -> Cow<'_, [f64]> {
+        let cells = row * self.width..(row + 1) * self.width;
+        match &self.values {
+            Values::Floats(values) => Cow::Borrowed(&values[cells]),
+            Values::Bytes(values) => values[cells].iter().map(|&byte| f64::from(byte)).collect(),
+        }
     }
 
     /// One value of a row that exists.

@@ -1,7 +1,8 @@
-//! The report and the live page. Tests that need more than Rust are ignored unless asked for, and `.ci/run` installs it:
-//! Chromium, Node with `playwright-core` in `NODE_PATH`, and Prometheus.
+//! The report and the live page. Tests that need more than Rust are ignored unless asked for, and `.ci/run` runs them.
+//! They need Chromium, Node.js 26 with `playwright-core` in `NODE_PATH`, and Prometheus.
 #![cfg(feature = "cli")]
 
+mod fleets;
 mod incidents;
 mod live;
 mod metrics;
@@ -134,6 +135,17 @@ fn a_large_frame_is_whole_and_a_short_clip_claims_no_highest_score() {
         const wrong = data.filter((red, at) => at % 4 === 0 && red > 128 !== (at / 4) % width >= width / 2).length;
         return [width * 3 === height * 5, wrong, document.body.innerText.includes('highest score'), texts('.maps h3')[0]];";
     assert_eq!(in_browser(&page, script), json!([true, 0, false, "Row 2, the last: the clip ends during warm-up"]));
+}
+
+#[test]
+#[ignore = "needs Chromium"]
+fn a_wide_network_is_drawn_within_its_picture() {
+    let names: Vec<_> = (0..38).map(|channel| format!("sensor {channel}")).collect();
+    let page = report("run in.csv", &[("in.csv", &table(&names.join(","), 100, 0))]);
+    let script = "const frame = all('.graph svg')[0].getBoundingClientRect();
+        const boxes = all('.graph circle').map((node) => node.getBoundingClientRect());
+        return [boxes.length > 38, boxes.every(({ left, right }) => left >= frame.left && right <= frame.right), frame.right <= innerWidth];";
+    assert_eq!(in_browser(&page, script), json!([true, true, true]));
 }
 
 #[test]

@@ -38,6 +38,24 @@ fn the_figures_are_those_of_the_results() {
 }
 
 #[test]
+fn a_young_nodes_surprise_does_not_become_its_usual_one() {
+    let mut network = Network::sensors(["flow"]).sequential().unwrap();
+    let mut seen = std::collections::HashMap::<_, Vec<f32>>::new();
+    for row in 0..3000 {
+        for node in network.activity().into_iter().filter(|_| row > 1500) {
+            seen.entry(node.node).or_default().extend(node.latest.map(|latest| latest.surprise));
+        }
+        network.process([crate::noise(row, 0)]).unwrap();
+    }
+    let readings: Vec<_> = network.activity().into_iter().filter_map(|node| Some((node.node, node.latest?))).collect();
+    assert!(readings.len() > 2);
+    for (node, reading) in readings {
+        let (usual, seen) = (reading.usual_surprise, &seen[&node]);
+        assert!(seen.iter().any(|&it| it <= usual) && seen.iter().any(|&it| it >= usual), "{usual}");
+    }
+}
+
+#[test]
 fn a_program_gets_them_through_the_facade() {
     let recorder = PrometheusBuilder::new().build_recorder();
     let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build().unwrap();

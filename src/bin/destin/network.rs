@@ -51,11 +51,12 @@ fn rows_or_time(text: &str) -> std::result::Result<(Option<u64>, Option<Duration
 
 impl NetworkArgs {
     /// A fleet whose assets bring their own channels.
-    pub fn fleet(&self, config: &Config) -> Result<Fleet> {
+    pub fn fleet(&self, config: &Config, is_drawn: bool) -> Result<Fleet> {
         if config.beliefs || config.schedule != Schedule::Exact {
             return Err(Failure::usage("--by does not go with `beliefs` or the free schedule"));
         }
         let network = Network::sensors([""; 0]).config(config.clone());
+        let network = if is_drawn { network.monitor() } else { network };
         self.load.iter().fold(network, Network::load).fleet().map_err(Failure::usage)
     }
 

@@ -66,6 +66,11 @@ impl Session {
         self.verdicts.lock().await.recv().await
     }
 
+    /// The messages so far that arrived and will not be read.
+    pub fn lost(&self) -> u64 {
+        self.counts.lost.load(Relaxed)
+    }
+
     /// Leaves further messages with the broker. The reader ends after those that have arrived.
     pub fn stop_reading(&self) {
         self.stop.send_replace(());

@@ -4,13 +4,13 @@ use tokio::sync::{mpsc, oneshot, watch};
 
 use super::counters::Counters;
 use super::feeder::Request;
-use super::gauges::NodeActivity;
 use super::shared::SharedState;
 use crate::config::Schedule;
 use crate::error::{Error, Result};
 use crate::graph::Graph;
 use crate::kinds::AlarmSettings;
 use crate::readout::Verdict;
+use crate::runtime::activity::NodeActivity;
 use crate::runtime::protocol::{Command, Feedback, Mode};
 use crate::store::Snapshot;
 

@@ -9,51 +9,14 @@ use std::time::Duration;
 use tokio::time::Instant;
 
 use crate::graph::NodeId;
-use crate::model::{Insight, State};
+use crate::model::Insight;
+use crate::runtime::activity::{NodeActivity, NodeReadings};
 use crate::runtime::plan::Plan;
 use crate::runtime::protocol::Message;
 
 /// Nodes are looked into this often at most, and less often where there are many.
 const INTERVAL: Duration = Duration::from_millis(100);
 const INTERVAL_A_NODE: Duration = Duration::from_micros(100);
-/// The usual surprise is the mean of about this many looks.
-const USUAL: f32 = 64.0;
-
-/// What one node has done since the network started, from [`Control::activity`](crate::Control::activity).
-#[derive(Clone, Debug, PartialEq, serde::Serialize)]
-#[non_exhaustive]
-pub struct NodeActivity {
-    /// Which node it is.
-    pub node: NodeId,
-    /// The messages that it has sent up, to all its parents or to the output.
-    pub beliefs_sent: u64,
-    /// The messages that it has sent down, to all its children.
-    pub advice_sent: u64,
-    /// The rows that have reached it and that it has yet to pass on.
-    pub queued: u64,
-    /// One of the latest rows that it observed, if there has been one.
-    pub latest: Option<NodeReading>,
-}
-
-/// A node's side of one row.
-#[derive(Clone, Debug, PartialEq, serde::Serialize)]
-#[non_exhaustive]
-pub struct NodeReading {
-    /// The row.
-    pub row: u64,
-    /// The node's most probable state.
-    pub state: State,
-    /// Its surprise, in nats.
-    pub surprise: f32,
-    /// The running mean of that.
-    pub usual_surprise: f32,
-    /// Each parent's advice. Empty for a node that learns no transitions, which advice cannot change.
-    pub advice: Vec<Option<State>>,
-    /// How many rows old the oldest advice was.
-    pub advice_age: Option<u64>,
-    /// The surprise less what it would have been without advice.
-    pub advice_effect: f32,
-}
 
 #[derive(Default)]
 #[repr(align(64))]
@@ -67,8 +30,7 @@ pub(super) struct Gauge {
     round: AtomicU64,
     /// One more than the age of its advice then, or 0.
     age: AtomicU64,
-    /// With the number of looks.
-    latest: Mutex<Option<(NodeReading, f32)>>,
+    readings: Mutex<NodeReadings>,
 }
 
 pub(super) struct Gauges {
@@ -145,13 +107,8 @@ impl Gauges {
     pub fn inspected(&self, node: NodeId, row: u64, insight: &Insight) {
         let task = &self.tasks[node];
         // While a reader holds the figures, the node stays due.
-        let Ok(mut latest) = task.latest.try_lock() else { return };
-        let (usual, looks) = latest.as_ref().map_or((0.0, 0.0), |(reading, looks)| (reading.usual_surprise, *looks));
-        let (&Insight { believed: (state, _), surprise, advice_effect, .. }, looks) = (insight, USUAL.min(looks + 1.0));
-        let usual_surprise = if surprise.is_finite() { usual + (surprise - usual) / looks } else { usual };
-        let (advice, advice_age) = (insight.advice.to_vec(), task.age.load(Relaxed).checked_sub(1));
-        *latest =
-            Some((NodeReading { row, state, surprise, usual_surprise, advice, advice_age, advice_effect }, looks));
+        let Ok(mut readings) = task.readings.try_lock() else { return };
+        readings.add(row, insight, task.age.load(Relaxed).checked_sub(1));
         task.round.store(self.round.load(Relaxed), Relaxed);
     }
 
@@ -168,7 +125,7 @@ impl Gauges {
     pub fn activity(&self, plan: &Plan) -> Vec<NodeActivity> {
         let activity = |node: NodeId| {
             let task = &self.tasks[node];
-            let latest = lock(&task.latest).as_ref().map(|(reading, _)| reading.clone());
+            let latest = lock(&task.readings).latest();
             let (beliefs_sent, advice_sent) = (task.up.load(Relaxed), task.down.load(Relaxed));
             NodeActivity { node, beliefs_sent, advice_sent, queued: self.queued(plan, node), latest }
         };

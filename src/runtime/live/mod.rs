@@ -18,7 +18,6 @@ mod shared;
 
 pub use control::Control;
 pub use counters::Counters;
-pub use gauges::{NodeActivity, NodeReading};
 pub use input::Input;
 pub use output::Output;
 

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use metrics::{Counter, Gauge, Label};
-use tokio::time::{Instant, sleep};
+use tokio::time::sleep;
 
 use super::counters::Counters;
 use super::shared::SharedState;
@@ -22,13 +22,9 @@ const DROPPED: [(&str, Field); 6] = [
     ("lost_packets", |counters| counters.lost_packets),
     ("rejected_packets", |counters| counters.rejected_packets),
 ];
-const COUNTED: [(&str, &str, Field); 4] = [
+const COUNTED: [(&str, &str, Field); 2] = [
     ("destin_incomplete_rows_total", "Results that a part of the network missed.", |counters| counters.incomplete),
     ("destin_node_restarts_total", "Times that a node went back to its last snapshot.", |counters| counters.restarts),
-    ("destin_checkpoints_total", "Checkpoints written.", |counters| counters.checkpoints),
-    ("destin_checkpoint_failures_total", "Checkpoints that could not be written.", |counters| {
-        counters.failed_checkpoints
-    }),
 ];
 
 /// It samples once more when it is dropped.
@@ -39,8 +35,8 @@ pub(super) struct Sampler {
     pending: Gauge,
     /// By layer, since an image has thousands of nodes.
     queues: Vec<Gauge>,
-    /// With the time of the last checkpoint, or of the start.
-    checkpoint_age: Option<(Gauge, Instant)>,
+    /// If the network saves checkpoints.
+    saved: Option<Metrics>,
 }
 
 impl Sampler {
@@ -58,8 +54,6 @@ impl Sampler {
                 &with("layer", layer.to_string()),
             )
         };
-        let age =
-            || gauge("destin_checkpoint_age_seconds", "The time since the last checkpoint, or the start.", &labels);
         Self {
             shared: Arc::clone(shared),
             last: Counters::default(),
@@ -70,14 +64,14 @@ impl Sampler {
                 &labels,
             ),
             queues: (0..shared.plan.graph.layers()).map(queue).collect(),
-            checkpoint_age: saves.then(|| (age(), Instant::now())),
+            saved: saves.then(|| metrics.clone()),
         }
     }
 
     pub async fn run(mut self) {
         loop {
-            sleep(INTERVAL).await;
             self.sample();
+            sleep(INTERVAL).await;
         }
     }
 
@@ -93,9 +87,11 @@ impl Sampler {
             *depth = gauges.queued(plan, node).max(*depth);
         }
         self.queues.iter().zip(depths).for_each(|(queue, depth)| queue.set(depth as f64));
-        if let Some((age, since)) = &mut self.checkpoint_age {
-            *since = if now.checkpoints > last.checkpoints { Instant::now() } else { *since };
-            age.set(since.elapsed());
+        if let Some(metrics) = &self.saved {
+            metrics.record_checkpoints(
+                now.checkpoints - last.checkpoints,
+                now.failed_checkpoints - last.failed_checkpoints,
+            );
         }
     }
 }

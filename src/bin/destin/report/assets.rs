@@ -30,9 +30,13 @@ struct Asset {
 #[derive(Serialize)]
 pub struct Fleet {
     pub count: usize,
-    rows: u64,
-    incidents: u64,
-    open: usize,
+    pub rows: u64,
+    pub alarms: u64,
+    pub incidents: u64,
+    pub open: usize,
+    pub stale: usize,
+    /// The highest of the assets' latest scores.
+    pub score: f64,
     /// The most troubled first.
     pub listed: Vec<Listed>,
 }
@@ -66,7 +70,7 @@ impl Assets {
             self.by_name.extend(asset.map(|name| (name.into(), id)));
             let history =
                 History::new(if asset.is_some() { self.limits.shared() } else { self.limits }, channels.len());
-            self.assets.push(Asset { name: clip(asset.unwrap_or_default()), channels: Vec::new(), history });
+            self.assets.push(Asset { name: asset.unwrap_or_default().into(), channels: Vec::new(), history });
         }
         let asset = &mut self.assets[id];
         if asset.channels.len() < channels.len() {
@@ -81,19 +85,26 @@ impl Assets {
         let mut all: Vec<_> = assets.map(|(id, asset)| (id, asset.history.summary())).collect();
         // The bits of positive numbers are in the order of their values.
         all.sort_by_key(|(_, summary)| Reverse((trouble(summary).0, trouble(summary).1.max(0.0).to_bits())));
-        let listed = |(id, summary): (usize, Summary)| Listed { id, name: self.assets[id].name.clone(), summary };
+        let listed = |(id, summary): (usize, Summary)| Listed { id, name: clip(&self.assets[id].name), summary };
         (!all.is_empty()).then(|| Fleet {
             count: all.len(),
             rows: all.iter().map(|(_, summary)| summary.rows).sum(),
             incidents: all.iter().map(|(_, summary)| summary.incidents).sum(),
+            alarms: all.iter().map(|(_, summary)| summary.alarms).sum(),
+            stale: all.iter().map(|(_, summary)| summary.stale).sum(),
+            score: all.iter().map(|(_, summary)| summary.score).fold(f64::NAN, f64::max),
             open: all.iter().map(|(_, summary)| summary.open).sum(),
             listed: all.into_iter().take(LISTED).map(listed).collect(),
         })
     }
 
+    pub fn name(&self, id: usize) -> Option<&str> {
+        self.assets.get(id).map(|asset| &*asset.name)
+    }
+
     pub fn live_view(&self, id: usize, incident: Option<u64>) -> Option<AssetView> {
         let Asset { name, channels, history } = self.assets.get(id)?;
-        Some(AssetView { asset: id, name: name.clone(), view: history.live_view(channels, incident) })
+        Some(AssetView { asset: id, name: clip(name), view: history.live_view(channels, incident) })
     }
 
     /// The views of a report, which share about `bytes` of JSON.
@@ -102,7 +113,7 @@ impl Assets {
         let mut assets: Vec<_> = self.assets.into_iter().map(Some).collect();
         let view = |&id: &usize| {
             let Asset { name, channels, history } = assets.get_mut(id)?.take()?;
-            Some(AssetView { asset: id, name, view: history.final_view(&channels, bytes / ids.len()) })
+            Some(AssetView { asset: id, name: clip(&name), view: history.final_view(&channels, bytes / ids.len()) })
         };
         ids.iter().filter_map(view).collect()
     }

@@ -1,4 +1,4 @@
-//! The graph with its traffic. Neighbours in a crowded layer are drawn as one.
+//! The graph with its traffic. Neighbours of one kind in a crowded layer are drawn as one.
 
 use std::collections::{BTreeMap, HashMap};
 
@@ -9,9 +9,10 @@ use serde::{Deserialize, Serialize};
 
 use super::clip;
 
-const WIDEST_LAYER: usize = 40;
+/// The most groups that one kind of node has in one layer.
+const WIDEST: usize = 24;
 
-#[derive(Serialize)]
+#[derive(Clone, Serialize)]
 pub struct Hierarchy {
     nodes: usize,
     /// The rows that a trace has, if the traffic comes from one.
@@ -24,7 +25,7 @@ pub struct Hierarchy {
     group_of: Vec<usize>,
 }
 
-#[derive(Default, Serialize)]
+#[derive(Clone, Default, Serialize)]
 struct Group {
     name: String,
     layer: usize,
@@ -36,7 +37,7 @@ struct Group {
     latest: Option<Latest>,
 }
 
-#[derive(Serialize)]
+#[derive(Clone, Serialize)]
 struct Latest {
     node: String,
     parents: Vec<String>,
@@ -45,7 +46,7 @@ struct Latest {
 }
 
 /// The links between two groups.
-#[derive(Default, Serialize)]
+#[derive(Clone, Default, Serialize)]
 struct Bundle {
     lower: usize,
     upper: usize,
@@ -94,10 +95,18 @@ impl Hierarchy {
     pub fn new(graph: &Graph) -> Self {
         let (nodes, mut groups) = (graph.nodes().len(), Vec::new());
         let mut group_of = vec![0; nodes];
-        for layer in 0..graph.layers() {
-            let members: Vec<usize> = (0..nodes).filter(|&node| graph.layer(node) == layer).collect();
+        let mut kinds: Vec<(_, Vec<usize>)> = Vec::new();
+        for (node, spec) in graph.nodes().iter().enumerate() {
+            let kind = (graph.layer(node), &spec.view);
+            match kinds.iter_mut().find(|(other, _)| *other == kind) {
+                Some((_, members)) => members.push(node),
+                None => kinds.push((kind, vec![node])),
+            }
+        }
+        kinds.sort_by_key(|&((layer, _), _)| layer);
+        for ((layer, _), members) in kinds {
             // A power of two keeps the children of one parent together in the usual trees.
-            for chunk in members.chunks(members.len().div_ceil(WIDEST_LAYER).next_power_of_two()) {
+            for chunk in members.chunks(members.len().div_ceil(WIDEST).next_power_of_two()) {
                 chunk.iter().for_each(|&node| group_of[node] = groups.len());
                 let (first, nodes) = (&graph.nodes()[chunk[0]], chunk.len());
                 groups.push(Group {

@@ -45,6 +45,8 @@ impl Limits {
 pub struct History {
     limits: Limits,
     count: u64,
+    alarms: u64,
+    stale: usize,
     peak: f64,
     rows: Rows,
     series: Series,
@@ -59,8 +61,11 @@ pub struct Summary {
     /// The latest score, and the highest.
     pub score: f64,
     pub peak: f64,
+    pub alarms: u64,
     pub incidents: u64,
     pub open: usize,
+    /// The channels that are stale now.
+    pub stale: usize,
     /// The time of the last row.
     stamp: Option<String>,
 }
@@ -94,6 +99,8 @@ impl History {
         Self {
             limits,
             count: 0,
+            alarms: 0,
+            stale: 0,
             peak: f64::NAN,
             rows,
             series: Series::new(buckets),
@@ -104,6 +111,7 @@ impl History {
 
     /// `stamp` is the row's time as the input wrote it. `names` may grow from one call to the next.
     pub fn add(&mut self, result: &Outcome, stamp: Option<&str>, names: &[String]) {
+        (self.alarms, self.stale) = (self.alarms + u64::from(result.alarm), result.stale().count());
         self.rows.push(result, stamp, names);
         if let Some(row) = self.rows.last() {
             (self.count, self.peak) = (self.count + 1, self.peak.max(row.score));
@@ -119,6 +127,8 @@ impl History {
             rows: self.count,
             score: last.map_or(f64::NAN, |row| row.score),
             peak: self.peak,
+            alarms: self.alarms,
+            stale: self.stale,
             incidents: self.incidents.count,
             open: self.incidents.open(),
             stamp: last.and_then(|row| written(&row.stamp, row.time)),

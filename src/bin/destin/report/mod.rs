@@ -22,7 +22,7 @@ use serde_json::Value;
 use tempfile::TempDir;
 
 use crate::drafts::Drafts;
-use crate::failure::Result;
+use crate::failure::{Failure, Result};
 pub use assets::{Assets, Fleet};
 pub use hierarchy::Hierarchy;
 pub use history::Limits;
@@ -57,7 +57,7 @@ impl ReportArgs {
         mut network: Network,
         [trace, model]: [Option<&Path>; 2],
     ) -> Result<(Network, Option<Report>)> {
-        let Some(path) = self.path() else { return Ok((network, None)) };
+        let Some(report) = self.start_untraced(drafts, title)? else { return Ok((network, None)) };
         let (scratch, heat) = (tempfile::tempdir()?, Heat::new(channels));
         let (own_trace, own_model) = (scratch.path().join("trace"), scratch.path().join("model"));
         network = network.configure(|config| config.details = true);
@@ -67,17 +67,15 @@ impl ReportArgs {
         if model.is_none() && heat.is_some() {
             network = network.save(&own_model, None);
         }
-        let report = Report {
-            file: drafts.create(path)?,
-            title: title.into(),
-            assets: Assets::new(Limits::REPORT),
-            heat,
-            first: None,
-            trace: trace.map_or(own_trace, Path::to_path_buf),
-            model: model.map_or(own_model, Path::to_path_buf),
-            _scratch: scratch,
-        };
-        Ok((network, Some(report)))
+        let (trace, model) = (trace.map_or(own_trace, Path::to_path_buf), model.map_or(own_model, Path::to_path_buf));
+        let traced = Traced { heat, first: None, trace, model, _scratch: scratch };
+        Ok((network, Some(Report { traced: Some(traced), ..report })))
+    }
+
+    /// A report of results alone, as for a fleet. They must hold their values.
+    pub fn start_untraced(&self, drafts: &Drafts, title: &str) -> Result<Option<Report>> {
+        let report = |file| Report { file, title: title.into(), assets: Assets::new(Limits::REPORT), traced: None };
+        Ok(self.path().map(|path| drafts.create(path)).transpose()?.map(report))
     }
 }
 
@@ -86,6 +84,11 @@ pub struct Report {
     file: File,
     title: String,
     assets: Assets,
+    traced: Option<Traced>,
+}
+
+/// What is known of the one network of a run.
+struct Traced {
     heat: Option<Heat>,
     /// For its graph. No channel joins a run that has a report.
     first: Option<Outcome>,
@@ -98,30 +101,38 @@ pub struct Report {
 impl Report {
     pub fn add(&mut self, result: &Outcome, asset: Option<&str>, stamp: Option<&str>) {
         self.assets.add(result, asset, stamp);
-        self.heat.iter_mut().for_each(|heat| heat.add(result));
-        self.first.get_or_insert_with(|| result.clone());
+        if let Some(Traced { heat, first, .. }) = &mut self.traced {
+            heat.iter_mut().for_each(|heat| heat.add(result));
+            first.get_or_insert_with(|| result.clone());
+        }
     }
 
     pub fn trace(&self) -> Result<Trace> {
-        Ok(Trace::open(&self.trace).map_err(destin::Error::from)?)
+        self.traced.as_ref().ok_or_else(|| Failure::Other("the report has no trace".into()))?.open()
     }
 
     /// Call it once the network has ended. A simulation adds its [`timing`].
     pub fn write(mut self, simulation: Option<Value>) -> Result<()> {
-        let traffic = self.trace()?.statistics().map_err(destin::Error::from)?;
+        let fleet = self.assets.fleet(|summary| (summary.incidents > 0, summary.peak));
+        let views = self.assets.final_views(fleet.as_ref(), HISTORY_BYTES);
+        let mut data = Data { views, fleet, simulation, ..Data::new(&self.title) };
+        self.traced.iter().try_for_each(|traced| traced.describe(&mut data))?;
+        Ok(self.file.write_all(page::html(Some(&data)).as_bytes())?)
+    }
+}
+
+impl Traced {
+    fn open(&self) -> Result<Trace> {
+        Ok(Trace::open(&self.trace).map_err(destin::Error::from)?)
+    }
+
+    fn describe(&self, data: &mut Data) -> Result<()> {
+        let traffic = self.open()?.statistics().map_err(destin::Error::from)?;
         let model = (self.heat.is_some() && self.model.exists()).then(|| Snapshot::load(&self.model)).transpose()?;
         let hierarchy = self.first.as_ref().map(|first| Hierarchy::traced(first.graph(), &traffic));
-        let fleet = self.assets.fleet(|summary| (summary.incidents > 0, summary.peak));
-        let data = Data {
-            views: self.assets.final_views(fleet.as_ref(), HISTORY_BYTES),
-            fleet,
-            hierarchy: hierarchy.transpose().map_err(std::io::Error::from)?,
-            heat: self.heat.as_ref().and_then(Heat::to_json),
-            states: model.as_ref().map(images::states),
-            simulation,
-            ..Data::new(&self.title)
-        };
-        Ok(self.file.write_all(page::html(Some(&data)).as_bytes())?)
+        data.hierarchy = hierarchy.transpose().map_err(std::io::Error::from)?;
+        (data.heat, data.states) = (self.heat.as_ref().and_then(Heat::to_json), model.as_ref().map(images::states));
+        Ok(())
     }
 }
 

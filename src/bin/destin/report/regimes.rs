@@ -23,8 +23,9 @@ struct Totals {
     rows: u64,
     visits: u64,
     nanoseconds: f64,
-    /// For each channel, the sum and the number of its values outside warm-up.
-    sums: Vec<[f64; 2]>,
+    /// For each channel, the sum of its values, and the rows that lacked one.
+    sums: Vec<f64>,
+    missing: Vec<u64>,
 }
 
 /// A regime as the page reads it.
@@ -52,9 +53,17 @@ impl Regimes {
         if let Some((before, now)) = last.and_then(|(_, time)| time).zip(row.time) {
             totals.nanoseconds += now.0.saturating_sub(before.0).max(0) as f64;
         }
-        totals.sums.resize(row.values.len(), [0.0; 2]);
-        for (sum, value) in totals.sums.iter_mut().zip(&row.values).filter(|(_, value)| value.is_finite()) {
-            *sum = [sum[0] + value, sum[1] + 1.0];
+        if totals.sums.len() < row.values.len() {
+            totals.sums.resize(row.values.len(), 0.0);
+            totals.missing.resize(row.values.len(), totals.rows - 1);
+        }
+        totals
+            .sums
+            .iter_mut()
+            .zip(&row.values)
+            .for_each(|(sum, &value)| *sum += if value.is_nan() { 0.0 } else { value });
+        if !row.is_whole {
+            totals.missing.iter_mut().zip(&row.values).for_each(|(rows, value)| *rows += u64::from(value.is_nan()));
         }
     }
 
@@ -62,8 +71,8 @@ impl Regimes {
         let all: u64 = self.totals.iter().map(|totals| totals.rows).sum();
         let mut seen: Vec<_> = self.totals.iter().enumerate().filter(|(_, totals)| totals.rows > 0).collect();
         seen.sort_by_key(|(_, totals)| Reverse(totals.rows));
-        let describe = |(state, &Totals { rows, visits, nanoseconds, ref sums }): (usize, &Totals)| {
-            let mean = |&column: &usize| sums.get(column).map(|[sum, count]| (column, sum / count));
+        let describe = |(state, &Totals { rows, visits, nanoseconds, ref sums, ref missing }): (usize, &Totals)| {
+            let mean = |&column: &usize| sums.get(column).map(|sum| (column, sum / (rows - missing[column]) as f64));
             Described {
                 state,
                 share: rows as f64 / all as f64,

@@ -17,6 +17,8 @@ pub struct Row {
     pub is_doubtful: bool,
     pub score: f64,
     pub values: Vec<f64>,
+    /// Whether none of them is NaN.
+    pub is_whole: bool,
     /// The forecast of each channel between the ends of its band, if there are forecasts.
     pub forecasts: Vec<f64>,
     /// During an incident, what was expected of the columns behind the score.
@@ -50,16 +52,21 @@ impl Rows {
         // A network that knows nothing yet is surprised by everything, which would dwarf the real peaks.
         row.score = if result.warm { result.score.into() } else { f64::NAN };
         row.values.clear();
-        row.values.extend((0..names.len()).map(|column| result.value(column)));
+        // An image's pixels are no named channels.
+        if !names.is_empty() {
+            row.values.extend_from_slice(&result.values());
+        }
+        row.is_whole = row.values.iter().fold(true, |all, value| all & value.is_finite());
+        if !row.is_whole {
+            row.values.iter_mut().filter(|value| value.is_infinite()).for_each(|value| *value = f64::NAN);
+            self.note_missing(&row);
+        }
         row.forecasts.clear();
         row.expected.clear();
         if !result.incidents().is_empty() {
             let causes = result.causes().into_iter().filter(|cause| cause.expected.is_finite());
             let column = |channel| names.iter().position(|name| name == channel);
             row.expected.extend(causes.filter_map(|cause| Some((column(cause.channel)?, cause.expected))));
-        }
-        if row.values.iter().fold(false, |any, value| any | value.is_nan()) {
-            self.note_missing(&row);
         }
         self.rows.push_back(row);
     }

@@ -76,7 +76,9 @@ impl BrokerArgs {
         subscription.client_id = self.client_id.clone().or(stable).unwrap_or(subscription.client_id);
         let (reader, session) = subscription.open(options, |news| crate::console::say_without_stalling(news))?;
         let events = self.publish_incidents.as_ref().map(|_| IncidentTable::new(crate::cells::Format::Jsonl, by));
-        Ok((reader, Publisher { session, has_results: self.publish.is_some(), events, _lock: lock }))
+        let [lost, unpublished] =
+            ["mqtt_messages", "mqtt_results"].map(|kind| metrics::counter!("destin_dropped_total", "kind" => kind));
+        Ok((reader, Publisher { session, has_results: self.publish.is_some(), events, lost, unpublished, _lock: lock }))
     }
 
     #[cfg(not(feature = "mqtt"))]
@@ -90,6 +92,9 @@ pub struct Publisher {
     session: Session,
     has_results: bool,
     events: Option<IncidentTable>,
+    /// For `/metrics`.
+    lost: metrics::Counter,
+    unpublished: metrics::Counter,
     /// It keeps other copies of the command from this client id.
     _lock: Option<SaveLock>,
 }
@@ -107,6 +112,8 @@ impl Publisher {
             table.row(event, asset, &mut message);
             is_sent &= self.session.publish_incident(message.trim_ascii_end());
         }
+        self.lost.absolute(self.session.lost());
+        self.unpublished.increment((!is_sent).into());
         is_sent
     }
 
@@ -153,6 +160,10 @@ impl Session {
     }
 
     pub async fn feedback(&self) -> Option<Vec<u8>> {
+        match *self {}
+    }
+
+    pub fn lost(&self) -> u64 {
         match *self {}
     }
 

@@ -124,10 +124,10 @@ impl Run {
         if options.by.is_some() {
             if !options.growing || scenario.is_some() {
                 return Err(Failure::usage(
-                    "--by does not go with --trace, --record, --report, --beliefs, --export-*, --nats, or a grid or nodes of your own",
+                    "--by does not go with --trace, --record, --beliefs, --export-*, --nats, or a grid or nodes of your own",
                 ));
             }
-            return self.run_fleet(drafts, &recipe.config, options);
+            return self.run_fleet(drafts, &recipe.config, options, server);
         }
         let (input, publisher) = if from_broker {
             let (reader, publisher) = self.open_reader(&options)?;
@@ -215,7 +215,7 @@ impl Run {
             .paths()
             .map(|(_, path)| path)
             .into_iter()
-            .chain([self.report.path(), self.cluster.placement.as_deref()]);
+            .chain([self.report.path().filter(|_| self.input.by.is_none()), self.cluster.placement.as_deref()]);
         files.flatten().count() == 0
             && !self.export.is_wanted()
             && !config.beliefs

@@ -101,7 +101,8 @@ impl Site {
             (_, "/") => (StatusCode::OK, "text/html; charset=utf-8", self.page.clone()),
             (_, "/data") => (StatusCode::OK, "application/json", self.data(request.uri().query().unwrap_or("")).await),
             (_, "/metrics") => {
-                (StatusCode::OK, "text/plain; version=0.0.4; charset=utf-8", self.metrics.render().into())
+                let fleet = self.server.lock().fleet();
+                (StatusCode::OK, "text/plain; version=0.0.4; charset=utf-8", self.metrics.render(fleet).into())
             }
             _ => refusal(StatusCode::NOT_FOUND, "This server has / and /metrics."),
         };

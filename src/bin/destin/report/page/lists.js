@@ -23,7 +23,7 @@ function describeIncident(incident) {
   const course = open ? `since ${when(start)}` : start.row === end.row ? `at ${when(start)}` : `from ${when(start)} to ${when(end)}`;
   const readings = channels.filter(({ observed, expected }) => observed != null && expected != null).slice(0, 3)
     .map((it) => `${it.label ?? it.name} read ${exact(it.observed)} where ${expectation(it)} was expected`);
-  return [html("b", {}, `Incident ${id}: ${incidentKind(incident)}`), ` ${course}.`, readings.length > 0 && ` ${readings.join("; ")}.`, node && ` First noticed by ${node}.`];
+  return [html("b", {}, `Incident ${id}: ${incidentKind(incident)}`), ` ${course}.`, readings.length > 0 && ` ${start.row === end.row ? "There" : "At its worst"}, ${readings.join("; ")}.`, node && ` First noticed by ${node}.`];
 }
 
 class IncidentList {
@@ -99,7 +99,8 @@ class AssetList {
     refill(this.card.querySelector("p"), `${cut}Choose one to see its incidents and channels.${isPartial ? ` This report holds those of the ${views.length} in bold.` : ""}`);
     const has = (asset) => this.isLive || views.some(({ asset: id }) => id === asset.id);
     const figure = (heading, field, show) => [heading, (asset) => show(asset[field]), "named", (asset) => asset[field]];
-    this.table.update(listed, [
+    // Assets that tie keep their places on a live page.
+    this.table.update(listed.toSorted((one, other) => one.id - other.id), [
       ["asset", (asset) => (has(asset) ? html("b", {}, asset.name) : asset.name), "text label", ({ name }) => name],
       figure("open", "open", (open) => (open ? badge(whole(open)) : "0")),
       figure("incidents", "incidents", whole),

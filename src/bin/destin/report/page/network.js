@@ -1,23 +1,31 @@
 // The hierarchy with its traffic and, while it runs, with what each node is doing.
 
-const GRAPH = { width: 1160, rise: 64, margin: 90 };
+const GRAPH = { rise: 56, margin: 70, gap: 18, widestGap: 90 };
 /** A node that is this many nats above its usual surprise is drawn in full colour. */
 const SURPRISED = 10;
 
-/** Gives each group its `x`, `y` and `label`. Children come first, so each parent can stand over its own. */
-function placeGroups(groups, bundles) {
-  const [{ width, rise, margin }, top, leaves] = [GRAPH, groups.at(-1).layer, groups.filter((group) => group.layer === 0)];
+/**
+ * Gives each group its `x`, `y` and `label`, and returns the width that they take: about `room`, or more if they are many.
+ * Children come first, so each parent can stand over its own.
+ */
+function placeGroups(groups, bundles, room) {
+  const [{ rise, margin, gap, widestGap }, top] = [GRAPH, groups.at(-1).layer];
+  const layers = Array.from({ length: top + 1 }, (_, layer) => groups.filter((group) => group.layer === layer));
+  const span = Math.max(gap * Math.max(...layers.map(({ length }) => length)), Math.min(room - margin - gap, widestGap * layers[0].length));
   const mean = (values) => values.reduce((sum, value) => sum + value, 0) / values.length;
-  groups.forEach((group, index) => {
-    const below = bundles.filter((bundle) => bundle.upper === index).map((bundle) => groups[bundle.lower].x);
-    group.x = below.length ? mean(below) : margin + ((width - 1.5 * margin) * (leaves.indexOf(group) + 0.5)) / leaves.length;
-    while (groups.slice(0, index).some((other) => other.layer === group.layer && Math.abs(other.x - group.x) < 20)) group.x += 20;
-    group.y = 26 + (top - group.layer) * rise;
+  layers.forEach((members, layer) => {
+    const labels = abbreviated(members.map(({ name }) => name), 20);
+    members.forEach((group, at) => {
+      const below = bundles.filter(({ upper }) => groups[upper] === group).map(({ lower }) => groups[lower].x);
+      const x = below.length ? mean(below) : margin + (span * (at + 0.5)) / members.length;
+      Object.assign(group, { x, y: 26 + (top - layer) * rise, label: labels[at] });
+    });
+    // Neighbours are pushed apart, and then back from the edge.
+    const ordered = members.toSorted((one, other) => one.x - other.x);
+    ordered.reduce((left, group) => (group.x = Math.max(group.x, left + gap)), -Infinity);
+    ordered.reduceRight((right, group) => (group.x = Math.min(group.x, right - gap)), margin + span + gap / 2);
   });
-  for (let layer = 0; layer <= top; layer++) {
-    const members = groups.filter((group) => group.layer === layer);
-    abbreviated(members.map(({ name }) => name), 24).forEach((label, at) => (members[at].label = label));
-  }
+  return Math.floor(margin + span + gap);
 }
 
 /** @type {(latest: ?Object) => number} */
@@ -33,17 +41,19 @@ class NetworkView {
   constructor() {
     this.card = section("Network");
     Object.assign(this, { keys: html("div"), drawing: html("div", { class: "scroll graph" }) });
-    this.table = new Table({ id: ({ index }) => index, order: ["layer", -1] });
+    this.table = new Table({ id: ({ index }) => index, order: ["layer", 1] });
     this.card.append(this.keys, this.drawing, this.table.element);
+    addEventListener("resize", () => this.hierarchy && this.update(this.hierarchy));
   }
 
   /** @param {{nodes: number, frames: ?number, groups: Object[], bundles: Object[]}} hierarchy */
-  update({ nodes, frames, groups, bundles }) {
-    placeGroups(groups, bundles);
+  update(hierarchy) {
+    const { nodes, frames, groups, bundles } = (this.hierarchy = hierarchy);
+    this.width = placeGroups(groups, bundles, this.drawing.clientWidth);
     const total = (field) => bundles.reduce((sum, bundle) => sum + bundle[field], 0);
     const [isLive, hasMessages] = [groups.some((group) => group.latest), total("up") > 0];
     const traffic = frames != null ? `, with their traffic over ${counted(frames, "traced row")}. A wider line carried more messages, and a larger node computed for longer`
-      : isLive ? ". A redder node is more surprised than it usually is, and a larger one has more rows waiting" : "";
+      : isLive ? `. A redder node is more surprised than it usually is${hasMessages ? ", and a larger one has more rows waiting" : ""}` : "";
     const merged = groups.some((group) => group.nodes > 1) ? " Neighbours in a crowded layer are drawn as one." : "";
     refill(this.card.querySelector("p"), `${counted(nodes, "node")}${traffic}.${merged}`);
     refill(this.keys, hasMessages && [
@@ -55,7 +65,7 @@ class NetworkView {
     const size = isLive ? ({ queued }) => queued : ({ busy_ns }) => busy_ns;
     const largest = Math.max(isLive ? 256 : 1, ...groups.map(size));
     const left = this.drawing.scrollLeft;
-    refill(this.drawing, svg("svg", { viewBox: `0 0 ${GRAPH.width} ${groups.at(-1).layer * GRAPH.rise + 150}`, role: "img", "aria-label": "The hierarchy" },
+    refill(this.drawing, svg("svg", { style: `width: ${this.width}px`, height: groups.at(-1).layer * GRAPH.rise + 165, role: "img", "aria-label": "The hierarchy" },
       bundles.map((bundle) => this.link(bundle, groups, heaviest, frames != null)), groups.map((group) => this.node(group, groups, size(group) / largest))));
     this.drawing.scrollLeft = left;
     this.table.element.hidden = !isLive;
@@ -67,7 +77,7 @@ class NetworkView {
     const bend = (shift) => upper.y + GRAPH.rise / 2 + shift;
     const curve = (messages, shift, stroke) => svg("path", {
       d: `M${lower.x + shift},${lower.y} C${lower.x + shift},${bend(shift)} ${upper.x + shift},${bend(shift)} ${upper.x + shift},${upper.y}`,
-      fill: "none", stroke, opacity: 0.6, "stroke-width": (0.6 + (1.4 * messages) / heaviest).toFixed(1),
+      fill: "none", stroke, opacity: 0.6, "stroke-width": (0.9 + (1.3 * messages) / heaviest).toFixed(1),
     });
     const trouble = bundle.lost + bundle.missed > 0;
     const facts = [
@@ -83,11 +93,11 @@ class NetworkView {
   node(group, groups, share) {
     const { x, y, layer, label, states, busy_ns, latest } = group;
     const facts = [group.nodes > 1 ? `${group.name} and ${group.nodes - 1} more` : group.name, states && counted(states, "state"), busy_ns && `computed for ${duration(busy_ns)}`];
-    const room = Math.min(GRAPH.width, ...groups.filter((other) => other.layer === layer && other.x > x).map((other) => other.x)) - x;
-    const place = layer === 0 ? { transform: `translate(${x + 3},${y + 20}) rotate(-45)`, "text-anchor": "end" } : { x: x + 13, y: y - 7 };
+    const room = Math.min(this.width, ...groups.filter((other) => other.layer === layer && other.x > x).map((other) => other.x)) - x;
+    const place = layer === 0 ? { transform: `translate(${x + 3},${y + 20}) rotate(-55)`, "text-anchor": "end" } : { x: x + 13, y: y - 7 };
     const fill = `color-mix(in srgb, ${colour("alarm")} ${Math.round(100 * clamp(excess(latest) / SURPRISED, 0, 1))}%, ${colour("card")})`;
     return svg("g", {}, svg("title", {}, facts.filter(Boolean).join("\n")),
-      svg("circle", { cx: x, cy: y, r: (5 + 6 * Math.sqrt(share)).toFixed(1), style: `fill: ${fill}`, stroke: colour("ink"), "stroke-width": 1.5 }),
+      svg("circle", { cx: x, cy: y, r: (4 + 5 * Math.sqrt(share)).toFixed(1), style: `fill: ${fill}`, stroke: colour("ink"), "stroke-width": 1.5 }),
       (layer === 0 || room > 20 + textWidth(label)) && svg("text", place, label));
   }
 
@@ -95,7 +105,7 @@ class NetworkView {
     const sum = (index, end, field) => bundles.reduce((sum, bundle) => sum + (bundle[end] === index ? bundle[field] : 0), 0);
     const rows = groups.map((group, index) => ({ ...group, index, up: sum(index, "lower", "up"), down: sum(index, "upper", "down") })).filter(({ latest }) => latest);
     const figure = (heading, value, show) => [heading, (row) => show(value(row)), "", value];
-    const nats = (value) => value?.toFixed(2);
+    const nats = (value) => (Math.abs(value) < 1e4 ? value?.toFixed(2).replace("-0.00", "0.00") : number(value));
     const effect = ({ latest }) => (latest.advice.some((state) => state != null) ? latest.advice_effect : null);
     this.table.update(rows, [
       ["node", ({ latest, nodes }) => latest.node + (nodes > 1 ? ` (of ${nodes})` : ""), "text label", ({ latest }) => latest.node],
@@ -103,7 +113,7 @@ class NetworkView {
       figure("state", ({ latest }) => latest.state, whole),
       figure("surprise", ({ latest }) => latest.surprise, nats),
       figure("above usual", ({ latest }) => excess(latest), nats),
-      ["advice", ({ latest }) => adviceOf(latest), "text label"],
+      ["advice", ({ latest }) => adviceOf(latest), "text"],
       figure("by advice", effect, nats),
       ...(hasMessages ? [figure("queue", ({ queued }) => queued, whole), figure("sent up", ({ up }) => up, whole), figure("sent down", ({ down }) => down, whole)] : []),
     ]);

@@ -47,7 +47,7 @@ class Page {
       (this.isLive || open > 0) && ["still open", whole(open), open ? "warning" : ""],
       this.isLive && ["score now", score == null ? "–" : number(score, 3)],
       peak != null && ["highest score", number(peak, 3)],
-      suspect && ["leads most incidents", suspect.label],
+      suspect && width > 1 && ["leads most incidents", suspect.label],
       [plural(rows, "row"), whole(rows)],
       width > 0 && [plural(width, "channel") + (channels.length < width ? `, ${whole(channels.length)} drawn` : ""), whole(width)],
     ]);

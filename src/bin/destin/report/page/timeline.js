@@ -169,13 +169,20 @@ class Timeline {
     });
   }
 
+  /** What is in view, by its times if it has any. */
+  period() {
+    const [[from, to], { series, stamp }] = [this.range.map(Math.round), this.view];
+    const [first, last] = [from, to].map((row) => (row >= series.last ? stamp : this.bucket(row)?.stamp));
+    return first == null || last == null ? `rows ${whole(from)} to ${whole(to)}` : `${first} to ${last}`;
+  }
+
   /** Reads every track at a row. @param {?number} place */
   point(place) {
     const [from, to] = this.range;
     const row = (this.pointed = place != null && place >= from - 0.5 && place <= to + 0.5 ? Math.round(place) : null);
     const bucket = row == null ? undefined : this.bucket(row);
     const rows = bucket && bucket.last > bucket.first ? `rows ${whole(bucket.first)} to ${whole(bucket.last)}` : `row ${whole(row)}`;
-    this.position.textContent = row == null ? `rows ${whole(from)} to ${whole(to)}` : [bucket?.stamp, rows].filter(Boolean).join(" · ");
+    this.position.textContent = row == null ? this.period() : [bucket?.stamp, rows].filter(Boolean).join(" · ");
     this.cursor.hidden = row == null;
     this.cursor.style.left = `${this.gutter + (this.plotWidth() * (row - from)) / (to - from)}px`;
     this.tracks.forEach((track) => track.read(row));

@@ -36,6 +36,8 @@ class Track {
     const { incident } = this.timeline;
     const deviation = incident?.channels.find(({ column }) => column != null && column === this.column);
     if (!deviation) return [];
+    // Nodes may expect different values of one row, and the incident names the furthest.
+    if (incident.start.row === incident.end.row && deviation.expected != null) return [[incident.start.row, deviation.expected]];
     const { buckets, xs, expected } = this.points;
     const known = buckets.flatMap(({ first, last }, at) => (expected[at] != null && last >= incident.start.row && first <= incident.end.row ? [[xs[at], expected[at]]] : []));
     return known.length || deviation.expected == null ? known : [[incident.peak_row, deviation.expected]];
@@ -57,7 +59,9 @@ class Track {
     const margin = Math.max(0.06 * (max - min), 1e-14 * Math.abs(max));
     const room = min < max ? margin : Math.abs(max) / 100 || 1;
     this.scale = isEmpty ? [0, 1] : [this.isScore ? 0 : min - room, max + room];
-    const [values, step] = isEmpty ? [[], 0] : min < max ? ticks(...this.scale, this.height / 19) : [[min], 0];
+    // One label alone gives no scale.
+    const round = (count) => ((found) => (found[0].length > 1 ? found : ticks(...this.scale, 2 * count)))(ticks(...this.scale, count));
+    const [values, step] = isEmpty ? [[], 0] : min < max ? round(this.height / 19) : [[min], 0];
     const label = (value) => (Math.abs(value) >= 1e15 ? Number(within(value, step).replaceAll(",", "")).toExponential() : within(value, step));
     [this.ticks, this.labels] = [values, values.map(label)];
     return Math.max(0, ...this.labels.map(textWidth));

@@ -24,6 +24,7 @@ use crate::incidents::IncidentFile;
 use crate::input::describe;
 use crate::memory;
 use crate::results::Extras;
+use crate::serve::Server;
 use outlet::Outlet;
 use window::{Entry, Window};
 
@@ -46,11 +47,19 @@ struct Runner<'a> {
     changed: Option<Instant>,
     /// The time of the last reading, unless none has come since the last tick.
     reached: Option<Time>,
+    /// When the oldest row of the window came.
+    entered: Option<Instant>,
 }
 
 impl Run {
-    pub(super) fn run_fleet(&self, drafts: &Drafts, config: &Config, mut options: Options) -> Result<()> {
-        let mut fleet = self.network.fleet(config)?;
+    pub(super) fn run_fleet(
+        &self,
+        drafts: &Drafts,
+        config: &Config,
+        mut options: Options,
+        server: Option<&Server>,
+    ) -> Result<()> {
+        let mut fleet = self.network.fleet(config, server.is_some() || self.report.path().is_some())?;
         let (mut channels, mut label) = (0, false);
         for (_, network) in fleet.assets() {
             let saved = network.snapshot();
@@ -72,6 +81,8 @@ impl Run {
             output: &self.output,
             publisher: publisher.as_ref(),
             incidents: self.incidents.as_ref().map(|path| IncidentFile::create(path, drafts, by)).transpose()?,
+            report: self.report.start_untraced(drafts, &self.input.title())?,
+            server,
             status: &status,
             tables: <_>::default(),
             text: Vec::new(),
@@ -87,6 +98,7 @@ impl Run {
             save: self.save.as_deref().map(|path| (drafts.path(path), self.save_every)),
             changed: None,
             reached: None,
+            entered: None,
         };
         let (assets, ending) = runtime(1)?.block_on(async {
             let signal = Signal::new()?;
@@ -117,6 +129,7 @@ impl Runner<'_> {
         sink.write(std::mem::take(&mut self.outlet.text)).await;
         self.outlet.incidents.take().map(IncidentFile::finish).transpose()?;
         saved?;
+        self.outlet.report.take().map(|report| report.write(None)).transpose()?;
         sink.finish().await?;
         Ok((self.fleet.assets().len() as u64, fed.and(finished)))
     }
@@ -180,6 +193,7 @@ impl Runner<'_> {
             }
             start = self.window.push(block, row, start);
         }
+        self.entered.get_or_insert_with(Instant::now);
         self.reached = block.times.last().map(|&time| Time(time));
         self.changed.get_or_insert_with(Instant::now);
         Ok(())
@@ -205,6 +219,9 @@ impl Runner<'_> {
         let computed = window.compute(&mut self.fleet, self.entry, self.threads);
         window
             .drain(self.entry, |result, asset, stamp| self.outlet.add(result, &asset.name, &asset.channels, stamp))?;
+        if let Some((server, entered)) = self.outlet.server.zip(self.entered.take()) {
+            server.metrics.record_latency(entered.elapsed());
+        }
         computed
     }
 
@@ -224,13 +241,21 @@ impl Runner<'_> {
             self.compute()?;
             self.each(|network| network.advance(now))?;
         }
+        let (mut written, mut failed) = (0, 0);
         if self.changed.zip(self.save.as_ref()).is_some_and(|(since, (_, every))| since.elapsed() >= *every) {
             self.compute()?;
             // A full disk should not stop the monitoring.
             if let Err(Failure::Usage(error) | Failure::Other(error)) = self.save() {
                 self.changed = Some(Instant::now());
                 self.outlet.status.warn(format_args!("a checkpoint could not be written: {error}"));
+                failed += 1;
+            } else {
+                written += 1;
             }
+        }
+        if let Some(server) = self.outlet.server {
+            server.lock().look_into(&mut self.fleet);
+            self.save.iter().for_each(|_| server.metrics.record_checkpoints(written, failed));
         }
         Ok(())
     }

@@ -11,9 +11,11 @@ use crate::cells::Format;
 use crate::failure::{Failure, Result};
 use crate::incidents::IncidentFile;
 use crate::output::OutputArgs;
+use crate::report::Report;
 use crate::results::{Extras, Table};
 use crate::run::broker::Publisher;
 use crate::run::status::Status;
+use crate::serve::Server;
 
 pub struct Outlet<'a> {
     pub config: &'a Config,
@@ -22,6 +24,8 @@ pub struct Outlet<'a> {
     pub output: &'a OutputArgs,
     pub publisher: Option<&'a Publisher>,
     pub incidents: Option<IncidentFile>,
+    pub report: Option<Report>,
+    pub server: Option<&'a Server>,
     pub status: &'a Status,
     /// For each set of channels that has its own columns, the table of the output and that of messages.
     pub tables: HashMap<Arc<[String]>, [Table; 2]>,
@@ -40,6 +44,8 @@ impl Outlet<'_> {
         if self.publisher.is_some_and(|publisher| !publisher.publish(published, result, Some(asset), stamp)) {
             self.status.saw_unpublished();
         }
+        self.report.iter_mut().for_each(|report| report.add(result, Some(asset), stamp));
+        self.server.iter().for_each(|server| server.lock().add(result, Some(asset), stamp));
         self.status.saw_results(slice::from_ref(result), Some(asset), &Counters::default());
         self.incidents.iter_mut().try_for_each(|file| file.add(slice::from_ref(result), Some(asset)))
     }

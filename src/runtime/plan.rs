@@ -215,11 +215,10 @@ impl Plan {
         Some(self.deadline(address)?.saturating_add(self.holds.below(address)))
     }
 
-    /// Whether a node is sent advice. Under the exact schedule, advice also keeps it from running ahead, so it is sent
-    /// even if it is not used.
+    /// Whether a node has a use for advice. One that has none is sent none, and never waits for its parents.
     pub fn is_advised(&self, node: NodeId) -> bool {
-        let predicts = || self.learners.is_some() || self.graph.nodes()[node].model.transitions != Predictor::None;
-        !self.is_free() || self.config.advice != Some(false) && predicts()
+        let predicts = self.learners.is_some() || self.graph.nodes()[node].model.transitions != Predictor::None;
+        predicts && self.config.advice != Some(false)
     }
 
     /// The most frames in a node's batch. One that is held must leave before it fills the network's capacity.

@@ -1,6 +1,7 @@
 //! Boards that run their own subtrees, hold their messages and say nothing of ordinary frames.
 
 use destin::sim::{Report, Run, Simulation};
+use destin::topology::{CustomNode, View};
 use destin::{Frames, Network, Outcome, Replay};
 use rand::RngExt;
 
@@ -77,15 +78,13 @@ fn a_quiet_run_is_computed_again_from_its_recording() {
 
 #[test]
 fn a_node_that_is_not_due_gives_no_advice() {
+    let nodes = [CustomNode::leaf("leaf", ["a"]), CustomNode::parent("top", ["leaf"]).view(View::POOLED)];
     let hosts = "hosts.board.nodes = ['leaves']\nhosts.cloud.nodes = ['rest']";
-    let run = simulate(
-        Network::sensors(CHANNELS),
-        1600,
-        &format!("rate = '1Hz'\nschedule = 'free'\ndeadline = '1s'\n{hosts}"),
-    );
-    // Only the root over the four `character` leaves is listened to, and it is due at most once in 16 frames.
-    let down = run.report.links.iter().find(|link| link.from == "cloud").unwrap();
-    assert!((1..=4 * 100).contains(&down.messages), "{down:?}");
+    let text = format!("rate = '1Hz'\nschedule = 'free'\ndeadline = '1s'\n{hosts}");
+    let report = simulate(Network::sensors(CHANNELS).custom(nodes), 1600, &text).report;
+    // A pooled parent is due at most once in 16 frames.
+    let down = report.links.iter().find(|link| link.from == "cloud").unwrap();
+    assert!((1..=100).contains(&down.messages) && down.messages == report.hosts[1].updates, "{down:?}");
 }
 
 #[test]

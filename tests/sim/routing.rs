@@ -129,7 +129,23 @@ fn sensors_measure_by_their_own_clocks() {
 
 #[test]
 fn advice_that_is_turned_off_is_not_sent() {
-    let run = simulate(tree().configure(|config| config.advice = Some(false)), 50, &format!("{FREE}\n{BOARDS}"));
-    assert!(run.report.links.iter().all(|link| link.to == "cloud") && run.report.advice_age.is_none());
-    assert_eq!(run.report.incomplete, 0);
+    let network = tree().configure(|config| config.advice = Some(false));
+    for schedule in [FREE, "rate = '100Hz'"] {
+        let run = simulate(network.clone(), 50, &format!("{schedule}\n{BOARDS}"));
+        assert!(run.report.links.iter().all(|link| link.to == "cloud") && run.report.advice_age.is_none());
+        assert_eq!(run.results, undisturbed(network.clone(), 50));
+    }
+}
+
+#[test]
+fn each_layer_of_a_tower_costs_half_of_the_one_below() {
+    let layers = (0..5).map(|layer| format!("hosts.h{layer}.nodes = ['*/shape{layer}']\n"));
+    let text = format!("rate = '1Hz'\nhosts.others.nodes = ['rest']\n{}", layers.collect::<String>());
+    let network = destin::Network::sensors(CHANNELS);
+    let run = simulate(network.clone(), 16_000, &text);
+    for (layer, host) in run.report.hosts[..5].iter().enumerate() {
+        assert_near(host.updates as f64, f64::from((4 * 16_000) >> layer), 0.15);
+    }
+    assert!(run.report.links.iter().all(|link| link.from < link.to), "nothing goes down a tower");
+    assert_eq!(run.results, undisturbed(network, 16_000));
 }

@@ -56,6 +56,13 @@ pub trait Kind: Send + Sized + 'static {
         false
     }
 
+    /// Whether a parent would do nothing at a frame for which no child has a message: observe, report and learn nothing.
+    /// Such frames are then skipped.
+    #[inline(always)]
+    fn is_idle(&self) -> bool {
+        false
+    }
+
     /// Under [`Scoring::Custom`](super::Scoring::Custom), adds the node's part of the score and its causes. It is called on every frame, due or
     /// not. Returns whether the node is to learn the frame.
     #[inline(always)]

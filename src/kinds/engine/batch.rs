@@ -38,6 +38,14 @@ pub(crate) struct Job<'a> {
     pub scored: f32,
 }
 
+impl Job<'_> {
+    /// Whether any child has a message for the frame that is `ahead` of the first.
+    #[inline(always)]
+    fn has_message(&self, ahead: usize) -> bool {
+        self.ports.iter().flatten().any(|(below, index)| below.marks[index + ahead].observed)
+    }
+}
+
 /// A [`Kind`] behind a pointer.
 pub(crate) trait AnyKind: Send {
     /// Computes and learns the frames of `job`. `out` has their marks and summaries already, after the first `len`. A frame
@@ -52,8 +60,14 @@ pub(crate) trait AnyKind: Send {
 impl<K: Kind> AnyKind for K {
     fn run(&mut self, state: &mut NodeState, job: &Job<'_>, out: &mut NodeOutput, len: &mut usize) {
         out.messages.reserve(job.count * state.message.unwrap_or(state.node.belief().len()) + LANES);
+        let has_detail = state.wiring.detail != Widths::default() || !state.wiring.detailed.is_empty();
         with_simd!(Level::new(), simd => {
             for ahead in 0..job.count {
+                if self.is_idle() && !has_detail && !job.has_message(ahead) {
+                    out.marks[*len].state = state.node.state();
+                    *len += 1;
+                    continue;
+                }
                 let is_inspected = state.inspection.covers(job.row + ahead as u64);
                 if is_inspected {
                     state.node.prepare_insight(&state.no_advice);

@@ -141,6 +141,11 @@ impl Kind for Shape {
     }
 
     #[inline(always)]
+    fn is_idle(&self) -> bool {
+        self.layer > 0 && self.learned.held == 0.0
+    }
+
+    #[inline(always)]
     fn report(&mut self, cpu: impl Cpu, evidence: &Evidence<'_>, report: &mut Report<'_>) -> bool {
         let (mut ratio, mut residual) = (0.0, f32::NAN);
         if let Some((pattern, Some(nearest))) = self.observed {

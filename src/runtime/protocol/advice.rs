@@ -10,7 +10,7 @@ pub(crate) struct AdviceQueues {
     parents: Vec<Parent>,
     /// What was last taken.
     taken: Vec<Option<State>>,
-    /// Under the free schedule, only the newest advice counts.
+    /// Under the free schedule only the newest advice counts, so none is waited for. Nor is it by a node that gets none.
     newest_only: bool,
 }
 

@@ -37,7 +37,7 @@ pub(crate) async fn run_node(mut actor: Box<Actor>, mut port: impl Port) {
         let mut pause = actor.compute(&mut port);
         if actor.unsent {
             let computed = actor.out.len - kept;
-            port.work(computed).await;
+            port.work(actor.updates_from(kept)).await;
             if let Some(pace) = began.and_then(|began| port.now().saturating_sub(began).checked_div(computed as u64)) {
                 actor.paces = [pace, actor.paces[0]];
             }
@@ -78,6 +78,8 @@ pub(crate) struct Actor {
     /// The most frames in a batch, and for how long its host holds one.
     longest: usize,
     hold: Nanos,
+    /// Whether any of its children takes advice.
+    advises: bool,
     /// Advice that has been held back, and the buffers of the last that was sent.
     held: Vec<State>,
     advice: Arc<AdviceBatch>,
@@ -99,13 +101,14 @@ impl Actor {
             id,
             unit: Unit::new(plan, id, start.node(id))?,
             inputs: InputQueues::new(plan, id, start.rows()),
-            advice_queues: AdviceQueues::new(histories, start.rows(), plan.is_free()),
+            advice_queues: AdviceQueues::new(histories, start.rows(), plan.is_free() || !plan.is_advised(id)),
             mode: Some(Mode::default()),
             command: None,
             out: Arc::default(),
             unsent: false,
             longest: plan.longest_batch(id),
             hold: plan.holds.own(id),
+            advises: plan.graph.children(id).any(|child| plan.is_advised(child.node)),
             held: Vec::new(),
             advice: Arc::default(),
             fallback: start.node(id).filter(|_| plan.is_free()).cloned().map(Box::new),
@@ -122,6 +125,16 @@ impl Actor {
         actor.mode = None;
         actor.unit.reset(plan);
         Ok(actor)
+    }
+
+    /// The updates in the batch from frame `first` on. A parent that is not due makes none, while a leaf reads every frame.
+    fn updates_from(&self, first: usize) -> usize {
+        let marks = &self.out.output.marks[first..self.out.len];
+        if self.plan.graph.layer(self.id) == 0 {
+            marks.len()
+        } else {
+            marks.iter().filter(|mark| mark.observed).count()
+        }
     }
 
     fn accept(&mut self, message: Message, port: &mut impl Port) {
@@ -267,7 +280,7 @@ impl Actor {
         for parent in self.plan.above(self.id) {
             port.send(parent.node, Message::Up(parent.port, Arc::clone(&self.out)));
         }
-        if self.plan.graph.layer(self.id) > 0 {
+        if self.advises {
             self.advise(port);
         }
         // A long batch kept by each node of a large image would be a fifth of all memory, and out of the cache by its next turn.

@@ -10,8 +10,8 @@ use crate::runtime::plan::Nanos;
 
 /// A task's links and clock, which are its only access to its environment.
 ///
-/// Each link delivers in order. Sending never waits, because the protocol bounds what a link can hold: a node runs at
-/// most `lag` frames ahead of its parents, and the input admits only `capacity` frames at a time.
+/// Each link delivers in order. Sending never waits, because the protocol bounds what a link can hold: the input admits
+/// only `capacity` frames at a time, and a node that takes advice runs at most `lag` frames ahead of its parents.
 pub(crate) trait Port {
     /// The next message, or `None` once the clock reaches `until` without one.
     fn receive(&mut self, until: Option<Nanos>) -> impl Future<Output = Option<Message>>;

@@ -26,6 +26,7 @@ pub(crate) struct Unit {
     history: VecDeque<State>,
     /// The frames still to go without advice, after a start or reset.
     unadvised: usize,
+    is_advised: bool,
     learning: bool,
     /// In place of the plan's.
     alarm: Option<Box<AlarmSettings>>,
@@ -78,6 +79,7 @@ impl Unit {
             reporting: reporting.map(|(port, _)| port).collect(),
             history: NodeRecord::history(saved, if is_leaf { 0 } else { plan.lag }),
             unadvised: plan.lag,
+            is_advised: plan.is_advised(id),
             learning: true,
             alarm: None,
             needs_time: plan.needs_time(id),
@@ -165,7 +167,7 @@ impl Unit {
                 .and_then(|(batch, index)| batch.feed.as_ref().map(|feed| (&*feed.frames, feed.offset + index))),
             ports: &ports,
             advice,
-            unadvised: if plan.config.advice == Some(false) { count } else { self.unadvised },
+            unadvised: if self.is_advised { self.unadvised } else { count },
             learning: self.learning,
             gated: !plan.config.is_classic(),
             top: plan.config.top,

@@ -12,20 +12,25 @@ pub(crate) struct Holds {
     own: Vec<Nanos>,
     /// For each node and the collector, the longest hold on any way to it.
     below: Vec<Nanos>,
+    /// The same for the holds on readings alone, which no alarm cuts short.
+    readings: Vec<Nanos>,
 }
 
 impl Holds {
     /// From the hold on the readings of each leaf, and that on the output of each node.
     pub fn new(graph: &Graph, readings: impl Fn(NodeId) -> Nanos, output: impl Fn(NodeId) -> Nanos) -> Self {
         let nodes = graph.nodes().len();
-        let (own, mut below) = ((0..nodes).map(output).collect::<Vec<_>>(), Vec::<Nanos>::new());
+        let mut holds = Self { own: (0..nodes).map(output).collect(), ..Self::default() };
         for address in 0..=nodes {
             let children = graph.nodes().get(address).map_or(graph.roots(), |node| &node.children);
             // Every hold counts from a frame's own time, so those on one way do not add up.
-            let longest = children.iter().map(|&child| own[child].max(below[child])).max();
-            below.push(longest.unwrap_or_else(|| readings(address)));
+            let on_readings =
+                children.iter().map(|&child| holds.readings[child]).max().unwrap_or_else(|| readings(address));
+            let longest = children.iter().map(|&child| holds.own[child].max(holds.below[child])).max();
+            holds.readings.push(on_readings);
+            holds.below.push(longest.unwrap_or(on_readings));
         }
-        Self { own, below }
+        holds
     }
 
     /// How long a node holds its output.
@@ -36,5 +41,10 @@ impl Holds {
     /// How long the input of a task may be held.
     pub fn below(&self, address: NodeId) -> Nanos {
         self.below.get(address).copied().unwrap_or(0)
+    }
+
+    /// How long it may be held even if it raises an alarm.
+    pub fn on_readings(&self, address: NodeId) -> Nanos {
+        self.readings.get(address).copied().unwrap_or(0)
     }
 }

@@ -221,6 +221,11 @@ impl Plan {
         predicts && self.config.advice != Some(false)
     }
 
+    /// The score above which a root speaks up at once.
+    pub fn deadband(&self) -> f32 {
+        self.config.deadband.unwrap_or(f32::INFINITY)
+    }
+
     /// The most frames in a node's batch. One that is held must leave before it fills the network's capacity.
     pub fn longest_batch(&self, node: NodeId) -> usize {
         if self.holds.own(node) > 0 { self.capacity().div_ceil(2) } else { self.batch }

@@ -42,11 +42,13 @@ fn quiet_boards_send_a_quarter_of_their_readings_and_delay_no_alarm() {
     let (truth, quality) = (report.truth.unwrap(), report.quality.unwrap());
     assert!((truth.pr_auc.unwrap() - truth.undisturbed_pr_auc.unwrap()).abs() < 0.02, "{truth:?}");
     assert!(quality.alarms >= 5 && quality.alarms_missed + quality.alarms_extra + quality.alarms_delayed == 0);
-    // The output of this network, which has three layers, waits three deadlines.
+    // The output waits a deadline for each layer.
+    let patience = results[0].graph().layers() as u64 * SECOND;
     let slowest_alarm = |results: &[Outcome], latencies: &[u64]| {
         results.iter().zip(latencies).filter(|(result, _)| result.alarm).map(|(_, &latency)| latency).max().unwrap()
     };
-    assert!(slowest_alarm(&results, &latencies_ns) <= 3 * SECOND);
+    assert!(slowest_alarm(&results, &latencies_ns) <= patience);
+    assert_eq!(raw.report.incomplete, 0, "no alarm hurries readings that are held");
     assert!(slowest_alarm(&raw.results, &raw.latencies_ns) > 30 * SECOND);
     assert!((25 * SECOND..35 * SECOND).contains(&report.latency_ns.p50));
 }

@@ -15,11 +15,12 @@ pub(crate) struct InputQueues {
     frame: u64,
     epoch: u64,
     patience: Option<Nanos>,
-    /// How much longer it waits because hosts below hold their messages, but for the frames before `urgent_until`.
+    /// How much longer it waits because hosts below hold their messages, and the same for the frames before `urgent_until`.
     hold: Nanos,
+    urgent_hold: Nanos,
     urgent_until: u64,
-    /// The ratio above which a finding may raise an alarm.
-    alarming: f32,
+    /// The ratio above which a finding may raise an alarm, and the score above which several together may.
+    alarming: (f32, f32),
     /// The ports that hold no batch. With `waiting`, it spares a task with thousands of ports a scan for each message.
     silent: usize,
     /// The frame and epoch that wait for a silent port, and their deadline.
@@ -57,8 +58,9 @@ impl InputQueues {
         let (silent, patience, hold) = (plan.below(address).count(), plan.deadline(address), plan.holds.below(address));
         let ports = (0..silent).map(|_| PortQueue { queue: VecDeque::new(), reached: (frame, 0) }).collect();
         // An alarm that waits for a fault to last can come of any finding that keeps its incident open.
-        let alarming = if plan.alarm.min_duration > 1 { TUNING.release } else { 1.0 };
-        Self { ports, frame, epoch: 0, patience, hold, urgent_until: 0, alarming, silent, waiting: None }
+        let ratio = if plan.alarm.min_duration > 1 { TUNING.release } else { 1.0 };
+        let (alarming, urgent_hold) = ((ratio, plan.deadband()), plan.holds.on_readings(address));
+        Self { ports, frame, epoch: 0, patience, hold, urgent_hold, urgent_until: 0, alarming, silent, waiting: None }
     }
 
     /// The frame that is next to be computed.
@@ -83,8 +85,8 @@ impl InputQueues {
         if batch.end() > self.frame || batch.mode.epoch > self.epoch {
             self.silent -= usize::from(input.queue.is_empty());
             self.waiting.take_if(|(position, _)| (batch.first.max(self.frame), batch.mode.epoch) < *position);
-            if self.hold > 0
-                && let Some(frame) = batch.last_alarming(self.alarming)
+            if self.hold > self.urgent_hold
+                && let Some(frame) = batch.last_above(self.alarming)
             {
                 (self.urgent_until, self.waiting) = (self.urgent_until.max(frame + 1), None);
             }
@@ -109,7 +111,7 @@ impl InputQueues {
         let (frame, mode) = (earliest.first.max(self.frame), earliest.mode);
         let stamp =
             if mode.epoch > self.epoch { earliest.opened } else { earliest.stamp((frame - earliest.first) as usize) };
-        let held_until = stamp.saturating_add(if frame < self.urgent_until { 0 } else { self.hold });
+        let held_until = stamp.saturating_add(if frame < self.urgent_until { self.urgent_hold } else { self.hold });
         let deadline = self.patience.filter(|_| silent).map(|patience| held_until.saturating_add(patience));
         self.waiting = deadline.filter(|&deadline| now() < deadline).map(|deadline| ((frame, mode.epoch), deadline));
         if self.waiting.is_some() {

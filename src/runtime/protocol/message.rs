@@ -121,10 +121,11 @@ impl Batch {
         self.feed.as_ref().is_some_and(|feed| !feed.lost.is_empty())
     }
 
-    /// The last frame with a finding that could raise an alarm, which is one whose ratio is above a `threshold`.
-    pub fn last_alarming(&self, threshold: f32) -> Option<u64> {
-        let found = self.output.findings.iter().rfind(|found| found.ratio > threshold)?;
-        Some(self.first + u64::from(found.frame))
+    /// The last frame that has a finding above a ratio, or a summary above a score.
+    pub fn last_above(&self, (ratio, score): (f32, f32)) -> Option<u64> {
+        let found = self.output.findings.iter().rfind(|found| found.ratio > ratio).map(|found| found.frame as usize);
+        let scored = self.output.summaries.iter().rposition(|summary| summary.score > score);
+        Some(self.first + found.max(scored)? as u64)
     }
 
     /// Empties the batch and keeps its buffers.

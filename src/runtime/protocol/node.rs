@@ -11,7 +11,7 @@ use super::port::{Note, Port};
 use super::unit::Unit;
 use crate::error::{Error, Result};
 use crate::graph::NodeId;
-use crate::kinds::{NodeOutput, TUNING};
+use crate::kinds::TUNING;
 use crate::model::State;
 use crate::runtime::clock::release_time;
 use crate::runtime::plan::{Nanos, Plan};
@@ -267,11 +267,7 @@ impl Actor {
     /// When the batch is to leave, unless that is now. Its host holds it only while it has nothing that bears on an alarm,
     /// and no score beyond the deadband, since the rows up to an alarm do not wait for what is held.
     fn kept_until(&self, port: &impl Port) -> Option<Nanos> {
-        let NodeOutput { findings, summaries, .. } = &self.out.output;
-        let is_beyond = |deadband: f32| summaries.iter().any(|summary| summary.score > deadband);
-        let is_kept = self.hold > 0
-            && findings.iter().all(|found| found.ratio <= TUNING.release)
-            && !self.plan.config.deadband.is_some_and(is_beyond);
+        let is_kept = self.hold > 0 && self.out.last_above((TUNING.release, self.plan.deadband())).is_none();
         is_kept.then(|| release_time(self.out.opened, self.hold)).filter(|&release| port.now() < release)
     }
 

@@ -214,11 +214,16 @@ impl Unit {
     }
 }
 
-/// Leaves the summaries from frame `first` on without their surprise, any score within the `deadband`, and the findings
-/// that are too weak to bear on an alarm. Those of ordinary frames are then all the same, and take no room in a message.
+/// From frame `first` on, leaves out the surprise, and all else of a frame that has no score beyond the `deadband` and no
+/// finding that bears on an alarm. Such frames are then all the same, and take no room in a message.
 fn drop_ordinary(output: &mut NodeOutput, first: usize, deadband: f32) {
-    for summary in &mut output.summaries[first..] {
-        (summary.surprise, summary.score) = (0.0, if summary.score > deadband { summary.score } else { 0.0 });
+    for frame in first..output.summaries.len() {
+        let is_ordinary = output.summaries[frame].score <= deadband
+            && output.findings(frame..frame + 1).iter().all(|found| found.ratio <= TUNING.release);
+        output.summaries[frame].surprise = 0.0;
+        if is_ordinary {
+            output.summaries[frame].score = 0.0;
+            output.findings.retain(|found| found.frame as usize != frame);
+        }
     }
-    output.findings.retain(|found| found.ratio > TUNING.release);
 }

@@ -41,6 +41,15 @@ pub(super) fn index_size(states: usize) -> usize {
     if states <= 256 { 1 } else { 2 }
 }
 
+/// A number above three flags.
+pub(super) fn pack_flags(number: usize, flags: [bool; 3]) -> usize {
+    flags.iter().rfold(number, |bits, &flag| bits << 1 | usize::from(flag))
+}
+
+pub(super) fn unpack_flags(bits: usize) -> (usize, [bool; 3]) {
+    (bits >> 3, std::array::from_fn(|bit| bits >> bit & 1 == 1))
+}
+
 /// What a batch holds for each frame on one edge.
 pub(super) struct EdgeLayout {
     pub states: usize,

@@ -3,10 +3,10 @@ use std::sync::Arc;
 use serde::de::DeserializeOwned;
 
 use super::columns::ColumnSubset;
-use super::layout::{DENSE, EdgeLayout, Head, REPEATED, SPARSE, Tag, index_size};
+use super::layout::{DENSE, EdgeLayout, Head, REPEATED, SPARSE, Tag, index_size, unpack_flags};
 use crate::error::{Error, Result};
 use crate::graph::NodeId;
-use crate::kinds::{Mark, NodeOutput, RawFinding, Summary};
+use crate::kinds::{Finding, Mark, NodeOutput, RawFinding, Summary};
 use crate::model::State;
 use crate::runtime::plan::Plan;
 use crate::runtime::protocol::{AdviceBatch, Batch, Feed, Message, Saved};
@@ -155,13 +155,22 @@ impl<'a> Reader<'a> {
     }
 
     fn summary(&mut self, flags: usize, findings: &mut Vec<RawFinding>, frame: u32) -> Option<Summary> {
-        let [has_surprise, has_score, has_patch] = std::array::from_fn(|bit| flags >> bit & 1 == 1);
+        let (count, [has_surprise, has_score, has_patch]) = unpack_flags(flags);
         let (surprise, score) = (self.value_if(has_surprise)?, self.value_if(has_score)?);
         let worst_patch = self.value_if(has_patch)?;
-        for _ in 0..flags >> 3 {
-            findings.push(RawFinding { frame, ..self.value()? });
+        for _ in 0..count {
+            findings.push(self.finding(frame, score)?);
         }
         Some(Summary { surprise, score, worst_patch })
+    }
+
+    fn finding(&mut self, frame: u32, score: f32) -> Option<RawFinding> {
+        let (flags, node, channel, ratio, aspect, persistence) = self.value()?;
+        let (_, [is_part, expects, unfamiliar]) = unpack_flags(flags);
+        let contribution = if is_part { self.value()? } else { score };
+        let expected = if expects { self.value()? } else { f64::NAN };
+        let finding = Finding { aspect, persistence, expected, unfamiliar };
+        Some(RawFinding { frame, node, channel, contribution, ratio, finding })
     }
 
     fn value_if<T: DeserializeOwned + Default>(&mut self, present: bool) -> Option<T> {

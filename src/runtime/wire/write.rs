@@ -4,10 +4,10 @@ use postcard::ser_flavors::Flavor;
 use serde::Serialize;
 
 use super::columns::ColumnSubset;
-use super::layout::{DENSE, EdgeLayout, Head, REPEATED, SPARSE, Tag, index_size};
+use super::layout::{DENSE, EdgeLayout, Head, REPEATED, SPARSE, Tag, index_size, pack_flags};
 use crate::error::Error;
 use crate::graph::NodeId;
-use crate::kinds::{Mark, RawFinding, Summary, WorstPatch};
+use crate::kinds::{Finding, Mark, RawFinding, Summary, WorstPatch};
 use crate::runtime::plan::Plan;
 use crate::runtime::protocol::{Batch, Message, Mode};
 use crate::stream::Values;
@@ -147,11 +147,25 @@ fn write_summary(
 ) {
     let flags @ [has_surprise, has_score, has_patch] =
         [surprise.to_bits() != 0, score.to_bits() != 0, worst_patch != WorstPatch::default()];
-    out.run(flags.iter().rfold(findings.len(), |bits, &flag| bits << 1 | usize::from(flag)), count);
+    out.run(pack_flags(findings.len(), flags), count);
     out.value_if(has_surprise, &surprise);
     out.value_if(has_score, &score);
     out.value_if(has_patch, &worst_patch);
-    findings.iter().for_each(|finding| out.value(finding));
+    findings.iter().for_each(|found| write_finding(found, score, out));
+}
+
+/// Most findings are those of a tower, which expects no value and contributes the whole `score` of its summary.
+fn write_finding(
+    &RawFinding { node, channel, contribution, ratio, finding, .. }: &RawFinding,
+    score: f32,
+    out: &mut impl Sink,
+) {
+    let Finding { aspect, persistence, expected, unfamiliar } = finding;
+    let flags @ [is_part, expects, _] =
+        [contribution.to_bits() != score.to_bits(), expected.to_bits() != f64::NAN.to_bits(), unfamiliar];
+    out.value(&(pack_flags(0, flags), node, channel, ratio, aspect, persistence));
+    out.value_if(is_part, &contribution);
+    out.value_if(expects, &expected);
 }
 
 /// A buffer, or a count of what would be in it.

@@ -77,6 +77,7 @@ pub struct Graph {
     nodes: Vec<NodeSpec>,
     places: Vec<Place>,
     roots: Vec<NodeId>,
+    layers: usize,
 }
 
 impl Graph {
@@ -95,11 +96,12 @@ impl Graph {
         validate(&channels, specs)?;
         let has_parent: HashSet<NodeId> = specs.iter().flat_map(|spec| spec.children.iter().copied()).collect();
         let mut graph =
-            Self { channels, nodes: Vec::with_capacity(specs.len()), places: Vec::new(), roots: Vec::new() };
+            Self { channels, nodes: Vec::with_capacity(specs.len()), places: Vec::new(), roots: Vec::new(), layers: 0 };
         let mut ids = vec![None; specs.len()];
         for root in (0..specs.len()).filter(|index| !has_parent.contains(index)) {
             let id = graph.visit(specs, configure, root, &mut ids, 0)?;
             graph.roots.push(id);
+            graph.layers = graph.layers.max(graph.layer(id) + 1);
         }
         if let Some(unreached) = ids.iter().position(Option::is_none) {
             return Err(problem(&specs[unreached], "is in or below a cycle"));
@@ -185,7 +187,7 @@ impl Graph {
 
     /// The number of layers.
     pub fn layers(&self) -> usize {
-        self.roots.iter().map(|&root| self.layer(root) + 1).max().unwrap_or(0)
+        self.layers
     }
 
     pub(crate) fn check_layer(&self, layer: usize) -> Result<(), GraphError> {

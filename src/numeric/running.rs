@@ -1,5 +1,7 @@
 //! Running averages.
 
+use std::ops::{Add, Mul, Neg, Sub};
+
 /// Readings are cut off here, so that no square overflows.
 pub(crate) const LARGEST: f64 = 1e100;
 
@@ -17,10 +19,14 @@ pub(crate) fn follow(average: &mut f32, target: f32, share: f32) {
     *average = if gap.abs() > 1e-9 { *average + share * gap } else { target };
 }
 
-/// A running mean and variance after a value that is `gap` from the mean and has the weight `share`.
+/// A running mean and variance after a value that is `gap` from the mean and has the weight `share`, for one number or
+/// for lanes of them.
 #[inline(always)]
-pub(crate) fn next_moments(mean: f32, variance: f32, gap: f32, share: f32) -> (f32, f32) {
-    (mean + share * gap, variance + share * ((1.0 - share) * gap * gap - variance))
+pub(crate) fn next_moments<T>(mean: T, variance: T, gap: T, share: T) -> (T, T)
+where
+    T: Copy + Add<Output = T> + Add<f32, Output = T> + Sub<Output = T> + Mul<Output = T> + Neg<Output = T>,
+{
+    (mean + gap * share, variance + (gap * gap * (-share + 1.0_f32) - variance) * share)
 }
 
 /// `max` without its care for NaN, which takes two more instructions on x86.

@@ -16,4 +16,5 @@ pub use layout::{Child, Inputs, Layout, Scoring};
 pub use report::{Aspect, Conditions, Evidence, Finding, Persistence, Report};
 
 pub(crate) use output::{Detail, Mark, NodeOutput, OutputAt, Widths};
-pub(crate) use summary::{RawFinding, Summary, WorstPatch};
+pub(crate) use report::RawFinding;
+pub(crate) use summary::{Summary, WorstPatch};

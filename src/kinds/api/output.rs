@@ -2,7 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::summary::{RawFinding, Summary};
+use super::report::RawFinding;
+use super::summary::Summary;
 use crate::model::State;
 use crate::stream::LocalTime;
 

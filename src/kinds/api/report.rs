@@ -4,7 +4,7 @@ use fearless_simd::{f32x16, prelude::*};
 use serde::{Deserialize, Serialize};
 
 use super::alarm::AlarmSettings;
-use super::summary::{RawFinding, Summary};
+use super::summary::Summary;
 use crate::kinds::tuning::TUNING;
 use crate::model::{Node, Step};
 use crate::numeric::{LANES, Lanes, set_lanes};
@@ -78,6 +78,29 @@ pub struct Finding {
     pub expected: f64,
     /// Whether the value itself was unfamiliar, and not only its timing.
     pub unfamiliar: bool,
+}
+
+/// A [`Finding`] with its place and size. Healthy frames have few or none.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct RawFinding {
+    /// The frame's position in its batch.
+    #[serde(skip)]
+    pub frame: u32,
+    pub node: u32,
+    pub channel: u32,
+    pub contribution: f32,
+    pub ratio: f32,
+    pub finding: Finding,
+}
+
+impl RawFinding {
+    /// In place of the channel of a finding about a node.
+    pub const NO_CHANNEL: u32 = u32::MAX;
+
+    /// The channel that it is about, or else the node, in one number.
+    pub fn subject(&self) -> u64 {
+        if self.channel == Self::NO_CHANNEL { 1 << 32 | u64::from(self.node) } else { self.channel.into() }
+    }
 }
 
 /// One node's part in the score, causes and incidents of a frame.

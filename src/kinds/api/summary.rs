@@ -2,31 +2,6 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::report::Finding;
-
-/// A [`Finding`] with its place and size. Healthy frames have few or none.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) struct RawFinding {
-    /// The frame's position in its batch.
-    #[serde(skip)]
-    pub frame: u32,
-    pub node: u32,
-    pub channel: u32,
-    pub contribution: f32,
-    pub ratio: f32,
-    pub finding: Finding,
-}
-
-impl RawFinding {
-    /// In place of the channel of a finding about a node.
-    pub const NO_CHANNEL: u32 = u32::MAX;
-
-    /// The channel that it is about, or else the node, in one number.
-    pub fn subject(&self) -> u64 {
-        if self.channel == Self::NO_CHANNEL { 1 << 32 | u64::from(self.node) } else { self.channel.into() }
-    }
-}
-
 /// A leaf of an image and its score in one number, so that the strongest is found without a branch.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(crate) struct WorstPatch(u64);

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::kinds::api::Conditions;
 use crate::kinds::tuning::{SAMPLE, TUNING};
-use crate::numeric::{LANES, Lanes, clamp, flush, keep, set_lanes};
+use crate::numeric::{LANES, Lanes, clamp, flush, keep, next_moments, set_lanes};
 
 /// Added to every spread, so that a constant signal has a z-score.
 const LEAST_SPREAD: f32 = 1e-9;
@@ -139,8 +139,8 @@ impl Baseline {
         // Weighting each value by its number forgets the start, when everything was surprising.
         let rate = keep(admitted, (f32x16::splat(simd, 2.0) / (count + 2.0)).max(least_rate));
         self.count.set(admitted.select((count + 1.0).min(1e6), count));
-        self.mean.set(flush(mean + gap * rate));
-        let variance = variance + (gap * gap * (-rate + 1.0) - variance) * rate;
+        let (mean, variance) = next_moments(mean, variance, gap, rate);
+        self.mean.set(flush(mean));
         self.variance.set(keep(variance.simd_gt(LEAST_SPREAD * LEAST_SPREAD), variance));
     }
 }

@@ -96,11 +96,9 @@ impl Simulation {
     fn undisturbed(&self, lag: usize, settings: &NetworkSettings) -> Result<Vec<Answer>, ScenarioError> {
         let network =
             settings.apply(self.network.clone())?.lag(lag).configure(|config| config.schedule = Schedule::Exact);
-        let (mut network, mut answers) = (network.sequential()?, Vec::new());
-        for frames in &self.input {
-            answers.extend(network.process(Frames::clone(frames))?.iter().map(Answer::of));
-        }
-        Ok(answers)
+        // In whole batches, since a large network that goes frame by frame finds no node in the cache.
+        let unpaced = Scenario::default().with("rate", "max")?;
+        Ok(Answer::all(&self.run_network(network.unobserved(), &unpaced)?.results))
     }
 
     /// Bisects between a lag that is too small and the greatest. A saved model, whose lag is fixed, has no other.

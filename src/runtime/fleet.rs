@@ -28,12 +28,25 @@ pub struct Fleet {
     assets: BTreeMap<Arc<str>, Sequential>,
 }
 
+impl Network {
+    /// A network like this one for each of any number of assets.
+    ///
+    /// If what is [loaded](Self::load) or [resumed](Self::checkpoint) is the checkpoint of a fleet, its assets go on. If it
+    /// is one model, each asset starts from that as [from a sibling](Fleet::add).
+    pub fn fleet(self) -> Result<Fleet> {
+        match self.saved_fleet() {
+            Some(path) => Fleet::load(self.blank()?, path),
+            None => Ok(Fleet::new(self.blank()?, self.saved()?)),
+        }
+    }
+}
+
 impl Fleet {
-    pub(super) fn new(network: Network, model: Option<Snapshot>) -> Self {
+    fn new(network: Network, model: Option<Snapshot>) -> Self {
         Self { network, model, assets: BTreeMap::new() }
     }
 
-    pub(super) fn load(network: Network, path: &Path) -> Result<Self> {
+    fn load(network: Network, path: &Path) -> Result<Self> {
         let mut fleet = Self::new(network, None);
         load_fleet(path, |AssetRecord { name, channels }, snapshot| {
             let is_open = fleet.network.input.count() == 0;

@@ -2,7 +2,6 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::fleet::Fleet;
 use super::live::blocking;
 use super::live::{CheckpointPolicy, Control, Input, Output, spawn_tasks};
 use super::plan::{Learners, OutputFiles, Plan};
@@ -219,19 +218,18 @@ impl Network {
         Sequential::new(plan, &start)
     }
 
-    /// A network like this one for each of any number of assets.
-    ///
-    /// If what is [loaded](Self::load) or [resumed](Self::checkpoint) is the checkpoint of a fleet, its assets go on. If it
-    /// is one model, each asset starts from that as [from a sibling](Fleet::add).
-    pub fn fleet(self) -> Result<Fleet> {
+    /// The same network without what it starts from or leaves behind.
+    pub(super) fn blank(&self) -> Result<Self> {
         self.config.validate()?;
-        let loaded = if let Some(Origin::Model(path)) = &self.origin { Some(path) } else { None };
         let mut blank = Self { origin: None, resumes: false, shares: false, ..self.clone() }.unobserved();
         blank.files.monitored = self.files.monitored;
-        match self.resumed().or(loaded).filter(|path| holds_fleet(path)) {
-            Some(path) => Fleet::load(blank, path),
-            None => Ok(Fleet::new(blank, self.saved()?)),
-        }
+        Ok(blank)
+    }
+
+    /// The checkpoint that it starts from, if that is a fleet's.
+    pub(super) fn saved_fleet(&self) -> Option<&PathBuf> {
+        let loaded = if let Some(Origin::Model(path)) = &self.origin { Some(path) } else { None };
+        self.resumed().or(loaded).filter(|path| holds_fleet(path))
     }
 
     /// How many of `available` threads this network can use to advantage. A small one gets one, since waking another thread
@@ -287,7 +285,7 @@ impl Network {
         path.try_exists().unwrap_or(true).then_some(path)
     }
 
-    fn saved(&self) -> Result<Option<Snapshot>> {
+    pub(super) fn saved(&self) -> Result<Option<Snapshot>> {
         if let Some(path) = self.resumed() {
             return Snapshot::load(path).map(Some);
         }

@@ -8,7 +8,7 @@ use super::atomic::SaveLock;
 use super::body::Body;
 use super::fleet::holds_fleet;
 use super::format1::migrate_body;
-use super::framing::{BodyHeader, Format};
+use super::framing::{BodyHeader, Format, at};
 use super::snapshot::Snapshot;
 use crate::error::{Problem, Result};
 use crate::record::from_postcard;
@@ -55,8 +55,4 @@ fn read_body(mut reader: impl Read) -> Result<Body, Problem> {
     let (version, mut bytes) = (FORMAT.open(&mut reader)?, Vec::new());
     BodyHeader::read(&mut reader)?.open(&mut reader, &mut bytes)?;
     if version == 1 { migrate_body(&bytes) } else { from_postcard(&bytes).ok_or(Problem::Damaged) }
-}
-
-pub(super) fn at<T>(path: &Path, action: impl FnOnce(&Path) -> Result<T, Problem>) -> Result<T> {
-    Ok(action(path).map_err(|problem| problem.at(path))?)
 }

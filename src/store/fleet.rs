@@ -9,8 +9,7 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 
 use super::atomic::SaveLock;
-use super::checkpoint::at;
-use super::framing::{BodyHeader, Format};
+use super::framing::{BodyHeader, Format, at};
 use super::snapshot::Snapshot;
 use crate::error::{Problem, Result};
 use crate::record::{from_postcard, to_postcard};

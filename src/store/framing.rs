@@ -2,6 +2,7 @@
 //! each body its length (8) and its CRC-32 (4). Numbers are little-endian.
 
 use std::io::Read;
+use std::path::Path;
 
 use crate::error::{Problem, Result};
 
@@ -75,4 +76,9 @@ pub(crate) fn read_array<const N: usize>(file: &mut impl Read) -> Result<[u8; N]
         Err(error) if error.kind() == std::io::ErrorKind::UnexpectedEof => Err(Problem::Incomplete),
         read => Ok(read.map(|()| bytes)?),
     }
+}
+
+/// Names `path` in any problem that `action` has with it.
+pub(super) fn at<T>(path: &Path, action: impl FnOnce(&Path) -> Result<T, Problem>) -> Result<T> {
+    Ok(action(path).map_err(|problem| problem.at(path))?)
 }

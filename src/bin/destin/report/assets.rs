@@ -6,7 +6,7 @@ use std::collections::HashMap;
 use destin::Outcome;
 use serde::Serialize;
 
-use super::clip;
+use super::embed::clip;
 use super::history::{History, Limits, Summary, View};
 
 /// A fleet's table lists this many assets, and a report draws this many.

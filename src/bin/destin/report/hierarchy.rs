@@ -7,7 +7,7 @@ use destin::trace::Statistics;
 use destin::{NodeActivity, NodeReading};
 use serde::{Deserialize, Serialize};
 
-use super::clip;
+use super::embed::clip;
 
 /// The most groups that one kind of node has in one layer.
 const WIDEST: usize = 24;

@@ -6,7 +6,7 @@ use std::collections::HashSet;
 use destin::Outcome;
 use serde::Serialize;
 
-use super::clip;
+use super::embed::clip;
 use super::incidents::{Incidents, Keep, Listed};
 use super::regimes::{Described, Regimes};
 use super::rows::{Rows, written};
@@ -195,5 +195,5 @@ impl History {
 }
 
 fn size(part: &impl Serialize) -> usize {
-    super::page::embeddable(part).len()
+    super::embed::embeddable(part).len()
 }

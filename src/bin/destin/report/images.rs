@@ -5,7 +5,7 @@ use destin::{Outcome, Snapshot};
 use ndarray::Axis;
 use serde_json::{Value, json};
 
-use super::short;
+use super::embed::short;
 
 const FRAME_SIDE: usize = 256;
 const MAP_SIDE: usize = 128;
@@ -86,7 +86,7 @@ pub fn states(snapshot: &Snapshot) -> Value {
         let is_used = |&state: &usize| pictures.index_axis(Axis(0), state).iter().any(|&sample| sample > 0);
         let shown: Value = (0..states).filter(is_used).take(STATES_SHOWN).map(state).collect();
         Some(
-            json!({ "layer": layer, "node": super::clip(&graph.nodes()[node].name), "states": states, "pictures": shown }),
+            json!({ "layer": layer, "node": super::embed::clip(&graph.nodes()[node].name), "states": states, "pictures": shown }),
         )
     };
     (0..graph.layers().min(LAYERS_SHOWN)).filter_map(layer).collect()

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use destin::{Incident, IncidentStatus, Moment};
 use serde::Serialize;
 
-use super::clip;
+use super::embed::clip;
 use super::rows::Rows;
 use super::series::{Plotted, Series};
 

@@ -1,6 +1,7 @@
 //! `--report`: one HTML file that needs no network, and whose size does not grow with the run. `--serve` shows the same page.
 
 mod assets;
+mod embed;
 mod hierarchy;
 mod history;
 mod images;
@@ -33,7 +34,6 @@ use page::Data;
 const TRACED_EVENTS: usize = 2_000_000;
 /// What the incidents and the timeline may take of the page.
 const HISTORY_BYTES: usize = 3_600_000;
-const LONGEST_NAME: usize = 200;
 
 /// Whether to write a report.
 #[derive(clap::Args)]
@@ -134,20 +134,4 @@ impl Traced {
         (data.heat, data.states) = (self.heat.as_ref().and_then(Heat::to_json), model.as_ref().map(images::states));
         Ok(())
     }
-}
-
-/// A name from the input, at a length that keeps the page small. One that is cut keeps its ends, and a checksum in place of
-/// the rest tells it from others.
-fn clip(name: &str) -> String {
-    if name.len() <= LONGEST_NAME {
-        return name.into();
-    }
-    let boundary = |from: usize| (from..).find(|&at| name.is_char_boundary(at)).unwrap_or(from);
-    let (head, tail) = (&name[..boundary(LONGEST_NAME / 2)], &name[boundary(name.len() - LONGEST_NAME / 3)..]);
-    format!("{head}…{:08x}…{tail}", crc32fast::hash(name.as_bytes()))
-}
-
-/// A number at five significant digits, which is all that a plot can show. JSON makes null of NaN.
-fn short(number: f64) -> f64 {
-    format!("{number:.4e}").parse().unwrap_or(f64::NAN)
 }

@@ -4,6 +4,7 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::assets::{AssetView, Fleet};
+use super::embed::{clip, embeddable};
 use super::hierarchy::Hierarchy;
 
 /// All that the page draws.
@@ -23,7 +24,7 @@ pub struct Data {
 
 impl Data {
     pub fn new(title: &str) -> Self {
-        Self { title: super::clip(title), version: env!("CARGO_PKG_VERSION"), ..Self::default() }
+        Self { title: clip(title), version: env!("CARGO_PKG_VERSION"), ..Self::default() }
     }
 }
 
@@ -53,9 +54,4 @@ pub fn html(data: Option<&Data>) -> String {
             include_str!("page/page.js"),
         ),
     )
-}
-
-/// Inside a script element only `<` means anything to HTML, and inside JSON it can only be in a string.
-pub fn embeddable(data: &impl Serialize) -> String {
-    serde_json::to_string(data).unwrap_or_default().replace('<', "\\u003c")
 }

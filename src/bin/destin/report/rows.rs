@@ -27,7 +27,7 @@ pub struct Row {
 
 /// A time as the results have it.
 pub fn written(stamp: &str, time: Option<Time>) -> Option<String> {
-    if stamp.is_empty() { time.map(spell) } else { Some(super::clip(stamp)) }
+    if stamp.is_empty() { time.map(spell) } else { Some(super::embed::clip(stamp)) }
 }
 
 /// A ring whose oldest row lends its buffers to the newest.

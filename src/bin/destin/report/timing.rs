@@ -6,7 +6,7 @@ use destin::sim::{Report, Run};
 use destin::trace::{MessageStatus, Payload, Trace};
 use serde_json::{Value, json};
 
-use super::clip;
+use super::embed::clip;
 use crate::failure::Result;
 
 const CURVE_POINTS: usize = 200;

@@ -1,13 +1,8 @@
-//! A stream's figures, through the `metrics` facade.
-
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::AtomicU64;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use metrics::{Counter, Gauge, Histogram, Label, Unit};
-
-use super::outcome::Outcome;
-use crate::readout::IncidentStatus;
 
 /// The metrics of one stream, which go to the application's [`metrics`] recorder. It needs the feature `metrics`.
 ///
@@ -20,19 +15,19 @@ use crate::readout::IncidentStatus;
 /// # destin::Result::Ok(())
 /// ```
 #[derive(Clone, Debug)]
-pub struct Metrics(Arc<Handles>);
+pub struct Metrics(pub(super) Arc<Handles>);
 
 #[derive(Debug)]
-struct Handles {
+pub(super) struct Handles {
     labels: Vec<Label>,
     /// The first row that has not been counted.
-    next_row: AtomicU64,
-    rows: Counter,
-    alarms: Counter,
-    incidents: Counter,
-    score: Gauge,
-    open: Gauge,
-    stale: Gauge,
+    pub next_row: AtomicU64,
+    pub rows: Counter,
+    pub alarms: Counter,
+    pub incidents: Counter,
+    pub score: Gauge,
+    pub open: Gauge,
+    pub stale: Gauge,
     latency: Histogram,
     checkpoints: Counter,
     failed_checkpoints: Counter,
@@ -70,23 +65,6 @@ impl Metrics {
         Self(Arc::new(handles))
     }
 
-    /// Takes consecutive results.
-    pub fn record(&self, results: &[Outcome]) {
-        let (handles, Some(last)) = (&*self.0, results.last()) else { return };
-        let counted = handles.next_row.fetch_max(last.row + 1, Relaxed);
-        let new = &results[results.partition_point(|result| result.row < counted)..];
-        if new.is_empty() {
-            return;
-        }
-        let opened = new.iter().flat_map(Outcome::incidents).filter(|it| it.status == IncidentStatus::Opened);
-        handles.rows.increment(new.len() as u64);
-        handles.alarms.increment(new.iter().filter(|result| result.alarm).count() as u64);
-        handles.incidents.increment(opened.count() as u64);
-        handles.score.set(last.score);
-        handles.open.set(last.incidents().iter().filter(|it| it.status != IncidentStatus::Closed).count() as f64);
-        handles.stale.set(last.stale().count() as f64);
-    }
-
     /// Takes the time from a row's entry to its result.
     pub fn record_latency(&self, latency: Duration) {
         self.0.latency.record(latency);
@@ -108,17 +86,17 @@ impl Metrics {
     }
 
     /// The stream's labels, and one more.
-    pub(super) fn labels(&self, more: Option<Label>) -> Vec<Label> {
+    pub(crate) fn labels(&self, more: Option<Label>) -> Vec<Label> {
         self.0.labels.iter().cloned().chain(more).collect()
     }
 }
 
-pub(super) fn counter(name: &'static str, help: &'static str, labels: &[Label]) -> Counter {
+pub(crate) fn counter(name: &'static str, help: &'static str, labels: &[Label]) -> Counter {
     metrics::describe_counter!(name, help);
     metrics::counter!(name, labels.to_vec())
 }
 
-pub(super) fn gauge(name: &'static str, help: &'static str, labels: &[Label]) -> Gauge {
+pub(crate) fn gauge(name: &'static str, help: &'static str, labels: &[Label]) -> Gauge {
     metrics::describe_gauge!(name, help);
     metrics::gauge!(name, labels.to_vec())
 }

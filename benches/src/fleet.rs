@@ -30,7 +30,11 @@ pub fn all() -> Result {
         destin.write_table("one.csv", CHANNELS, ASSETS * ROWS)?;
         let rate = |words| Ok(rows / destin.time(words)?);
         let rates = side_by_side([&mut || rate("run fleet.csv --by asset"), &mut || rate("run one.csv")])?;
-        print("`destin run --by`, beside one long stream", rates, destin.peak("run fleet.csv --by asset --save fleet")?);
+        print(
+            "`destin run --by`, beside one long stream",
+            rates,
+            destin.peak("run fleet.csv --by asset --save fleet")?,
+        );
         Ok(())
     })
 }

@@ -46,6 +46,10 @@ impl FileCursor {
     pub fn new(mut file: File) -> io::Result<Self> {
         Ok(Self { position: file.stream_position()?, file: Arc::new(file) })
     }
+
+    pub fn length(&self) -> io::Result<u64> {
+        Ok(self.file.metadata()?.len())
+    }
 }
 
 impl Read for FileCursor {

@@ -26,6 +26,7 @@ mod media;
 #[cfg(feature = "mqtt")]
 pub mod mqtt;
 mod options;
+mod pipe;
 mod reader;
 mod readings;
 mod source;

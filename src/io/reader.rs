@@ -9,6 +9,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use super::bytes::{Counted, FileCursor, standard_input, unpacked};
 use super::media::array::{self, Array};
 use super::media::video::{self, Video};
+use super::pipe::Pipe;
 use super::source::{Opened, Source};
 use super::table::open::Reopen;
 use super::{Block, Columns, Error, Options, Result, foreign, text};
@@ -47,23 +48,51 @@ impl Reader {
         let metadata = file.metadata().map_err(failed)?;
         if metadata.is_dir() {
             return Err(failed(std::io::ErrorKind::IsADirectory.into()));
-        } else if !metadata.is_file() {
-            return Self::new(file, options);
         }
-        let (file, position) = (FileCursor::new(file).map_err(failed)?, Arc::new(AtomicU64::new(0)));
-        // All of a file's channels are found before its first row.
-        let options = Options { growing: false, ..options.clone() };
-        let reader =
-            Self::of_bytes(Counted(file.clone(), position.clone()), Some(&|| unpacked(file.clone())), &options)?;
-        Ok(Self { progress: Some((metadata.len(), position)), ..reader })
+        if metadata.is_file() {
+            Self::of_file(FileCursor::new(file).map_err(failed)?, options)
+        } else {
+            Self::new(file, options)
+        }
     }
 
     /// Reads CSV, JSON Lines, Y4M or `.npy`, gzipped or not, from a stream, and waits for its first row.
+    ///
+    /// If its start can be read only as a file, as when the newest row comes first, it is copied to a temporary one.
     pub fn new(input: impl Read + Send + 'static, options: &Options) -> Result<Self> {
-        Self::of_bytes(input, None, options)
+        let pipe = Pipe::new(unpacked(input)?);
+        let opened = Self::open_bytes(pipe.clone(), None, options);
+        let is_readable = |reader: Result<Self>| {
+            reader.is_ok_and(|mut reader| std::iter::from_fn(|| reader.read().transpose()).all(|block| block.is_ok()))
+        };
+        let needs_file = |start: &[u8]| {
+            let start: Arc<[u8]> = start.into();
+            let again = || unpacked(Cursor::new(Arc::clone(&start)));
+            let as_pipe = Self::open_bytes(Cursor::new(Arc::clone(&start)), None, options).map(Self::of);
+            !is_readable(as_pipe) && is_readable(again().and_then(|input| Self::rereading(input, &again, options)))
+        };
+        match pipe.into_file(opened.as_ref().map_or(usize::MAX, |opened| opened.lines_in_doubt), needs_file) {
+            Some(file) => Self::of_file(FileCursor::new(file).map_err(Error::unreadable)?, options),
+            None => opened.map(Self::of),
+        }
     }
 
-    fn of_bytes(input: impl Read + Send + 'static, reopen: Reopen, options: &Options) -> Result<Self> {
+    fn of_file(file: FileCursor, options: &Options) -> Result<Self> {
+        let (length, position) = (file.length().map_err(Error::unreadable)?, Arc::new(AtomicU64::new(0)));
+        let reader = Self::rereading(Counted(file.clone(), position.clone()), &|| unpacked(file.clone()), options)?;
+        Ok(Self { progress: Some((length, position)), ..reader })
+    }
+
+    /// For an input that can be opened `again`. All its channels are found before its first row.
+    fn rereading(
+        input: impl Read + Send + 'static,
+        again: &dyn Fn() -> Result<Box<dyn Read + Send>>,
+        options: &Options,
+    ) -> Result<Self> {
+        Self::open_bytes(input, Some(again), &Options { growing: false, ..options.clone() }).map(Self::of)
+    }
+
+    fn open_bytes(input: impl Read + Send + 'static, reopen: Reopen, options: &Options) -> Result<Opened> {
         let (mut input, mut start) = (unpacked(input)?, Vec::new());
         let magics = || foreign::BINARY.iter().map(|format| format.0).chain([video::MAGIC, array::MAGIC]);
         // Byte by byte, so that a short first line of text never waits for more.
@@ -74,17 +103,17 @@ impl Reader {
             return Err(Error::Input(format!("the input is {name}, which is not read as it is; {fix}")));
         }
         let input = BufReader::new(Cursor::new(start.clone()).chain(input));
-        Ok(Self::of(match start.as_slice() {
+        match start.as_slice() {
             video::MAGIC | array::MAGIC if options.names_columns() => {
                 Err(Error::Input("a video or an array has no named columns to choose from or to ignore".into()))
             }
             video::MAGIC => Video::open(input).map(|(columns, rows)| Opened::new(columns, rows)),
             array::MAGIC => Array::open(input).map(|(columns, rows)| Opened::new(columns, rows)),
             _ => text::open(input, reopen, options),
-        }?))
+        }
     }
 
-    pub(crate) fn of(Opened { columns, source, notes }: Opened) -> Self {
+    pub(crate) fn of(Opened { columns, source, notes, .. }: Opened) -> Self {
         Self { columns, source, notes, failure: None, ended: false, room: 0, progress: None }
     }
 

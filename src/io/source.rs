@@ -13,10 +13,12 @@ pub(crate) struct Opened {
     pub source: Box<dyn Source>,
     /// What the user should be told about that start.
     pub notes: Vec<String>,
+    /// How many more lines of a pipe might show that it has to be read as a file.
+    pub lines_in_doubt: usize,
 }
 
 impl Opened {
     pub fn new(columns: Columns, source: impl Source + 'static) -> Self {
-        Self { columns, source: Box::new(source), notes: Vec::new() }
+        Self { columns, source: Box::new(source), notes: Vec::new(), lines_in_doubt: 0 }
     }
 }

@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 use std::io::Read;
+use std::time::{Duration, SystemTime};
 
 use super::cell::patterns::{Patterns, matches_nothing};
 use super::error::too_many_channels;
@@ -14,17 +15,19 @@ use super::readings::series::{Candidates, Hint};
 use super::readings::watched::Watched;
 use super::source::Opened;
 use super::table::layout::{AS_ASKED, Layout, Role};
-use super::table::open::{Reopen, records};
+use super::table::open::{FALSE_START_ROWS, Reopen, records};
 use super::table::order::{Direction, Order, StoredRows};
 use super::table::ramps;
 use super::table::record::{Record, Records};
 use super::table::times::TimeReader;
 use super::table::wide::Table;
 use super::{Columns, Error, Options, Result};
-use crate::stream::name_key;
+use crate::stream::{Time, name_key};
 
 /// A file's direction shows within this many rows, or it is taken as it comes.
 const DIRECTION_ROWS: usize = 1000;
+/// A pipe whose first time is this near to the clock is no export.
+const PRESENT: Duration = Duration::from_secs(60);
 
 pub(super) fn open(input: impl Read + Send + 'static, reopen: Reopen, options: &Options) -> Result<Opened> {
     let mut table = records(input, reopen, options)?;
@@ -38,6 +41,7 @@ pub(super) fn open(input: impl Read + Send + 'static, reopen: Reopen, options: &
         }
         table = search.table;
     };
+    let lines_in_doubt = search.lines_in_doubt()?;
     let series = census.as_ref().map(|census| search.candidates.choose(&census.survey)).unwrap_or_default();
     let mut opened = match census {
         Some(census) if series.iter().any(|&column| Some(column) != search.candidates.by) => {
@@ -50,7 +54,7 @@ pub(super) fn open(input: impl Read + Send + 'static, reopen: Reopen, options: &
         notes.push("some names are not UTF-8; --encoding says what they are, such as windows-1252".into());
     }
     opened.notes.splice(..0, notes);
-    Ok(opened)
+    Ok(Opened { lines_in_doubt, ..opened })
 }
 
 fn open_wide(mut table: Records, is_file: bool, options: &Options) -> Result<Opened> {
@@ -100,6 +104,25 @@ impl<'a> Search<'a> {
 
     fn times(&mut self) -> Result<TimeReader> {
         TimeReader::new(&self.layout, &mut self.table, self.options)
+    }
+
+    /// See [`Opened::lines_in_doubt`].
+    fn lines_in_doubt(&mut self) -> Result<usize> {
+        let mut times = self.times()?;
+        let Self { table, candidates, options, .. } = self;
+        let (time, line) = (times.nanos(table.first()).unwrap_or(0), table.first().line);
+        let is_live = time.abs_diff(Time::from(SystemTime::now()).0) < PRESENT.as_nanos() as u64;
+        let may_have_series = candidates.columns.iter().any(|&(hint, _)| hint <= Hint::Unknown);
+        let may_gain_channels = may_have_series || table.has_keys && !options.growing;
+        let may_be_title = matches!(&table.names[..], [name] if name.contains(' '));
+        let is_plainly_table = line == 1 || table.has_header && (line == 2 && !may_be_title || times.has_times());
+        Ok(match () {
+            () if is_live => 0,
+            () if may_gain_channels && options.channels.is_empty() => usize::MAX,
+            () if !is_plainly_table => 2 * FALSE_START_ROWS,
+            () if time != 0 => Direction::ENOUGH.into(),
+            () => 0,
+        })
     }
 
     /// `None` if no column could tell series apart.

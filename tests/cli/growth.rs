@@ -43,6 +43,48 @@ fn a_sensor_that_joins_a_young_pipe_gives_the_results_of_the_file() {
     }
 }
 
+/// JSON Lines in which `heat` begins at row `join`. Its first time is the present, so the pipe is not taken for an export.
+fn live_lines(rows: usize, join: usize, flow: fn(usize, f64) -> f64) -> String {
+    let now = std::time::UNIX_EPOCH.elapsed().unwrap().as_secs() as usize;
+    let line = |(at, [steady, heat]): (usize, [f64; 2])| {
+        let heat = if at < join { String::new() } else { format!(",\"heat\":{}", heat.fract()) };
+        format!("{{\"time\":{},\"flow\":{}{heat}}}\n", now + at, flow(at, steady.fract()))
+    };
+    readings(rows).into_iter().enumerate().map(line).collect()
+}
+
+#[test]
+fn a_sensor_joins_a_run_that_is_traced_recorded_and_reported() {
+    let text = live_lines(300, 40, |_, flow| flow);
+    let folder = Folder::with(&text);
+    folder.write("run.2.trace", "not the command's");
+    let words = "--beliefs --trace run.trace --record run.rec --report page.html --export-states states.npy";
+    let (plain, done) = (piped(&folder, "", &text, 100), piped(&folder, words, &text, 100));
+    assert!(done.status == Some(0) && done.err.contains("run.3.trace"), "{}", done.err);
+    assert_eq!(column(&done.out, "score"), column(&plain.out, "score"));
+    assert_eq!(folder.read("run.2.trace"), b"not the command's");
+    assert!(String::from_utf8(folder.read("page.html")).unwrap().contains("heat"));
+    folder.out("trace run.trace");
+    folder.out("trace run.3.trace");
+
+    let replayed = ["run.rec", "run.2.rec"].map(|file| column(&folder.out(&format!("replay {file}")), "score"));
+    assert_eq!(replayed.concat(), column(&done.out, "score"));
+    // Each column keeps its node, whose place in the graph has changed.
+    let file = folder.out("run in.csv --beliefs");
+    for name in done.out.lines().next().unwrap().split(',').filter(|name| name.starts_with("belief_flow/shape0_")) {
+        assert_eq!(column(&done.out, name)[42..], column(&file, name)[42..]);
+    }
+}
+
+#[test]
+fn an_incident_keeps_its_id_when_a_sensor_joins() {
+    let text = live_lines(2400, 1500, |at, flow| flow + if [1200, 2200].contains(&at) { 30.0 } else { 0.0 });
+    let folder = Folder::with(&text);
+    assert_eq!(piped(&folder, "--incidents found.csv", &text, 100).status, Some(0));
+    let found = String::from_utf8(folder.read("found.csv")).unwrap();
+    assert_eq!([column(&found, "id"), column(&found, "start_row")], [["1", "2"], ["1200", "2200"]]);
+}
+
 #[test]
 fn a_sensor_joins_a_trained_network_and_is_watched() {
     let line = |(at, [flow, heat]): (usize, [f64; 2])| match at {

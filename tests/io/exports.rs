@@ -37,8 +37,7 @@ fn long_preambles() {
         assert_eq!(table.times, [0, SECOND / 100]);
     }
     let numbered = "Logger 7\n3\n1;Temp;°C\n2;Hum;%\n\nZeit;Temp;Hum;P\n08:00;1;2;3\n08:01;4;5;6\n08:02;7;8;9\n";
-    assert_eq!(read_file(numbered).values(), "1 2 3|4 5 6|7 8 9");
-    read(numbered).assert_fails(&["line 3"]);
+    assert_eq!(read_alike(numbered).values(), "1 2 3|4 5 6|7 8 9");
     read_file("a,b\n1,2\noops\n3,4\n5,6\n7,8\n").assert_fails(&["line 3"]);
     assert_eq!(read_alike("| time | a |\n|---|---|\n| 5 | 1.5 |\n").values(), "1.5");
     read("who,a,b\nx,1,2\ny,3\nz,5,6\n").assert_fails(&["line 3"]);

@@ -23,7 +23,7 @@ fn arrays() {
 fn a_key_that_comes_late_is_never_dropped_silently() {
     let text = "{\"a\": 1}\n{\"a\": 2, \"b\": 3}\n";
     assert_eq!(read_alike(text).values(), "1 _|2 3");
-    read(text).assert_fails(&["line 2", "\"b\"", "--channels"]);
+    assert_eq!(read(text).values(), "1 _|2 3");
     assert_eq!(read_with(text, &options!(channels: names(&["a", "b"]))).values(), "1 _|2 3");
     assert_eq!(read_with(text, &options!(ignore: names(&["b"]))).values(), "1|2");
     assert_eq!(read_with(text, &options!(label: Some("b".into()))).labels, ["", "3"]);

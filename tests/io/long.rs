@@ -43,8 +43,10 @@ fn a_file_with_one_channel_after_the_other_is_put_in_order() {
 
 #[test]
 fn a_channel_that_comes_late() {
-    let early: String = (0..20_000).map(|time| format!("{time},a,1\n")).collect();
-    let text = format!("time,channel,value\n{early}20000,b,2\n");
+    // A pipe that starts at the present is not read ahead.
+    let now = std::time::UNIX_EPOCH.elapsed().unwrap().as_secs();
+    let early: String = (now..now + 20_000).map(|time| format!("{time},a,1\n")).collect();
+    let text = format!("time,channel,value\n{early}{},b,2\n", now + 20_000);
     assert_eq!(read_file(&text).rows.last().unwrap()[1], Some(2.0));
     read(&text).assert_fails(&["line 20002", "\"b\"", "--channels"]);
     let listed = read_with(&text, &options!(channels: names(&["b"])));

@@ -1,6 +1,6 @@
 //! Columns that tell series apart, and rows that are not in the order of time.
 
-use super::{SECOND, names, read, read_alike, read_alike_with, read_file, read_with};
+use super::{SECOND, Table, names, read, read_alike, read_alike_with, read_file, read_with};
 
 const TWO_PUMPS: &str = "0 10|1 11|2 12|3 13|4 14|5 15";
 
@@ -79,7 +79,7 @@ fn series_that_come_at_random_or_go_by_a_number() {
                 (read_file(&text).values(), read_file(&text).columns.channels),
                 (TWO_PUMPS.into(), names(&["1/temp", "2/temp"]))
             );
-            read(text).assert_fails(&[column, "--series"]);
+            assert_eq!(read(&text), read_file(&text));
         }
     }
     let keys_of_their_own =
@@ -128,16 +128,26 @@ fn options_and_a_saved_model_have_the_last_word() {
 }
 
 #[test]
-fn a_pipe_stops_where_it_cannot_do_what_a_file_does() {
+fn a_pipe_that_only_a_files_rules_can_read_is_read_as_that_file() {
     let stacked = |header| {
         pumps(header, |second, pump| (pump, second), |time, pump, value| format!("{},p{pump},{value}", time % 100))
     };
-    read(stacked("time,device,temp\n")).assert_fails(&["line 8", "\"device\"", "--series"]);
-    read(stacked("time,what,temp\n")).assert_fails(&["line 8", "\"what\"", "--series"]);
-    read(stacked("time,channel,value\n")).assert_fails(&["line 8", "save it to a file"]);
-    let newest_first = "time,a\n9,1\n8,2\n7,3\n6,4\n";
-    read(newest_first).assert_fails(&["line 5", "newest row comes first"]);
-    assert_eq!((read_file(newest_first).values(), read_file(newest_first).times[0]), ("4|3|2|1".into(), 6 * SECOND));
+    for header in ["time,device,temp\n", "time,what,temp\n", "time,channel,value\n"] {
+        assert!(!read_alike(stacked(header)).values().contains('_'));
+    }
+    let newest_first = read_alike("time,a\n9,1\n8,2\n7,3\n6,4\n");
+    assert_eq!((newest_first.values(), newest_first.times[0]), ("4|3|2|1".into(), 6 * SECOND));
+}
+
+#[test]
+fn such_a_pipe_stops_with_a_message_if_it_is_live_or_does_not_end() {
+    let now = std::time::UNIX_EPOCH.elapsed().unwrap().as_secs();
+    let lines = (0..2000).map(|row| format!("{},p{},{}\n", now + row % 1000, row / 1000, row % 7));
+    read("time,device,temp\n".to_owned() + &lines.collect::<String>()).assert_fails(&["\"device\"", "--series"]);
+
+    let (input, mut writer) = std::io::pipe().unwrap();
+    std::io::Write::write_all(&mut writer, b"time,a\n9,1\n8,2\n7,3\n6,4\n5,5\n").unwrap();
+    Table::of(destin::io::Reader::new(input, &<_>::default())).assert_fails(&["line 5", "newest row comes first"]);
 }
 
 #[test]

@@ -1,20 +1,22 @@
-use std::io::{self, Read};
+use std::io::{self, Write};
+use std::sync::mpsc;
+use std::time::Duration;
 
-use destin::io::{Options, Reader};
+use destin::Frames;
+use destin::io::{Block, Options, Reader};
 
 use super::{read, read_alike};
 
-/// A sensor that has said all it has to say for now: a further read would wait.
-struct Silent;
-
-impl Read for Silent {
-    fn read(&mut self, _: &mut [u8]) -> io::Result<usize> {
-        panic!("the reader waited for more input while it had a row to give")
-    }
+/// The first block of a sensor that has said all it has to say for now.
+fn first_block(start: &str, options: Options) -> Block {
+    let ((input, mut writer), (done, block)) = (io::pipe().unwrap(), mpsc::channel());
+    writer.write_all(start.as_bytes()).unwrap();
+    std::thread::spawn(move || done.send(Reader::new(input, &options).unwrap().read().unwrap().unwrap()).ok());
+    block.recv_timeout(Duration::from_secs(20)).expect("the reader waits for more input while it has a row to give")
 }
 
 #[test]
-fn the_first_row_is_handed_on_before_the_second_is_asked_for() {
+fn the_first_row_is_handed_on_without_a_second() {
     let starts = [
         "value\n1\n",
         "a,b\n0,1\r",
@@ -27,16 +29,14 @@ fn the_first_row_is_handed_on_before_the_second_is_asked_for() {
         "{\"ts\": 1706688000, \"motor\": {\"rpm\": 9}}\n",
     ];
     for start in starts {
-        let mut reader = Reader::new(start.as_bytes().chain(Silent), &Options::default()).unwrap();
-        assert_eq!(reader.next().unwrap().unwrap().len(), 1, "{start}");
+        assert_eq!(Frames::from(first_block(start, Options::default())).len(), 1, "{start}");
     }
 }
 
 #[test]
 fn listed_channels_let_readings_through_at_once() {
     let options = options!(channels: super::names(&["a", "b"]));
-    let mut reader = Reader::new("time,channel,value\n1,a,5\n1,b,6\n".as_bytes().chain(Silent), &options).unwrap();
-    assert_eq!(reader.read().unwrap().unwrap().values, [5.0, 6.0]);
+    assert_eq!(first_block("time,channel,value\n1,a,5\n1,b,6\n", options).values, [5.0, 6.0]);
 }
 
 fn awkward() -> String {

@@ -88,11 +88,6 @@ impl Line<'_> {
         if self.format == Format::Csv { self.text(Some(&names.join("|"))) } else { self.json(&names) }
     }
 
-    /// The cells that are still to come.
-    pub fn remaining(&self) -> usize {
-        self.leads.len()
-    }
-
     pub fn end(self) {
         self.text.extend_from_slice(if self.format == Format::Csv { b"\n" } else { b"}\n" });
     }

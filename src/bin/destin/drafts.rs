@@ -117,6 +117,6 @@ pub fn is_checkpoint(path: &Path) -> bool {
         && [b"DESTINCP", b"DESTINFL"].contains(&&start)
 }
 
-fn cannot_write(path: &Path, error: &io::Error) -> Failure {
+pub fn cannot_write(path: &Path, error: &io::Error) -> Failure {
     Failure::Other(format!("cannot write {}: {error}", shown(path.display())))
 }

@@ -9,7 +9,7 @@ use destin::topology::Channels;
 use destin::{Frames, Time};
 
 use crate::console::{list, say};
-use crate::failure::Result;
+use crate::failure::{Failure, Result};
 use crate::memory;
 
 /// How to read the input.
@@ -156,11 +156,27 @@ impl Input {
 impl Chunk {
     fn new(mut block: Block, position: u64, history: &mut HistoryLimit) -> Self {
         let missing = block.values.iter().filter(|value| value.is_nan()).count() as u64;
-        let (stamps, notes, joined) = (take(&mut block.stamps), take(&mut block.notes), take(&mut block.joined));
+        let (notes, joined) = (take(&mut block.notes), take(&mut block.joined));
         let copy = history.admits(&block).then(|| block.clone());
-        let channels = take(&mut block.channels);
+        let (stamps, channels) = (take(&mut block.stamps), take(&mut block.channels));
         Self { frames: block.into(), channels, stamps, missing, position, notes, joined, copy }
     }
+}
+
+/// The values of one row. If there are `channels`, each row is one value of its channel.
+pub fn readings<'a>(
+    names: &'a [String],
+    frames: &'a Frames,
+    channels: &[usize],
+    row: usize,
+) -> Result<impl Iterator<Item = (&'a str, Time, f64)> + use<'a>> {
+    let time = frames.time(row).ok_or_else(|| Failure::usage("a period needs a time column in a known spelling"))?;
+    let names = channels.get(row).map_or(names, |&channel| &names[channel..=channel]);
+    let readings = names.iter().enumerate().map(move |(column, name)| (name.as_str(), time, frames.value(row, column)));
+    let mut readings = readings.filter(|(.., value)| !value.is_nan());
+    // A row without any value still tells that time goes on.
+    let first = readings.next().unwrap_or((&names[0], time, f64::NAN));
+    Ok(std::iter::once(first).chain(readings))
 }
 
 /// How much of a stream's start is kept. Only the rows decide, not how they were cut into blocks.

@@ -1,5 +1,6 @@
 //! The `destin` command. Each subcommand has a module of its name; the other modules are what they share.
 
+mod beliefs;
 mod cells;
 mod console;
 mod demo;

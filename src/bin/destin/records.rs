@@ -1,14 +1,17 @@
 //! The options that make a live or simulated run leave a trace or a recording.
 
+use std::fs::File;
+use std::io::ErrorKind;
 use std::num::{NonZeroU64, NonZeroUsize};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
+use destin::Network;
 use destin::trace::Capture;
-use destin::{Config, Network};
 use serde::{Deserialize, Serialize};
 
-use crate::drafts::Drafts;
-use crate::input::Input;
+use crate::console::{say_without_stalling, shown};
+use crate::drafts::{Drafts, cannot_write};
+use crate::failure::Result;
 use crate::paths::Named;
 
 #[derive(clap::Args)]
@@ -50,18 +53,39 @@ impl RecordArgs {
         Self { trace, record, ..*self }
     }
 
-    /// Asks `network` for the files. `config` and `stale` say which columns the results are written with.
-    pub fn apply(&self, mut network: Network, mut input: Input, config: &Config, stale: bool) -> (Network, Input) {
+    /// The same options for a network that takes over when channels join. A file describes one network, so this one gets
+    /// new ones beside the first: `run.2.trace` after `run.trace`.
+    pub fn numbered(&self) -> Result<Self> {
+        let [trace, record] = self.paths().map(|(_, path)| path.map(create_numbered).transpose());
+        Ok(Self { trace: trace?, record: record?, ..*self })
+    }
+
+    /// Asks `network` for the files.
+    pub fn apply(&self, mut network: Network, columns: &Columns) -> Network {
         if let Some(path) = &self.trace {
             let capture = self.trace_sample.into_iter().fold(Capture::new(path), Capture::sample);
             let capture = if self.trace_timing { capture.timing_only() } else { capture };
             network = network.trace(self.trace_ring.into_iter().fold(capture, Capture::ring));
         }
-        if let Some(path) = &self.record {
-            let columns = Columns { time: input.has_time, stale, beliefs: config.beliefs };
-            network = network.record(path).remark(serde_json::json!(columns).to_string());
-            input = input.stamped();
+        self.record
+            .iter()
+            .fold(network, |network, path| network.record(path).remark(serde_json::json!(columns).to_string()))
+    }
+}
+
+/// Creates the first file of such a name that does not exist.
+fn create_numbered(first: &Path) -> Result<PathBuf> {
+    let mut number = 1_u64;
+    loop {
+        number += 1;
+        let path = first.with_extension(number.to_string()).with_added_extension(first.extension().unwrap_or_default());
+        match File::create_new(&path) {
+            Err(error) if error.kind() == ErrorKind::AlreadyExists => {}
+            Err(error) => return Err(cannot_write(&path, &error)),
+            Ok(_) => {
+                say_without_stalling(format_args!("{} goes on in {}", shown(first.display()), shown(path.display())));
+                return Ok(path);
+            }
         }
-        (network, input)
     }
 }

@@ -5,6 +5,7 @@ use std::io::{self, BufWriter, Write};
 use destin::topology::{Channels, Graph};
 use destin::{Config, Outcome, Schedule, Time};
 
+use crate::beliefs::BeliefColumns;
 use crate::cells::{Format, Lines};
 use crate::failure::Result;
 
@@ -15,8 +16,9 @@ pub struct Extras {
     pub label: bool,
     /// JSON has the stale channels in any case.
     pub stale: bool,
-    /// The names of the forecasts' columns, then the beliefs'.
-    pub detail: Vec<String>,
+    /// The names of the forecasts' columns.
+    pub forecasts: Vec<String>,
+    pub beliefs: BeliefColumns,
     /// Only under the free schedule can a result be incomplete.
     pub complete: bool,
     /// The name of the column for the assets of a fleet.
@@ -26,15 +28,17 @@ pub struct Extras {
 impl Extras {
     /// The columns that `config` asks for, for an input with `channels`.
     pub fn of(config: &Config, channels: &Channels, graph: &Graph) -> Self {
-        let mut detail = Vec::new();
-        if config.forecast {
-            let name = |at: usize| channels.names().get(at).cloned().unwrap_or_else(|| at.to_string());
-            detail.extend((0..channels.count()).map(|at| format!("next_{}", name(at))));
+        let name = |at: usize| channels.names().get(at).cloned().unwrap_or_else(|| at.to_string());
+        let forecasts =
+            (0..channels.count()).filter(|_| config.forecast).map(|at| format!("next_{}", name(at))).collect();
+        let beliefs = BeliefColumns::new(graph, (0..graph.nodes().len()).filter(|_| config.beliefs));
+        Self {
+            label: config.classify,
+            forecasts,
+            beliefs,
+            complete: config.schedule == Schedule::Free,
+            ..Self::default()
         }
-        for node in graph.nodes().iter().filter(|_| config.beliefs) {
-            detail.extend((0..node.model.states).map(|state| format!("belief_{}_{state}", node.name)));
-        }
-        Self { label: config.classify, detail, complete: config.schedule == Schedule::Free, ..Self::default() }
     }
 }
 
@@ -52,7 +56,15 @@ impl Table {
         let columns = columns.into_iter().chain([("label confidence", label), ("stale", stale)]);
         let names = columns.filter(|&(_, wanted)| wanted).flat_map(|(names, _)| names.split(' ').map(String::from));
         let last = ["incident"].into_iter().chain(extras.complete.then_some("complete")).map(String::from);
-        let names = names.chain(std::mem::take(&mut extras.detail)).chain(last).chain(extras.asset.clone()).collect();
+        let beliefs = extras.beliefs.nodes().iter();
+        let beliefs =
+            beliefs.flat_map(|(node, states)| (0..*states).map(move |state| format!("belief_{node}_{state}")));
+        let names = names
+            .chain(extras.forecasts.iter().cloned())
+            .chain(beliefs)
+            .chain(last)
+            .chain(extras.asset.clone())
+            .collect();
         Self { lines: Lines::new(format, names), extras }
     }
 
@@ -60,6 +72,11 @@ impl Table {
     pub fn for_terminal(mut self, terminal: bool) -> Self {
         self.lines.terminal = terminal;
         self
+    }
+
+    /// Keeps the columns for the results of another graph.
+    pub fn follow(&mut self, graph: &Graph) {
+        self.extras.beliefs.follow(graph);
     }
 
     pub fn check_asset(&self) -> Result<()> {
@@ -95,16 +112,10 @@ impl Table {
         if self.extras.stale {
             line.list(result.stale());
         }
-        let last = 1 + usize::from(self.extras.complete) + usize::from(asset.is_some());
-        if line.remaining() > last {
-            // The header has no column for a channel that joined after it.
-            result.forecast().iter().take(line.remaining() - last).for_each(|&value| line.number(value));
-            let beliefs = result.beliefs().to_slice().unwrap_or_default();
-            line.beliefs(&beliefs[..beliefs.len().min(line.remaining() - last)]);
-        }
-        while line.remaining() > last {
-            line.text(None);
-        }
+        // The header has no column for a channel that joined after it.
+        let forecast = result.forecast();
+        (0..self.extras.forecasts.len()).for_each(|at| line.number(forecast.get(at).copied().unwrap_or(f64::NAN)));
+        self.extras.beliefs.of(result).for_each(|belief| line.beliefs(&belief));
         match result.incident() {
             Some(incident) => line.whole(incident.id),
             None => line.text(None),

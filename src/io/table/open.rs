@@ -12,7 +12,7 @@ use crate::io::error::quoted;
 use crate::io::{Error, Options, Result, foreign};
 
 /// A table that breaks off within this many rows may have been part of the preamble.
-const FALSE_START_ROWS: usize = 64;
+pub(crate) const FALSE_START_ROWS: usize = 64;
 
 /// Opens a file once more from its start. A pipe has none.
 pub(crate) type Reopen<'a> = Option<&'a dyn Fn() -> Result<Box<dyn Read + Send>>>;

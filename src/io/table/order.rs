@@ -19,7 +19,7 @@ pub(crate) struct Direction {
 }
 
 impl Direction {
-    const ENOUGH: u8 = 3;
+    pub const ENOUGH: u8 = 3;
 
     #[inline]
     pub fn add(&mut self, time: i64) {

@@ -60,10 +60,7 @@ impl ReportArgs {
         let Some(report) = self.start_untraced(drafts, title)? else { return Ok((network, None)) };
         let (scratch, heat) = (tempfile::tempdir()?, Heat::new(channels));
         let (own_trace, own_model) = (scratch.path().join("trace"), scratch.path().join("model"));
-        network = network.configure(|config| config.details = true);
-        if trace.is_none() {
-            network = network.trace(Capture::new(&own_trace).timing_only().limit(TRACED_EVENTS));
-        }
+        network = observed(network, trace.is_none().then_some(&own_trace));
         if model.is_none() && heat.is_some() {
             network = network.save(&own_model, None);
         }
@@ -79,6 +76,14 @@ impl ReportArgs {
     }
 }
 
+/// Has a network give details, and write the report's own `trace` if there is no other.
+fn observed(network: Network, trace: Option<&PathBuf>) -> Network {
+    let network = network.configure(|config| config.details = true);
+    trace
+        .into_iter()
+        .fold(network, |network, path| network.trace(Capture::new(path).timing_only().limit(TRACED_EVENTS)))
+}
+
 /// What has been kept of a run's results.
 pub struct Report {
     file: File,
@@ -90,7 +95,7 @@ pub struct Report {
 /// What is known of the one network of a run.
 struct Traced {
     heat: Option<Heat>,
-    /// For its graph. No channel joins a run that has a report.
+    /// The first of the last network, for its graph.
     first: Option<Outcome>,
     trace: PathBuf,
     /// For images, the model from which each state is drawn. A simulation leaves none.
@@ -99,6 +104,14 @@ struct Traced {
 }
 
 impl Report {
+    /// Goes on with a network that takes over when channels join, and may write a `trace` already.
+    pub fn follow(&mut self, network: Network, trace: Option<&Path>) -> Network {
+        let Some(traced) = &mut self.traced else { return network };
+        traced.first = None;
+        trace.inspect(|&trace| trace.clone_into(&mut traced.trace));
+        observed(network, trace.is_none().then_some(&traced.trace))
+    }
+
     pub fn add(&mut self, result: &Outcome, asset: Option<&str>, stamp: Option<&str>) {
         self.assets.add(result, asset, stamp);
         if let Some(Traced { heat, first, .. }) = &mut self.traced {

@@ -9,6 +9,7 @@ use destin::model::State;
 use destin::topology::{Graph, NodeId};
 
 use super::npy::ArrayWriter;
+use crate::beliefs::BeliefColumns;
 use crate::drafts::Drafts;
 use crate::failure::{Failure, Result};
 
@@ -53,26 +54,30 @@ impl ExportArgs {
         Ok(Export {
             beliefs: open(&self.export_beliefs)?.map(|file| ArrayWriter::new(file, entries)).transpose()?,
             states: open(&self.export_states)?.map(|file| ArrayWriter::new(file, nodes.len())).transpose()?,
-            nodes,
+            nodes: BeliefColumns::new(graph, nodes),
         })
     }
 }
 
 pub struct Export {
-    nodes: Vec<NodeId>,
+    nodes: BeliefColumns,
     beliefs: Option<ArrayWriter<f32, BufWriter<File>>>,
     states: Option<ArrayWriter<State, BufWriter<File>>>,
 }
 
 impl Export {
+    /// Keeps the columns for the results of another graph.
+    pub fn follow(&mut self, graph: &Graph) {
+        self.nodes.follow(graph);
+    }
+
     pub fn add(&mut self, results: &[Outcome]) -> Result<()> {
-        let beliefs = |result| self.nodes.iter().filter_map(move |&node| Outcome::belief(result, node)?.to_slice());
         for result in results {
             if let Some(array) = &mut self.beliefs {
-                array.push(&beliefs(result).collect::<Vec<_>>().concat()).map_err(failed)?;
+                array.push(&self.nodes.of(result).collect::<Vec<_>>().concat()).map_err(failed)?;
             }
             if let Some(array) = &mut self.states {
-                array.push(&beliefs(result).map(winner).collect::<Vec<_>>()).map_err(failed)?;
+                array.push(&self.nodes.of(result).map(|belief| winner(&belief)).collect::<Vec<_>>()).map_err(failed)?;
             }
         }
         Ok(())

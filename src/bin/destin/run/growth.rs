@@ -8,9 +8,11 @@ use std::time::Duration;
 
 use destin::io::Block;
 use destin::topology::Channels;
-use destin::{Config, Network, Snapshot, Time};
+use destin::{Config, Frames, Incident, IncidentStatus, Network, Snapshot, Time};
 
-use crate::input::Chunk;
+use crate::failure::Result;
+use crate::input::{Chunk, readings};
+use crate::memory;
 
 /// A live network fills a silence with rows by its clock. Readings alone do so only across a gap of up to 100 periods.
 const MAX_GAP_PERIODS: u32 = 50;
@@ -22,21 +24,9 @@ pub struct Growth {
     history: Option<Vec<(usize, Block)>>,
 }
 
-/// How a network with more channels takes over.
-pub struct Successor {
-    pub network: Network,
-    /// What it has to learn first. The results of that have been written already.
-    pub history: Vec<Block>,
-}
-
 impl Growth {
     pub fn new(channels: Channels, config: Config) -> Self {
         Self { channels, config, history: Some(Vec::new()) }
-    }
-
-    /// Ends the time in which the stream is young.
-    pub fn forget(&mut self) {
-        self.history = None;
     }
 
     /// Takes note of a chunk that is about to be fed.
@@ -63,15 +53,24 @@ impl Growth {
     }
 
     /// The network for the channels that `chunk` brings, after one that ended in `state`.
-    pub fn successor(&mut self, chunk: &mut Chunk, state: Arc<Snapshot>) -> Successor {
+    pub fn successor(&mut self, chunk: &mut Chunk, state: Arc<Snapshot>) -> Result<Network> {
         self.check_history(chunk);
         let (names, values): (Vec<_>, Vec<_>) = std::mem::take(&mut chunk.joined).into_iter().unzip();
         self.channels = Channels::Named([self.channels.names(), &names].concat());
+        memory::check(self.channels.count())?;
         let network = Network::new(self.channels.clone()).config(self.config.clone());
-        let Some(history) = &mut self.history else {
-            return Successor { network: network.restore(state), history: Vec::new() };
+        self.widen(&values);
+        let relearned = self.history.as_ref().map(|history| self.relearn(network.clone(), history)).transpose()?;
+        let Some(relearned) = relearned.filter(|relearned| agrees(relearned, &state)) else {
+            self.history = None;
+            return Ok(network.restore(state));
         };
-        let new_width = self.channels.count();
+        Ok(network.restore(relearned))
+    }
+
+    /// Gives the history the new channels, which have these `values` in its last row.
+    fn widen(&mut self, values: &[f64]) {
+        let (new_width, Some(history)) = (self.channels.count(), &mut self.history) else { return };
         // Single readings name their channels, and need no room for the new ones.
         for (width, block) in history.iter_mut().filter(|(_, block)| block.channels.is_empty()) {
             let missing = || std::iter::repeat_n(f64::NAN, values.len());
@@ -80,8 +79,36 @@ impl Growth {
         }
         if let Some((_, last)) = history.last_mut().filter(|(_, block)| block.channels.is_empty()) {
             let start = last.values.len() - values.len();
-            last.values[start..].copy_from_slice(&values);
+            last.values[start..].copy_from_slice(values);
         }
-        Successor { network, history: history.iter().map(|(_, block)| block.clone()).collect() }
     }
+
+    fn relearn(&self, network: Network, history: &[(usize, Block)]) -> Result<Snapshot> {
+        let mut network = network.sequential()?;
+        for (_, block) in history {
+            let frames = Frames::from(block.clone()).stamps(block.stamps.iter());
+            if self.config.readings.period.is_none() {
+                network.process(frames)?;
+                continue;
+            }
+            for row in 0..frames.len() {
+                for (name, time, value) in readings(self.channels.names(), &frames, &block.channels, row)? {
+                    network.record_local(name, time, frames.offset(row), value)?;
+                }
+            }
+        }
+        Ok(network.snapshot())
+    }
+}
+
+/// Whether a network that has learned the stream again can go on from what the `old` one has told. It must skip no row,
+/// give no id to a second incident, leave none unclosed and lose no verdict.
+fn agrees(new: &Snapshot, old: &Snapshot) -> bool {
+    let is_closed = |incident: &Incident| incident.status == IncidentStatus::Closed;
+    let is_same = |one: &Incident, other: &Incident| {
+        (one.id, is_closed(one)) == (other.id, is_closed(other))
+            && one.start.row.max(other.start.row) <= one.end.row.min(other.end.row)
+    };
+    new.rows() <= old.rows()
+        && old.incidents().all(|(told, verdict)| verdict.is_none() && new.incidents().any(|(it, _)| is_same(it, told)))
 }

@@ -27,7 +27,7 @@ use crate::input::{Input, InputArgs};
 use crate::network::{NetworkArgs, holds_fleet};
 use crate::output::{OutputArgs, check_ending};
 use crate::paths;
-use crate::records::RecordArgs;
+use crate::records::{Columns, RecordArgs};
 use crate::report::ReportArgs;
 use crate::results::Extras;
 use crate::serve::{ServeArgs, Server};
@@ -122,7 +122,8 @@ impl Run {
         let mut options = self.input.options(&recipe.known, recipe.known_times);
         (options.by_period, options.growing) = (by_period, self.can_grow(&recipe.config));
         if options.by.is_some() {
-            if !options.growing || scenario.is_some() {
+            let has_files = self.records.paths().into_iter().chain(self.export.paths()).any(|(_, path)| path.is_some());
+            if !options.growing || scenario.is_some() || has_files {
                 return Err(Failure::usage(
                     "--by does not go with --trace, --record, --beliefs, --export-*, --nats, or a grid or nodes of your own",
                 ));
@@ -150,8 +151,9 @@ impl Run {
         let network = saving(recipe.build(&input).configure(|config| config.beliefs |= self.export.is_wanted()));
         let has_time = input.has_time;
         let stale = from_broker || by_period;
-        let (network, input) = records.apply(network, input, &recipe.config, stale);
-        let input = if self.lists_incidents() { input.stamped() } else { input };
+        let columns = Columns { time: has_time, stale, beliefs: recipe.config.beliefs };
+        let network = records.apply(network, &columns);
+        let input = if self.lists_incidents() || records.record.is_some() { input.stamped() } else { input };
         let written = [records.trace.as_deref(), save.as_deref()];
         let (network, report) = self.report.start(drafts, &self.input.title(), &input.channels, network, written)?;
 
@@ -170,7 +172,15 @@ impl Run {
             let pump = Pump {
                 extras: &extras,
                 output: &self.output,
-                respawn: &|network| Ok(saving(network).spawn()?),
+                respawn: &|network, report| {
+                    let records = self.records.numbered()?;
+                    let network = saving(network.configure(|config| config.beliefs |= self.export.is_wanted()));
+                    let network = records.apply(network, &columns);
+                    Ok(report
+                        .into_iter()
+                        .fold(network, |network, it| it.follow(network, records.trace.as_deref()))
+                        .spawn()?)
+                },
                 publisher,
                 status: Status::new(input.length, self.output.is_terminal()),
                 export: self.export.create(drafts, control.graph())?.into(),
@@ -208,19 +218,9 @@ impl Run {
         self.incidents.is_some() || self.broker.publish_incidents.is_some()
     }
 
-    /// Whether channels may join: not where the nodes are given, or a file or its columns describe one fixed network.
+    /// Whether channels may join: not where the nodes, or their places, are given.
     fn can_grow(&self, config: &Config) -> bool {
-        let files = self
-            .records
-            .paths()
-            .map(|(_, path)| path)
-            .into_iter()
-            .chain([self.report.path().filter(|_| self.input.by.is_none()), self.cluster.placement.as_deref()]);
-        files.flatten().count() == 0
-            && !self.export.is_wanted()
-            && !config.beliefs
-            && config.nodes.is_empty()
-            && config.grid.is_none()
+        self.cluster.placement.is_none() && config.nodes.is_empty() && config.grid.is_none()
     }
 
     /// A stream may never end, so the files that grow with it take their places once it is under way.

@@ -9,15 +9,15 @@ use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
-use destin::io::{Block, Texts};
+use destin::io::Texts;
 use destin::topology::Channels;
-use destin::{Control, Frames, Network, Outcome, Output, Snapshot, Time};
+use destin::{Control, Frames, Network, Outcome, Output, Snapshot};
 use tokio::sync::{Notify, mpsc};
 use tokio::time::sleep;
 
 use super::broker::Publisher;
 use super::export::Export;
-use super::growth::{Growth, Successor};
+use super::growth::Growth;
 use super::signals::{self, Signal};
 use super::sink::Sink;
 use super::status::Status;
@@ -25,8 +25,7 @@ use crate::cells::Format;
 use crate::failure::{Failure, Result};
 use crate::feedback::Message;
 use crate::incidents::IncidentFile;
-use crate::input::{Chunk, Input};
-use crate::memory;
+use crate::input::{Chunk, Input, readings};
 use crate::output::OutputArgs;
 use crate::report::Report;
 use crate::results::{Extras, Table};
@@ -45,7 +44,7 @@ pub struct Pump<'a> {
     pub extras: &'a dyn Fn(&Channels, &Control) -> Extras,
     pub output: &'a OutputArgs,
     /// Starts the network that takes over when channels join.
-    pub respawn: &'a dyn Fn(Network) -> Result<Handles>,
+    pub respawn: &'a dyn Fn(Network, Option<&mut Report>) -> Result<Handles>,
     pub publisher: Option<Publisher>,
     pub status: Status,
     pub export: RefCell<Export>,
@@ -60,9 +59,8 @@ pub struct Pump<'a> {
 struct Supply {
     chunks: mpsc::Receiver<Result<Chunk>>,
     growth: Growth,
-    /// The chunk that the last network had too few channels for, and what the next has to learn before it.
+    /// The chunk that the last network had too few channels for.
     first: Option<Chunk>,
-    history: Vec<Block>,
     is_file: bool,
 }
 
@@ -88,7 +86,7 @@ impl Pump<'_> {
         let is_file = input.length.is_some();
         std::thread::spawn(move || input.chunks.into_iter().try_for_each(|chunk| arrived.blocking_send(chunk).ok()));
         let (signal, extras) = (Signal::new()?, (self.extras)(&growth.channels, &handles.2));
-        let mut supply = Supply { chunks, growth, first: None, history: Vec::new(), is_file };
+        let mut supply = Supply { chunks, growth, first: None, is_file };
         let mut results = Results {
             sink: Sink::new(sink, signal.clone()),
             published: self.publisher.is_some().then(|| Table::new(Format::Jsonl, extras.clone())),
@@ -118,16 +116,15 @@ impl Pump<'_> {
             };
             results.first_row = state.rows();
             self.status.saw_joined(state.rows(), &chunk.joined);
-            let Successor { network, history } = supply.growth.successor(chunk, state);
-            if history.is_empty() {
-                self.status.saw_end(&control.counters());
-            }
-            supply.history = history;
-            handles = match memory::check(supply.growth.channels.count()).and_then(|()| (self.respawn)(network)) {
+            self.status.saw_end(&control.counters());
+            let respawn = |network| (self.respawn)(network, self.report.borrow_mut().as_mut());
+            handles = match supply.growth.successor(chunk, state).and_then(respawn) {
                 Ok(handles) => handles,
                 Err(failure) => break (Err(failure), Ok(())),
             };
-            // CSV keeps the columns of its header.
+            // CSV and arrays keep the columns of their headers.
+            results.table.follow(handles.2.graph());
+            self.export.borrow_mut().follow(handles.2.graph());
             let table = || Table::new(Format::Jsonl, (self.extras)(&supply.growth.channels, &handles.2));
             results.published = self.publisher.is_some().then(table);
             if self.output.format() == Format::Jsonl {
@@ -156,11 +153,6 @@ impl Pump<'_> {
         signal: &Signal,
         stopped: &Notify,
     ) -> Result<Option<Arc<Snapshot>>> {
-        // Nothing interrupts this, or the checkpoint would have fewer rows than have been written.
-        for mut block in std::mem::take(&mut supply.history) {
-            let channels = std::mem::take(&mut block.channels);
-            self.send(&feed, supply.growth.channels.names(), block.into(), &channels).await?;
-        }
         let is_file = supply.is_file;
         let mut fed = pin!(async {
             loop {
@@ -174,8 +166,6 @@ impl Pump<'_> {
                                 let Message { incident, verdict, .. } = message?;
                                 Ok(control.feedback(incident, verdict).await?)
                             };
-                            // Learning the stream again would lose the verdict.
-                            supply.growth.forget();
                             self.status.saw_feedback(judged.await);
                             continue;
                         }
@@ -274,22 +264,6 @@ async fn record(feed: &destin::Input, names: &[String], frames: &Frames, channel
         }
     }
     Ok(())
-}
-
-/// The values of one row. If there are `channels`, each row is one value of its channel.
-pub fn readings<'a>(
-    names: &'a [String],
-    frames: &'a Frames,
-    channels: &[usize],
-    row: usize,
-) -> Result<impl Iterator<Item = (&'a str, Time, f64)> + use<'a>> {
-    let time = frames.time(row).ok_or_else(|| Failure::usage("a period needs a time column in a known spelling"))?;
-    let names = channels.get(row).map_or(names, |&channel| &names[channel..=channel]);
-    let readings = names.iter().enumerate().map(move |(column, name)| (name.as_str(), time, frames.value(row, column)));
-    let mut readings = readings.filter(|(.., value)| !value.is_nan());
-    // A row without any value still tells that time goes on.
-    let first = readings.next().unwrap_or((&names[0], time, f64::NAN));
-    Ok(std::iter::once(first).chain(readings))
 }
 
 /// The times, as the input wrote them, of the rows that are in the network.

@@ -7,7 +7,7 @@ use destin::io::{Asset, Block};
 use destin::{Fleet, Frames, Outcome, Sequential, Time};
 
 use crate::failure::Result;
-use crate::run::pump::readings;
+use crate::input::readings;
 
 /// It is full at so many rows, or values.
 const ROWS: usize = 1 << 16;

@@ -79,6 +79,8 @@ fn one_checkpoint_holds_the_fleet_and_its_incidents() {
     assert!(folder.out("inspect fleet").contains("7: 1,100 rows"));
     folder.run("run in.csv --ignore pump --load fleet").assert_fails(2, &["--by"]);
     folder.run("run in.csv --by pump -o fleet").assert_fails(2, &["saved model"]);
+    folder.write("typed.csv", "time,pump,flow\n0,north,1.5\n1,North,2.5\n");
+    assert!(folder.run("run typed.csv --by pump").err.contains("North is spelled much like north"));
     folder.run("run in.csv --by plant").assert_fails(2, &["no column"]);
 }
 

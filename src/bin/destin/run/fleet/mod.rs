@@ -3,6 +3,7 @@
 mod outlet;
 mod window;
 
+use std::collections::HashMap;
 use std::future::pending;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -40,6 +41,8 @@ struct Runner<'a> {
     entry: Entry,
     threads: usize,
     sibling: Option<&'a str>,
+    /// The names of the new assets, without the differences that may be slips.
+    spellings: HashMap<String, Arc<str>>,
     /// Of all assets together.
     channels: usize,
     /// The file, its timer, and when the fleet first differed from it.
@@ -94,6 +97,7 @@ impl Run {
             entry: Entry { by_period: options.by_period, is_stamped: self.lists_incidents() },
             threads: self.threads.map_or(1, usize::from),
             sibling: self.like.as_deref(),
+            spellings: HashMap::new(),
             channels,
             save: self.save.as_deref().map(|path| (drafts.path(path), self.save_every)),
             changed: None,
@@ -202,6 +206,9 @@ impl Runner<'_> {
     fn add(&mut self, Asset { name, channels, .. }: &Asset) -> Result<()> {
         self.channels += channels.len();
         memory::check_fleet(self.channels, channels.len())?;
+        if let Some(other) = self.spellings.insert(name.trim_end_matches('.').to_lowercase(), Arc::clone(name)) {
+            self.outlet.status.warn(format_args!("{name} is spelled much like {other}, and is another asset"));
+        }
         let sibling = self.sibling.filter(|&sibling| self.fleet.get(sibling).is_some());
         if sibling.is_some() {
             // The copy is of the sibling as the rows before this one have left it.

@@ -27,6 +27,7 @@ pub struct Block {
     pub labels: Texts,
     /// Under [`Options::growing`](super::Options::growing): the channels that are new from this block on. Each has its
     /// value in the row before the block, which is NaN unless it came just too late for that row.
+    #[doc(hidden)]
     pub joined: Vec<(String, f64)>,
     /// What the user should be told about these rows, although it does not stop the run.
     pub notes: Vec<String>,
@@ -79,6 +80,7 @@ pub struct Texts {
 
 impl Texts {
     /// Adds one at the end.
+    #[doc(hidden)]
     pub fn push(&mut self, text: &str) {
         self.text.push_str(text);
         self.ends.push(self.text.len());

@@ -12,6 +12,7 @@ pub struct Columns {
     /// The other columns, each with the reason why it is left out.
     pub ignored: Vec<(String, &'static str)>,
     /// Whether the rows are images whose values are not bytes, and so have no known range.
+    #[doc(hidden)]
     pub raw_pixels: bool,
     pub(crate) image: Option<Channels>,
 }

@@ -23,8 +23,10 @@ pub struct Options {
     /// The WHATWG label of a legacy encoding, such as `windows-1252`.
     pub encoding: Option<String>,
     /// A stream's channels may grow, through [`Block::joined`](super::Block::joined). Otherwise a late one is an error.
+    #[doc(hidden)]
     pub growing: bool,
     /// The first and the last time of a saved model, from which unclear dates and times of day go on.
+    #[doc(hidden)]
     pub known_times: Option<[Time; 2]>,
     /// The channels of a saved model, which are channels whatever they look like.
     pub known: Vec<String>,
@@ -32,6 +34,7 @@ pub struct Options {
     pub decimal: Option<Decimal>,
     /// The caller sorts values into periods by their times. Single readings then stay single, in
     /// [`Block::channels`](super::Block::channels), and a first time that could mean two things is refused.
+    #[doc(hidden)]
     pub by_period: bool,
 }
 

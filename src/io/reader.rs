@@ -128,6 +128,7 @@ impl Reader {
     }
 
     /// For a file: how many of its bytes have been read, and how many there are.
+    #[doc(hidden)]
     pub fn progress(&self) -> Option<(u64, u64)> {
         self.progress.as_ref().map(|(length, position)| (position.load(Ordering::Relaxed), *length))
     }

@@ -176,6 +176,7 @@ impl Network {
     }
 
     /// Keeps any text in the recording, for [`Replay::remark`](crate::Replay::remark).
+    #[doc(hidden)]
     pub fn remark(mut self, text: impl Into<String>) -> Self {
         self.files.remark = text.into();
         self

@@ -153,6 +153,7 @@ impl Sequential {
 
     /// Says which channels frames hold from now on. They are matched by name, as when a model is
     /// [restored](crate::Network::restore).
+    #[doc(hidden)]
     pub fn set_channels(&mut self, names: &[String]) -> Result<()> {
         if self.plan.input.names() == names {
             Ok(())

@@ -24,6 +24,7 @@ impl Snapshot {
     }
 
     /// How many layers, from the leaves up, share their states.
+    #[doc(hidden)]
     pub fn shared_layers(&self) -> usize {
         self.shared_layers.len()
     }

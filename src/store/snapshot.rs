@@ -58,6 +58,7 @@ impl Snapshot {
     }
 
     /// The time of the first frame that had one.
+    #[doc(hidden)]
     pub fn first_time(&self) -> Option<Time> {
         self.stream.first_time
     }

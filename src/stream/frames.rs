@@ -114,6 +114,7 @@ impl Frames {
     }
 
     /// The [offset](Self::offsets) of one frame.
+    #[doc(hidden)]
     pub fn offset(&self, row: usize) -> i32 {
         self.offsets.get(row).copied().unwrap_or(0)
     }

@@ -94,11 +94,13 @@ pub enum Kind {
 
 impl Event {
     /// Whether any of `frames` is among the frames concerned. An event without frames lies before its `frame`.
+    #[doc(hidden)]
     pub fn touches(&self, frames: &RangeInclusive<u64>) -> bool {
         self.frame <= *frames.end() && self.frame.saturating_add(u64::from(self.count.max(1)) - 1) >= *frames.start()
     }
 
     /// Whether `frame` is among the frames concerned.
+    #[doc(hidden)]
     pub fn covers(&self, frame: u64) -> bool {
         frame.checked_sub(self.frame).is_some_and(|index| index < self.count.into())
     }

@@ -53,6 +53,7 @@ impl Integrity {
     }
 
     /// A line of text for each reason why a trace with this `header` may mislead.
+    #[doc(hidden)]
     pub fn warnings(&self, header: &Header) -> impl Iterator<Item = String> + use<> {
         let Self { events, lost_events, skipped_events, ending, clock_uncertainty_ns } = *self;
         let (read, lost, skipped) =
@@ -111,6 +112,7 @@ impl Trace {
     }
 
     /// [`events`](Self::events) in the blocks in which they were written, until `visit` fails.
+    #[doc(hidden)]
     pub fn blocks<E: From<FileError>>(self, mut visit: impl FnMut(&[Event]) -> Result<(), E>) -> Result<Integrity, E> {
         let mut block = Vec::new();
         let integrity = self.events.try_read(|event, is_last| {

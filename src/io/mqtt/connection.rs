@@ -51,6 +51,7 @@ impl Session {
     }
 
     /// The same for the topic of [`Subscription::incidents`](super::Subscription::incidents).
+    #[doc(hidden)]
     pub fn publish_incident(&self, payload: &[u8]) -> bool {
         self.queue(1, payload)
     }
@@ -67,11 +68,13 @@ impl Session {
     }
 
     /// The messages so far that arrived and will not be read.
+    #[doc(hidden)]
     pub fn lost(&self) -> u64 {
         self.counts.lost.load(Relaxed)
     }
 
     /// Leaves further messages with the broker. The reader ends after those that have arrived.
+    #[doc(hidden)]
     pub fn stop_reading(&self) {
         self.stop.send_replace(());
     }

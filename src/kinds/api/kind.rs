@@ -22,6 +22,7 @@ pub trait Kind: Send + Sized + 'static {
     const VERSION: u32 = 1;
     /// Whether the loop gets a copy of the update rule of its own, in place of two calls a frame. That is a little faster,
     /// and takes much longer to compile.
+    #[doc(hidden)]
     const INLINE_UPDATE: bool = false;
 
     /// What a checkpoint keeps of the node, beside its states and transitions. It is stored in postcard.
@@ -59,6 +60,7 @@ pub trait Kind: Send + Sized + 'static {
     /// Whether a parent would do nothing at a frame for which no child has a message: observe, report and learn nothing.
     /// Such frames are then skipped.
     #[inline(always)]
+    #[doc(hidden)]
     fn is_idle(&self) -> bool {
         false
     }
@@ -86,6 +88,7 @@ pub trait Kind: Send + Sized + 'static {
     }
 
     /// The finite `value` of a channel as a forecast is to learn it.
+    #[doc(hidden)]
     fn clamp_outlier(&self, value: f64) -> f64 {
         value.clamp(-LARGEST, LARGEST)
     }

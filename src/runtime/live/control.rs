@@ -139,11 +139,13 @@ impl Control {
     }
 
     /// Whether results will have a label once there is a class to predict.
+    #[doc(hidden)]
     pub fn classifies(&self) -> bool {
         self.shared.latest().plan.config.classify
     }
 
     /// The schedule that the network runs under, which a scenario may have set.
+    #[doc(hidden)]
     pub fn schedule(&self) -> Schedule {
         self.shared.latest().plan.config.schedule
     }

@@ -66,11 +66,13 @@ impl Metrics {
     }
 
     /// Takes the time from a row's entry to its result.
+    #[doc(hidden)]
     pub fn record_latency(&self, latency: Duration) {
         self.0.latency.record(latency);
     }
 
     /// Takes the checkpoints since the last call. Call it regularly, since it also brings their age up to date.
+    #[doc(hidden)]
     pub fn record_checkpoints(&self, written: u64, failed: u64) {
         let Handles { checkpoints, failed_checkpoints, checkpoint_age, labels, .. } = &*self.0;
         checkpoints.increment(written);

@@ -116,6 +116,7 @@ impl Replay {
 
     /// Whether the results are the recorded ones. They are recomputed on request, and for a recording of release 0.1.0,
     /// which holds only their checksums.
+    #[doc(hidden)]
     pub fn gives_recorded(&self) -> bool {
         self.gives_recorded
     }
@@ -141,6 +142,7 @@ impl Replay {
     }
 
     /// The text given to [`Network::remark`](crate::Network::remark).
+    #[doc(hidden)]
     pub fn remark(&self) -> &str {
         &self.remark
     }

@@ -51,6 +51,7 @@ fn area(answers: &[Answer], faulty: &[bool]) -> Option<f64> {
 
 /// The area under the curve of precision and recall: the mean precision at the score of each faulty row, if there is one.
 /// A row whose score is NaN or left out ranks last.
+#[doc(hidden)]
 pub fn pr_auc(scores: &[f64], faulty: &[bool]) -> Option<f64> {
     let score = |row: usize| scores.get(row).map_or(f64::MIN, |score| score.max(f64::MIN));
     let mut rows: Vec<usize> = (0..faulty.len()).collect();

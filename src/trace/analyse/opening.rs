@@ -9,6 +9,7 @@ use crate::trace::reader::Trace;
 impl Trace {
     /// The first and last of the opening frames that have about `most` updates, sends and receives between them. It is
     /// `None` if the whole trace has no more.
+    #[doc(hidden)]
     pub fn opening(self, most: u64) -> Result<Option<(u64, u64)>, FileError> {
         let (mut counts, mut total, mut cut) = (BTreeMap::<u64, u64>::new(), 0, None);
         self.events.read(|event| {

@@ -7,6 +7,7 @@ use crate::trace::header::Header;
 
 impl Header {
     /// One of this trace's events, which serialises as a line of `destin trace --events`.
+    #[doc(hidden)]
     pub fn named<'a>(&'a self, event: &'a Event) -> impl Serialize + 'a {
         Named(self, event)
     }

@@ -25,6 +25,7 @@ impl Capture {
     }
 
     /// Leaves out what each node believed and expected, which takes time to work out and most of the file.
+    #[doc(hidden)]
     pub fn timing_only(self) -> Self {
         Self { beliefs: false, ..self }
     }

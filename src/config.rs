@@ -11,6 +11,7 @@ use crate::error::{Error, Result};
 use crate::graph::{Blueprint, CustomNode, FaultParts, Grid, Layers};
 use crate::kinds::AlarmSettings;
 use crate::model::MAX_STATES;
+use crate::readout::Horizon;
 use crate::stream::{Channels, Readings};
 
 const DEFAULT_LAG: usize = 32;
@@ -91,6 +92,10 @@ pub struct Config {
     pub classify: bool,
     /// Give each result the expected next value of every channel.
     pub forecast: bool,
+    /// Forecast this far ahead instead, with bands.
+    pub horizon: Option<Horizon>,
+    /// Give each result the wear of every channel.
+    pub wear: bool,
     /// Give each result the belief and surprise of every node.
     pub beliefs: bool,
     /// Give each result the values of its frame and the surprise of every node.
@@ -171,7 +176,8 @@ impl Config {
     }
 
     pub(crate) fn blueprint(&self) -> Blueprint<'_> {
-        let Self { classify, forecast, ref context, ref layers, ref grid, ref nodes, .. } = *self;
+        let forecast = self.forecasts();
+        let Self { classify, ref context, ref layers, ref grid, ref nodes, .. } = *self;
         let (tower, modes, clock) = (self.tower, self.modes != Some(false), self.clock != Some(false));
         let parts = FaultParts { tower, modes, clock, group: self.group.unwrap_or(FaultParts::MAX_GROUP) };
         Blueprint { classic: self.is_classic(), classify, forecast, context, parts, layers, grid: grid.as_ref(), nodes }
@@ -185,6 +191,10 @@ impl Config {
         let (grid, image) = grid.fit(input)?;
         self.grid = Some(grid);
         Ok(image)
+    }
+
+    pub(crate) fn forecasts(&self) -> bool {
+        self.forecast || self.horizon.is_some()
     }
 
     pub(crate) fn is_classic(&self) -> bool {
@@ -213,12 +223,14 @@ impl Config {
             Some("the free schedule needs a deadline above zero")
         } else if self.deadband.is_some_and(|deadband| !(0.0..f32::MAX).contains(&deadband)) {
             Some("deadband must be a number from 0 up")
+        } else if self.grid.is_some() && (self.horizon.is_some() || self.wear) {
+            Some("horizon and wear are for sensors, not for images")
         } else if self.tower > Some(8) {
             Some("tower must be from 0 to 8")
         } else if self.grid.is_some() && !self.nodes.is_empty() {
             Some("give either grid or nodes, not both")
         } else {
-            self.readings.problem().or_else(|| self.alarm?.problem())
+            self.readings.problem().or_else(|| self.alarm?.problem()).or_else(|| self.horizon?.problem())
         };
         problem.map_or(Ok(()), |problem| Err(Error::Config(problem.into())))
     }

@@ -52,6 +52,7 @@ pub use config::{Config, Overflow, Preset, Schedule};
 pub use error::{Error, FileError, Problem};
 pub use kinds::{AlarmSettings, FalseAlarms};
 pub use readout::{Deviation, Incident, IncidentKind, IncidentStatus, Moment, Verdict};
+pub use readout::{Forecast, Horizon, Regime};
 #[cfg(feature = "metrics")]
 pub use runtime::Metrics;
 pub use runtime::{
@@ -83,6 +84,8 @@ mod manual {
     struct Fleets;
     #[doc = include_str!("../docs/incidents.md")]
     struct Incidents;
+    #[doc = include_str!("../docs/forecasts.md")]
+    struct Forecasts;
     #[doc = include_str!("../docs/images.md")]
     struct Images;
     #[doc = include_str!("../docs/model.md")]

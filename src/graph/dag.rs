@@ -248,6 +248,12 @@ impl Graph {
         }
     }
 
+    /// The root that gives `state`, or the highest one if that is a leaf.
+    pub(crate) fn main_root(&self) -> NodeId {
+        let (first, roots) = (self.roots()[0], self.roots().iter().rev().copied());
+        roots.max_by_key(|&root| self.layer(root)).filter(|_| self.layer(first) == 0).unwrap_or(first)
+    }
+
     /// The channels whose next value a node predicts.
     pub(crate) fn forecasts(&self, node: NodeId) -> &[usize] {
         if self.layout(node).forecasts { &self.nodes[node].channels } else { &[] }

@@ -67,7 +67,7 @@ impl Blueprint<'_> {
             added.extend(forecast_leaves(names, &unread(&graph, &[View::FORECAST, View::LEVEL])));
         }
         if self.classify && graph.nodes().iter().all(|node| node.view != View::MOTION) {
-            added.extend(classifier_leaves(names, &(0..names.len()).collect::<Vec<_>>()));
+            added.extend(classifier_leaves(names, &unread(&graph, &[View::CHARACTER])));
         }
         if !added.is_empty() {
             graph = self.append(channels, graph.nodes(), &added)?;

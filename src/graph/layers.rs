@@ -11,6 +11,7 @@ use crate::kinds::View;
 ///
 /// A name is `all`, `leaves`, `upper` or a layer's number, from 0 for the leaves, or else a view. The more specific name wins.
 /// The views `shape`, `residuals`, `modes` and `clock` have states of another sort, and go by their own names only.
+/// A `regimes` node reads channels and gives `state`, so it goes by the names of both a leaf and its parent.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Layers(BTreeMap<String, Overrides>);
 
@@ -60,7 +61,9 @@ impl Layers {
 /// The names that stand for a node, from general to specific.
 fn names(graph: &Graph, node: NodeId) -> Vec<String> {
     let (layer, view) = (graph.layer(node), graph.nodes()[node].view.name().into());
-    if graph.layout(node).own_states {
+    if graph.nodes()[node].view == View::REGIMES {
+        return ["all", "leaves", "0", "upper", "1", "regimes"].map(String::from).into();
+    } else if graph.layout(node).own_states {
         return vec![view];
     }
     vec!["all".into(), if layer == 0 { "leaves" } else { "upper" }.into(), layer.to_string(), view]
@@ -68,6 +71,6 @@ fn names(graph: &Graph, node: NodeId) -> Vec<String> {
 
 /// How many layers go by their number.
 fn numbered(graph: &Graph) -> usize {
-    let nodes = (0..graph.nodes().len()).filter(|&node| !graph.layout(node).own_states);
-    nodes.map(|node| graph.layer(node) + 1).max().unwrap_or(0)
+    let numbers = (0..graph.nodes().len()).flat_map(|node| names(graph, node)).filter_map(|name| name.parse().ok());
+    numbers.max().map_or(0, |highest: usize| highest + 1)
 }

@@ -30,10 +30,15 @@ impl FaultParts {
 ///
 /// Here and below, children are positions in the list that is returned, and no node is named like one over other channels.
 pub(super) fn regime_nodes(names: &[String], channels: Range<usize>, classic: bool, group: usize) -> Vec<NodeSpec> {
-    let (suffix, leaves, parents) =
-        if classic { ("level", View::RAW, View::BELIEFS) } else { ("character", View::CHARACTER, View::POOLED) };
-    let mut nodes = channels.clone().map(|channel| leaf(names, suffix, leaves, vec![channel])).collect();
-    add_upper_layers(&mut nodes, channels, parents, group);
+    let channels: Vec<usize> = channels.collect();
+    let mut nodes: Vec<NodeSpec> = if classic {
+        channels.iter().map(|&channel| leaf(names, "level", View::RAW, vec![channel])).collect()
+    } else {
+        even_groups(&channels, group).map(|group| group_leaf(View::REGIMES, group.to_vec())).collect()
+    };
+    if classic || nodes.len() > 1 {
+        add_upper_layers(&mut nodes, if classic { View::BELIEFS } else { View::POOLED });
+    }
     nodes
 }
 
@@ -44,7 +49,7 @@ pub(super) fn fault_nodes(names: &[String], channels: &[usize], context: &[usize
         let views = [(View::RESIDUALS, true), (View::MODES, parts.modes), (View::CLOCK, parts.clock)];
         for (view, _) in views.into_iter().filter(|&(_, is_wanted)| is_wanted) {
             let read = if view == View::CLOCK { group.to_vec() } else { [group, context].concat() };
-            nodes.push(NodeSpec::leaf(format!("{}/{}", view.name(), group[0]), read, view));
+            nodes.push(group_leaf(view, read));
         }
     }
     let layers = parts.tower.unwrap_or(Pace::of(names.len()).layers);
@@ -63,12 +68,18 @@ pub(super) fn forecast_leaves(names: &[String], channels: &[usize]) -> Vec<NodeS
     channels.iter().map(|&channel| leaf(names, "forecast", View::FORECAST, vec![channel])).collect()
 }
 
-/// The leaves that a classifier gains over `channels`: one for each, and one for each pair of neighbours in a ring.
-pub(super) fn classifier_leaves(names: &[String], channels: &[usize]) -> Vec<NodeSpec> {
+/// The leaves that a classifier gains: two for each channel, and one for each pair of neighbours in a ring. Only the
+/// `uncharacterised` channels lack the first.
+pub(super) fn classifier_leaves(names: &[String], uncharacterised: &[usize]) -> Vec<NodeSpec> {
+    let channels: Vec<usize> = (0..names.len()).collect();
     let pairs = channels.iter().zip(channels.iter().cycle().skip(1));
     let pairs = pairs.take(if channels.len() > 2 { channels.len() } else { channels.len().saturating_sub(1) });
+    let characters = uncharacterised.iter().map(|&channel| leaf(names, "character", View::CHARACTER, vec![channel]));
     let places = channels.iter().map(|&channel| leaf(names, "place", View::MOTION, vec![channel]));
-    places.chain(pairs.map(|(&first, &second)| leaf(names, "lead", View::MOTION, vec![first, second]))).collect()
+    characters
+        .chain(places)
+        .chain(pairs.map(|(&first, &second)| leaf(names, "lead", View::MOTION, vec![first, second])))
+        .collect()
 }
 
 /// A leaf that is named after its first channel.
@@ -76,19 +87,20 @@ fn leaf(names: &[String], suffix: &str, view: View, channels: Vec<usize>) -> Nod
     NodeSpec::leaf(format!("{}/{suffix}", name_key(&names[channels[0]])), channels, view)
 }
 
-/// Adds layers above `nodes`, the leaves over `channels`, up to one root. A leaf joins the parent of its first channel.
-fn add_upper_layers(nodes: &mut Vec<NodeSpec>, channels: Range<usize>, view: View, group: usize) {
-    let mut below: Vec<Vec<NodeId>> = vec![Vec::new(); channels.len()];
-    for (id, leaf) in nodes.iter().enumerate() {
-        below[leaf.channels[0] - channels.start].push(id);
-    }
+/// A leaf that is named after its kind and the number of its first channel.
+fn group_leaf(view: View, channels: Vec<usize>) -> NodeSpec {
+    NodeSpec::leaf(format!("{}/{}", view.name(), channels[0]), channels, view)
+}
+
+/// Adds layers above the leaves in `nodes`, up to one root.
+fn add_upper_layers(nodes: &mut Vec<NodeSpec>, view: View) {
+    let (mut below, start): (Vec<NodeId>, _) = ((0..nodes.len()).collect(), nodes[0].channels[0]);
     for layer in 1.. {
-        // A board that has a small group can then run the parent of its leaves too.
-        let (first, fan_in) = (nodes.len(), if layer == 1 { FAN_IN.min(group) } else { FAN_IN });
-        for (number, members) in (channels.start..).zip(even_groups(&below, fan_in)) {
-            nodes.push(NodeSpec::parent(format!("layer{layer}/{number}"), members.concat(), view));
+        let first = nodes.len();
+        for (number, members) in (start..).zip(even_groups(&below, FAN_IN)) {
+            nodes.push(NodeSpec::parent(format!("layer{layer}/{number}"), members.to_vec(), view));
         }
-        below = (first..nodes.len()).map(|id| vec![id]).collect();
+        below = (first..nodes.len()).collect();
         if below.len() == 1 {
             break;
         }

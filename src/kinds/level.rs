@@ -11,7 +11,7 @@ use super::parts::StartupFilter;
 use super::scoring::{Calibration, contribution};
 use super::tuning::TUNING;
 use crate::model::{Node, Rescale, Settings, Step};
-use crate::numeric::{Cpu, LARGEST, approach, greater, lesser, ln};
+use crate::numeric::{Cpu, approach, greater, lesser, ln};
 
 /// How many frames the trend averages over.
 const TREND: f64 = 32.0;
@@ -113,10 +113,6 @@ impl<const SCORED: bool> Kind for Level<SCORED> {
 
     fn value(&self, _: usize, mut observation: impl FnMut(usize) -> f32) -> f64 {
         self.scale.centre + f64::from(observation(0)) * self.scale.unit
-    }
-
-    fn clamp_outlier(&self, value: f64) -> f64 {
-        if self.scale.unit > 0.0 { self.scale.within_reach(value) } else { value.clamp(-LARGEST, LARGEST) }
     }
 
     fn reset(&mut self) {

@@ -15,6 +15,7 @@ mod parts;
 mod pixels;
 mod pooled;
 mod raw;
+mod regimes;
 mod relations;
 mod residuals;
 mod scoring;
@@ -31,7 +32,7 @@ pub use view::View;
 
 pub(crate) use api::{AlarmRows, Detail, Mark, NodeOutput, OutputAt, RawFinding, Summary, Widths, WorstPatch};
 pub(crate) use engine::{AnyKind, Inspection, Job, MODEL_RECORD, NodeState, Wiring, load_model};
-pub(crate) use parts::Pool;
+pub(crate) use parts::{Blend, Bounds, Lesson, Pool, dot};
 pub(crate) use pixels::WHITE;
 pub(crate) use scoring::{BLOCK, Budget, HISTORY, SurpriseScorer};
 pub(crate) use shape::Pace;

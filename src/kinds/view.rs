@@ -18,6 +18,7 @@ use super::motion::Motion;
 use super::pixels::{Contrast, Pixels};
 use super::pooled::Pooled;
 use super::raw::Raw;
+use super::regimes::Regimes;
 use super::relations::Relations;
 use super::residuals::Residuals;
 use super::shape::Shape;
@@ -58,6 +59,8 @@ built_in! {
     MODES = Modes,
     /// How far each of several channels is from what is usual at this time of day or week.
     CLOCK = Clock,
+    /// The regime of several channels: how they behave, under a number that it keeps.
+    REGIMES = Regimes,
     /// Each channel's value, centred and scaled by its own history.
     RAW = Raw,
     /// One channel's value and trend, as shares of its range. Such a leaf finds what is new.

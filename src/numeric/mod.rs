@@ -16,4 +16,4 @@ pub(crate) use lanes::{
 };
 pub(crate) use math::{exp_in_range, exp_of_depth, ln_in_range};
 pub(crate) use running::{LARGEST, approach, follow, greater, lesser, next_moments};
-pub(crate) use slices::{combine, sum_over};
+pub(crate) use slices::{combine, median, sum_over};

@@ -27,3 +27,10 @@ pub(crate) fn sum_over(first: &[f32], second: &[f32], term: impl Fn(f32, f32) ->
     let rest = first_rest.iter().zip(second_rest).map(|(&first, &second)| term(first, second));
     rest.fold((quarters[0] + quarters[2]) + (quarters[1] + quarters[3]), |sum, term| sum + term)
 }
+
+/// The median of the finite `values`, or NaN.
+pub(crate) fn median(values: impl Iterator<Item = f64>) -> f64 {
+    let mut sorted: Vec<f64> = values.filter(|value| value.is_finite()).collect();
+    sorted.sort_by(f64::total_cmp);
+    sorted.get(sorted.len() / 2).map_or(f64::NAN, |upper| upper.midpoint(sorted[(sorted.len() - 1) / 2]))
+}

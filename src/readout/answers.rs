@@ -1,8 +1,11 @@
 use std::sync::Arc;
 
 use super::faults::FaultDetector;
+use super::horizon::Forecasts;
 use super::incidents::Incidents;
 use super::labeller::Labeller;
+use super::regimes::Regimes;
+use super::wear::Wear;
 use crate::graph::Graph;
 use crate::record::{Record, RecordError};
 
@@ -11,6 +14,9 @@ use crate::record::{Record, RecordError};
 pub(crate) struct Readout {
     pub faults: FaultDetector,
     pub incidents: Incidents,
+    pub forecasts: Forecasts,
+    pub regimes: Regimes,
+    pub wear: Wear,
     labeller: Option<Labeller>,
 }
 
@@ -20,6 +26,11 @@ impl Readout {
         let labeller = self.labeller.as_ref().map(|labeller| Labeller::RECORD.write(labeller));
         [FaultDetector::RECORD.write(&self.faults), Incidents::RECORD.write(&self.incidents)]
             .into_iter()
+            .chain([
+                Forecasts::RECORD.write(&self.forecasts),
+                Regimes::RECORD.write(&self.regimes),
+                Wear::RECORD.write(&self.wear),
+            ])
             .chain(labeller)
             .collect()
     }
@@ -33,7 +44,13 @@ impl Readout {
         if !incidents.is_consistent() {
             return Err(RecordError::Damaged(Incidents::RECORD.kind));
         }
-        Ok(Self { faults, incidents, labeller: Labeller::RECORD.find(records)? })
+        let forecasts: Forecasts = Forecasts::RECORD.find(records)?.unwrap_or_default();
+        if !forecasts.is_consistent() {
+            return Err(RecordError::Damaged(Forecasts::RECORD.kind));
+        }
+        let (regimes, wear) =
+            (Regimes::RECORD.find(records)?.unwrap_or_default(), Wear::RECORD.find(records)?.unwrap_or_default());
+        Ok(Self { faults, incidents, forecasts, regimes, wear, labeller: Labeller::RECORD.find(records)? })
     }
 
     /// Makes a new or loaded readout ready for `graph`, which may have gained nodes at its end. False if it cannot serve.
@@ -46,7 +63,12 @@ impl Readout {
 
     /// The classifier and the threshold are of use to another machine.
     pub fn for_sibling(self) -> Self {
-        Self { faults: self.faults.for_sibling(), incidents: Incidents::default(), labeller: self.labeller }
+        Self {
+            faults: self.faults.for_sibling(),
+            incidents: Incidents::default(),
+            labeller: self.labeller,
+            ..Self::default()
+        }
     }
 
     /// Whether rows must bring the beliefs that the classifier reads.
@@ -70,11 +92,13 @@ impl Readout {
     /// Forgets the recent past, at a break in the stream.
     pub fn reset(&mut self) {
         self.faults.clear();
+        self.forecasts.reset();
         self.labeller.iter_mut().for_each(Labeller::reset);
     }
 
     /// Takes the present as normal.
     pub fn accept(&mut self) {
+        self.wear.accept();
         self.faults.clear();
     }
 }

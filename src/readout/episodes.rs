@@ -6,6 +6,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::kinds::{Aspect, Finding, Persistence, RawFinding, TUNING};
 
+/// A channel follows the mode if it has moved in one of this many changes before the present one.
+const RECENT_CHANGES: u64 = 4;
+
 /// Something that is wrong with one channel or node.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 struct Episode {
@@ -29,11 +32,16 @@ pub(super) struct Episodes {
     /// The rows so far.
     now: u64,
     open: BTreeMap<u64, Episode>,
+    /// The changes of mode so far. For each subject that moved in a recent one: its number, and the row until which that
+    /// explains the subject's shapes.
+    changes: u64,
+    moved: BTreeMap<u64, (u64, u64)>,
     /// Until these rows, an alarm belongs to the last one, and a change is explained by one in a context channel.
     merged_until: u64,
     explained_until: u64,
-    /// Until these, an unusual long window is explained, and a high sum is part of the last one.
-    echoes_until: u64,
+    /// Until these, every unusual shape is explained, a change of mode goes on, and a high sum is part of the last one.
+    shapes_until: u64,
+    changing_until: u64,
     joint_until: u64,
 }
 
@@ -42,13 +50,22 @@ impl Episodes {
     /// strongest of them with the ratio of their sum, which counts only while no episode is open.
     pub fn update<'a>(
         &mut self,
-        findings: impl Iterator<Item = (u64, &'a RawFinding)>,
+        findings: impl Iterator<Item = (u64, &'a RawFinding)> + Clone,
         joint: Option<RawFinding>,
         min_duration: u32,
     ) -> bool {
         self.now += 1;
         let (now, quiet) = (self.now, TUNING.quiet as u64);
         self.open.retain(|_, episode| now - episode.echoed <= quiet);
+        if now <= self.changing_until {
+            // Spikes are ordinary on some channels.
+            for (subject, _) in findings.clone().filter(|(_, found)| !found.is_spike()) {
+                let (change, until) = self.moved.entry(subject).or_insert((self.changes, 0));
+                if std::mem::replace(change, self.changes) != self.changes {
+                    *until = now + TUNING.slow as u64;
+                }
+            }
+        }
         // A fault disturbs the channels that depend on its own, and a large one keeps them off what is expected.
         let present = self.open.values().filter(|episode| now - episode.seen <= quiet);
         let (abrupt, lasting) = present
@@ -57,7 +74,7 @@ impl Episodes {
             .map_or((1.0, 1.0), |level| (TUNING.clearly, level.sqrt().clamp(TUNING.clearly, TUNING.escalation)));
         for (subject, &RawFinding { ratio, finding, .. }) in findings.filter(|(_, found)| found.ratio > TUNING.release)
         {
-            let is_explained = self.is_explained(finding);
+            let is_explained = self.is_explained(subject, finding);
             let needed = if finding.persistence == Persistence::Lasting { lasting } else { abrupt };
             let opens = ratio > needed && !is_explained;
             let is_new = match self.open.get_mut(&subject) {
@@ -73,7 +90,7 @@ impl Episodes {
             }
         }
         if let Some(found) = joint.filter(|found| found.ratio > 1.0) {
-            let is_explained = now <= self.explained_until || self.is_explained(found.finding);
+            let is_explained = now <= self.explained_until || self.is_explained(found.subject(), found.finding);
             if now > self.joint_until && !is_explained && self.open.values().all(|episode| episode.began == 0) {
                 self.open.insert(found.subject(), Episode::new(now, 0.0));
             }
@@ -95,15 +112,27 @@ impl Episodes {
         self.explained_until = self.now + TUNING.quiet as u64;
     }
 
-    /// Notes a change in the next row that is no fault, and that long windows will hold for `rows` more.
-    pub fn explain_echoes(&mut self, rows: u64) {
-        self.echoes_until = self.echoes_until.max(self.now + 1 + rows);
+    /// Notes that the mode changes in the next row, so that the channels which move with it open no episode by their shapes.
+    pub fn explain_change(&mut self) {
+        if self.now >= self.changing_until {
+            self.changes = self.changes.wrapping_add(1);
+            self.moved.retain(|_, (change, _)| self.changes.wrapping_sub(*change) <= RECENT_CHANGES);
+        }
+        self.changing_until = self.now + TUNING.transition as u64;
     }
 
-    fn is_explained(&self, finding: Finding) -> bool {
+    /// Notes that no shape is a fault while long windows hold the next row.
+    pub fn explain_shapes(&mut self) {
+        self.shapes_until = self.now + TUNING.slow as u64;
+    }
+
+    fn is_explained(&self, subject: u64, finding: Finding) -> bool {
         match (finding.persistence, finding.aspect) {
             (Persistence::Lasting, _) => false,
-            (Persistence::Delayed, _) | (_, Aspect::Shape) => self.now <= self.explained_until.max(self.echoes_until),
+            (Persistence::Delayed, _) | (_, Aspect::Shape) => {
+                self.now <= self.explained_until.max(self.shapes_until)
+                    || self.moved.get(&subject).is_some_and(|&(_, until)| self.now <= until)
+            }
             (Persistence::Brief, _) => self.now <= self.explained_until,
         }
     }

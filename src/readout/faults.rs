@@ -20,6 +20,8 @@ const MOVING: f32 = 6.0;
 const CONTEXT_JUMP: f32 = 0.75;
 /// The contribution from which any other channel has.
 const ABRUPT: f32 = 0.1;
+/// The share of the channels, and no fewer than three, that a change of mode moves.
+const MOST: f32 = 0.4;
 /// For how many nanoseconds after the clocks change every daily rhythm has an unusual shape.
 const SHIFTED: i64 = 86_400_000_000_000;
 
@@ -54,6 +56,8 @@ pub(crate) struct FaultDetector {
     /// The UTC offset of the last row, and the time at which it last changed.
     offset: Option<i32>,
     shifted: Option<i64>,
+    /// Until this row, a young network takes what it finds for a mode that it has not seen.
+    excused: u32,
     joint: JointThreshold,
     episodes: Episodes,
 }
@@ -94,7 +98,7 @@ impl FaultDetector {
             return Faults { score, alarm, warm, causes: TopCauses::of_patch(score, node) };
         }
         if self.is_shifted(time) {
-            self.episodes.explain_echoes(0);
+            self.episodes.explain_shapes();
         }
 
         // A fault that lasts on one channel must outscore any passing change on many.
@@ -111,10 +115,10 @@ impl FaultDetector {
         let by_subject = findings.chunk_by(|one, other| one.subject() == other.subject());
         // A change of mode moves most channels.
         let on_most = |is_sign: fn(&RawFinding) -> bool| {
-            by_subject.clone().filter(|same| same.iter().any(is_sign)).count() as f32 >= (0.5 * channels).max(3.0)
+            by_subject.clone().filter(|same| same.iter().any(is_sign)).count() as f32 >= (MOST * channels).max(3.0)
         };
         if on_most(|found| found.finding.persistence == Persistence::Brief && found.contribution > ABRUPT) {
-            self.episodes.explain_echoes(TUNING.slow as u64);
+            self.episodes.explain_change();
         }
         let joint = self.joint.judge(self.sum, channels, findings, time.map(|local| local.time), learning, settings);
         let strongest = findings.iter().max_by(|one, other| one.contribution.total_cmp(&other.contribution));
@@ -122,7 +126,10 @@ impl FaultDetector {
         let subjects = findings.iter().map(|found| (found.subject(), found)).filter(|_| warm);
         let alarm = self.episodes.update(subjects, joint, settings.min_duration);
         // A network that has only just started has not seen every operating mode.
-        let alarm = alarm && !(weight < 1.0 && on_most(|found| found.ratio > TUNING.release));
+        if weight < 1.0 && on_most(|found| found.ratio > TUNING.release) {
+            self.excused = self.rows + TUNING.quiet as u32;
+        }
+        let alarm = alarm && self.rows > self.excused;
         // Spikes that a channel often has count in full towards the cause, and less towards the score.
         let named: f32 = findings.iter().map(|found| found.contribution).sum();
         let causes =

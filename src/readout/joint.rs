@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 use serde::{Deserialize, Serialize};
 
-use crate::kinds::{AlarmSettings, Aspect, BLOCK, Budget, HISTORY, Persistence, RawFinding, SAMPLE, TUNING};
+use crate::kinds::{AlarmSettings, BLOCK, Budget, HISTORY, RawFinding, SAMPLE, TUNING};
 use crate::numeric::ln;
 use crate::stream::Time;
 
@@ -53,10 +53,7 @@ impl JointThreshold {
         if self.age > SAMPLE {
             self.spikes = [0.0; 2];
         }
-        let is_spike = |found: &&RawFinding| {
-            (found.finding.aspect, found.finding.persistence) == (Aspect::Value, Persistence::Brief)
-        };
-        for found in findings.iter().filter(is_spike) {
+        for found in findings.iter().filter(|found| found.is_spike()) {
             let [first, second] = self.spikes;
             if found.ratio > first && found.contribution > TUNING.release {
                 (self.spikes, self.age) = ([found.ratio, first.max(second)], 0.0);

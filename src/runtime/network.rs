@@ -11,6 +11,7 @@ use crate::error::{Error, Result};
 use crate::graph::{CustomNode, NodeSpec};
 use crate::kinds::AlarmSettings;
 use crate::model::{Node, Shape};
+use crate::readout::Horizon;
 use crate::readout::Readout;
 use crate::store::{Snapshot, holds_fleet};
 use crate::stream::Channels;
@@ -96,6 +97,11 @@ impl Network {
     /// Sets [`Config::alarm`].
     pub fn alarm(self, settings: AlarmSettings) -> Self {
         self.configure(|config| config.alarm = Some(settings))
+    }
+
+    /// Sets [`Config::horizon`], in rows or as a duration.
+    pub fn horizon(self, ahead: impl Into<Horizon>) -> Self {
+        self.configure(|config| config.horizon = Some(ahead.into()))
     }
 
     /// Turns on [`Config::forecast`].

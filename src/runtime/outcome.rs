@@ -42,7 +42,10 @@ pub struct Outcome {
     pub(crate) stale: Option<Arc<[usize]>>,
     pub(crate) incidents: Box<[Incident]>,
     pub(crate) frame: Option<(Arc<Frames>, usize)>,
+    /// With a horizon, its forecasts are followed by the low ends of their bands and then by the high ones.
     pub(crate) detail: Detail,
+    pub(crate) horizon: u32,
+    pub(crate) wear: Option<Arc<[f32]>>,
     pub(crate) plan: Arc<Plan>,
 }
 
@@ -110,9 +113,30 @@ impl Outcome {
         self.warm && self.complete && self.stale.is_none()
     }
 
-    /// The expected value of each channel in the next frame, in the order of the input. Empty unless asked for.
+    /// The expected value of each channel in the next frame or at the horizon, in the order of the input. Empty unless asked for.
     pub fn forecast(&self) -> ArrayView1<'_, f64> {
-        ArrayView1::from(&self.detail.forecasts)
+        ArrayView1::from(self.forecast_part(0))
+    }
+
+    /// The low and the high ends of a band around each forecast that holds nine in ten readings. Empty without a
+    /// [`horizon`](crate::Config::horizon), and NaN until some forecasts have come due.
+    pub fn band(&self) -> [ArrayView1<'_, f64>; 2] {
+        [1, 2].map(|part| ArrayView1::from(self.forecast_part(part)))
+    }
+
+    /// How many rows ahead the forecasts are. For a duration it is 0 until the rate of the stream is known.
+    pub fn horizon(&self) -> u32 {
+        self.horizon
+    }
+
+    /// How far each channel has moved, within its regime, from how it was when first learned or last accepted. It is in the
+    /// standard deviations of that time, and in the order of the input. Empty unless [asked for](crate::Config::wear).
+    pub fn wear(&self) -> ArrayView1<'_, f32> {
+        ArrayView1::from(self.wear.as_deref().unwrap_or_default())
+    }
+
+    fn forecast_part(&self, part: usize) -> &[f64] {
+        self.detail.forecasts.chunks(self.plan.input.count()).nth(part).unwrap_or_default()
     }
 
     /// The beliefs of all nodes side by side, in the order of the [`graph`](Self::graph). Empty unless asked for.
@@ -214,10 +238,10 @@ impl PartialEq for Outcome {
     }
 }
 
-/// Writes the public fields, `causes`, `stale`, `forecast`, `beliefs`, `surprises` and `incidents`. A time is in nanoseconds.
+/// Writes the public fields, `causes`, `stale`, `forecast`, `low`, `high`, `wear`, `beliefs`, `surprises` and `incidents`. A time is in nanoseconds.
 impl Serialize for Outcome {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let mut fields = serializer.serialize_struct("Outcome", 16)?;
+        let mut fields = serializer.serialize_struct("Outcome", 19)?;
         fields.serialize_field("row", &self.row)?;
         fields.serialize_field("time", &self.time)?;
         fields.serialize_field("surprise", &self.surprise)?;
@@ -230,7 +254,10 @@ impl Serialize for Outcome {
         fields.serialize_field("confidence", &self.confidence)?;
         fields.serialize_field("causes", &self.causes())?;
         fields.serialize_field("stale", &self.stale().collect::<Vec<_>>())?;
-        fields.serialize_field("forecast", &self.detail.forecasts)?;
+        fields.serialize_field("forecast", self.forecast_part(0))?;
+        fields.serialize_field("low", self.forecast_part(1))?;
+        fields.serialize_field("high", self.forecast_part(2))?;
+        fields.serialize_field("wear", self.wear.as_deref().unwrap_or_default())?;
         fields.serialize_field("beliefs", &self.detail.beliefs)?;
         fields.serialize_field("surprises", &self.detail.surprises)?;
         fields.serialize_field("incidents", &self.incidents)?;

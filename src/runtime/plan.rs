@@ -9,7 +9,7 @@ use crate::error::{Error, Result};
 use crate::graph::{Edge, Graph, Grid, NodeId, NodeSpec};
 use crate::kinds::{AlarmSettings, Scoring, Widths};
 use crate::model::{Node, Predictor, Shape, Shared};
-use crate::readout::Readout;
+use crate::readout::{Horizon, Readout};
 use crate::record::from_postcard;
 use crate::store::{NodeRecord, SharedLayers, Snapshot};
 use crate::stream::{Channels, FrameError, Frames, NameIndex, StreamState, Time};
@@ -88,7 +88,7 @@ impl Plan {
             offsets.push(Widths {
                 beliefs: offsets[id].beliefs + if is_shown { node.model.states } else { 0 },
                 surprises: offsets[id].surprises + usize::from(config.beliefs || config.details),
-                forecasts: offsets[id].forecasts + if config.forecast { graph.forecasts(id).len() } else { 0 },
+                forecasts: offsets[id].forecasts + if config.forecasts() { graph.forecasts(id).len() } else { 0 },
             });
         }
         let (alarm, mut timed) = (config.alarm.unwrap_or_default(), vec![false; graph.nodes().len()]);
@@ -288,6 +288,7 @@ impl Plan {
             return Err(FrameError::NotBytes);
         }
         let has_durations = self.alarm.has_durations() || self.config.stale_time.or(self.config.freeze_time).is_some();
+        let has_durations = has_durations || matches!(self.config.horizon, Some(Horizon::Time(_)));
         if (self.alarm.needs_time() || has_durations) && frames.times.is_empty() && !frames.is_empty() {
             return Err(FrameError::NoTimes);
         }

@@ -7,9 +7,9 @@ use crate::config::Config;
 use crate::error::{Error, Result};
 use crate::graph::{Graph, NodeId, NodeSpec};
 use crate::model::State;
-use crate::readout::{Incident, Readout, Verdict};
+use crate::readout::{Forecast, Incident, Readout, Regime, Verdict};
 use crate::record::Record;
-use crate::stream::{StreamState, Time};
+use crate::stream::{FrameError, StreamState, Time};
 
 /// A little before warm-up ends.
 const SIBLING_ACCEPTS_AT: u64 = 128;
@@ -96,6 +96,22 @@ impl Snapshot {
     /// The open incidents and the last 1,000 that closed, each with what has been said about it.
     pub fn incidents(&self) -> impl Iterator<Item = (&Incident, Option<&Verdict>)> {
         self.readout.incidents.list()
+    }
+
+    /// The regimes so far, the commonest first. Their readings are in the order of the [`graph`](Self::graph)'s channels.
+    pub fn regimes(&self) -> Vec<Regime> {
+        self.readout.regimes.describe()
+    }
+
+    /// Each channel with its [wear](crate::Outcome::wear).
+    pub fn wear(&self) -> impl Iterator<Item = (&str, f32)> {
+        self.graph.channels().names().iter().enumerate().map(|(at, name)| (name.as_str(), self.readout.wear.of(at)))
+    }
+
+    /// A channel's forecasts for each row from the next to the horizon. Empty if the network had no horizon.
+    pub fn forecast(&self, channel: &str) -> Result<Vec<Forecast>> {
+        let known = self.graph.channels().index().get(channel);
+        Ok(self.readout.forecasts.path(known.ok_or_else(|| FrameError::UnknownChannel(channel.into()))?))
     }
 
     /// See [`Control::feedback`](crate::Control::feedback).

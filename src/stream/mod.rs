@@ -25,5 +25,6 @@ pub(crate) use channels::{NameIndex, name_key};
 pub(crate) use frames::Values;
 #[cfg(feature = "io")]
 pub(crate) use hold::Hold;
+pub(crate) use rate::RowRate;
 pub(crate) use state::{Staleness, StreamState};
 pub(crate) use time::LocalTime;

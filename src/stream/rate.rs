@@ -40,6 +40,11 @@ impl RowRate {
         has_changed
     }
 
+    /// In nanoseconds.
+    pub fn step(&self) -> Option<f64> {
+        self.step
+    }
+
     /// At least one.
     pub fn rows(&self, time: Duration) -> Option<u32> {
         self.step.map(|step| ((time.as_nanos() as f64 / step).round() as u32).max(1))

@@ -6,7 +6,7 @@ use super::{Folder, column, table};
 fn the_demo_finds_each_fault_and_its_sensor() {
     let out = Folder::with("").out("demo");
     let faults: Vec<_> = out.lines().filter_map(|line| line.split_once('|')).skip(1).collect();
-    assert_eq!(faults.len(), 5, "{out}");
+    assert_eq!(faults.len(), 7, "{out}");
     for (injected, found) in faults {
         let sensor = injected.split_whitespace().nth_back(1).unwrap();
         assert!(found.contains(sensor), "{out}");
@@ -52,4 +52,19 @@ fn every_command_has_an_example_in_its_help() {
             "{help}"
         );
     }
+}
+
+#[test]
+fn a_horizon_adds_bands_and_inspect_describes_the_regimes() {
+    let data = Folder::with("").out("demo --data");
+    let folder = Folder::with(&data.lines().take(3001).map(|line| format!("{line}\n")).collect::<String>());
+    let out = folder.out("run in.csv --ignore regime --horizon 20s --wear --save m");
+    let last = |name| column(&out, name)[2999].parse::<f64>().unwrap();
+    assert!(last("low_voltage") < last("next_voltage") && last("next_voltage") < last("high_voltage"));
+    assert!((225.0..235.0).contains(&last("next_voltage")) && last("wear_voltage").abs() < 1.0);
+
+    let text = folder.out("inspect m");
+    let flows = text.lines().find(|line| line.starts_with("flow ")).unwrap();
+    let flows: Vec<f64> = flows.split_whitespace().filter_map(|cell| cell.parse().ok()).collect();
+    assert!([24.0, 72.0, 120.0].iter().all(|load| flows.iter().any(|flow| (flow - load).abs() < 5.0)), "{text}");
 }

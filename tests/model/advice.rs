@@ -78,8 +78,8 @@ fn a_parent_tells_one_child_what_only_its_sibling_can_see() {
             upwards ^= random.random_bool(0.1);
             let seen = step(&mut walker, &[level as f32 - 1.5 + 0.1 * normal(random)], &[advice]);
             step(&mut switch, &[2.0 * f32::from(upwards) - 1.0 + 0.1 * normal(random)], &[advice]);
-            advice =
-                Some(step(&mut parent, &[walker.belief(), switch.belief()].concat(), &[]).state).filter(|_| listens);
+            let above = step(&mut parent, &[walker.belief(), switch.belief()].concat(), &[]);
+            advice = listens.then_some(above.state);
             seen.surprise
         };
         mean(&(0..FRAMES).map(frame).collect::<Vec<_>>()[FRAMES / 2..])

@@ -103,3 +103,42 @@ fn wild_and_missing_values_do_not_disturb_regimes() {
     }
     machine.assert_one_state_each(&machine.run(), 3);
 }
+
+#[test]
+fn a_plain_step_to_a_known_regime_is_followed_within_a_few_rows_and_starts_no_other() {
+    let machine = Machine::with_levels(5, &TOUR);
+    let states = states(&machine.run());
+    for row in (3 * STAY..states.len()).filter(|row| row % STAY >= 4) {
+        assert_eq!(usize::from(states[row]), machine.regimes[row], "row {row}");
+    }
+}
+
+#[test]
+fn two_shapes_at_one_level_are_told_apart() {
+    // A sawtooth and its mirror in time have the same values and the same sizes of step.
+    let tooth = |regime, row: f64| if regime == 0 { row % 23.0 } else { 22.0 - row % 23.0 };
+    let machine = Machine::new(1, &[0, 1, 0, 1, 0, 1], |regime, _, row, noise| tooth(regime, row) + 0.5 * noise);
+    machine.assert_one_state_each(&machine.run(), 2);
+}
+
+#[test]
+fn several_groups_give_one_state() {
+    let machine = Machine::with_levels(6, &TOUR);
+    let network = machine.network().configure(|config| config.group = Some(2));
+    machine.assert_one_state_each(&network.sequential().unwrap().process(machine.frames()).unwrap(), 3);
+}
+
+#[test]
+fn a_saved_model_describes_its_regimes() {
+    let machine = Machine::with_levels(2, &[0, 1, 0, 0, 1, 0, 0, 1, 0, 0, 1, 0]);
+    let times = (0..12 * STAY as i64).map(|row| destin::Time(row * 1_000_000_000));
+    let mut network = machine.network().sequential().unwrap();
+    network.process(machine.frames().times(times)).unwrap();
+    let [common, rare] = &network.snapshot().regimes()[..] else { panic!("not two regimes") };
+    for (regime, share, visits, typical) in [(common, 8.0 / 12.0, 5, [0.0, 12.0]), (rare, 4.0 / 12.0, 4, [12.0, 24.0])]
+    {
+        assert!((regime.share - share).abs() < 0.03 && regime.visits == visits, "{regime:?}");
+        assert!((regime.duration.unwrap().as_secs_f64() - share * 8400.0 / visits as f64).abs() < 60.0, "{regime:?}");
+        assert!(regime.typical.iter().zip(typical).all(|(got, true_one)| (got - true_one).abs() < 1.0), "{regime:?}");
+    }
+}

@@ -140,7 +140,8 @@ fn advice_that_is_turned_off_is_not_sent() {
 #[test]
 fn each_layer_of_a_tower_costs_half_of_the_one_below() {
     let layers = (0..5).map(|layer| format!("hosts.h{layer}.nodes = ['*/shape{layer}']\n"));
-    let text = format!("rate = '1Hz'\nhosts.others.nodes = ['rest']\n{}", layers.collect::<String>());
+    let text =
+        format!("rate = '1Hz'\nhosts.others = {{ nodes = ['rest'], output = true }}\n{}", layers.collect::<String>());
     let network = destin::Network::sensors(CHANNELS);
     let run = simulate(network.clone(), 16_000, &text);
     for (layer, host) in run.report.hosts[..5].iter().enumerate() {

@@ -3,10 +3,10 @@
 use std::io::Write;
 use std::path::PathBuf;
 
-use destin::Fleet;
 use destin::topology::Channels;
+use destin::{Fleet, Regime, Snapshot};
 
-use crate::console::{count, list, shown};
+use crate::console::{count, list, shown, table};
 use crate::failure::Result;
 use crate::network::Saved;
 use crate::results::spell;
@@ -50,7 +50,8 @@ impl Inspect {
             facts.push((format!("layer {layer}"), format!("{} with {}", count(nodes, "node"), count(states, "state"))));
         }
         let mut out = std::io::stdout().lock();
-        Ok(facts.iter().try_for_each(|(name, fact)| writeln!(out, "{:<11}{}", format!("{name}:"), shown(fact)))?)
+        facts.iter().try_for_each(|(name, fact)| writeln!(out, "{:<11}{}", format!("{name}:"), shown(fact)))?;
+        Ok(regimes(&snapshot).map_or(Ok(()), |table| writeln!(out, "\n{table}"))?)
     }
 }
 
@@ -64,4 +65,32 @@ fn describe_fleet(fleet: &mut Fleet) -> Result<()> {
         writeln!(out, "{}: {rows}; last time {last}; {channels}", shown(name))?;
     }
     Ok(())
+}
+
+/// A column for each regime, and a row for each channel.
+fn regimes(snapshot: &Snapshot) -> Option<String> {
+    let regimes = Some(snapshot.regimes()).filter(|regimes| !regimes.is_empty())?;
+    let row = |name: &str, cell: &dyn Fn(&Regime) -> String, last: String| -> Vec<String> {
+        [name.into()].into_iter().chain(regimes.iter().map(cell)).chain([last]).collect()
+    };
+    let lasts = |regime: &Regime| match regime.duration {
+        Some(mean) => format!("{:#}", indicatif::HumanDuration(mean)),
+        None => count(regime.rows.round() as u64, "row"),
+    };
+    let facts = [
+        row("share", &|regime| format!("{:.1}%", 100.0 * regime.share), String::new()),
+        row("visits", &|regime| regime.visits.to_string(), String::new()),
+        row("lasts", &lasts, String::new()),
+    ];
+    let readings = snapshot.wear().enumerate().map(|(channel, (name, wear))| {
+        let typical = |regime: &Regime| list(regime.typical.get(channel).filter(|it| it.is_finite()).map(rounded));
+        row(name, &typical, format!("{wear:+.1}"))
+    });
+    let heads = row("regime", &|regime| regime.state.to_string(), "wear".into());
+    Some(table(&heads.iter().map(String::as_str).collect::<Vec<_>>(), 1, facts.into_iter().chain(readings)))
+}
+
+/// To five significant digits.
+fn rounded(value: &f64) -> f64 {
+    format!("{value:.4e}").parse().unwrap_or(*value)
 }

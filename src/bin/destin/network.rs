@@ -36,6 +36,12 @@ pub struct NetworkArgs {
     /// Add each channel's expected value in the next row
     #[arg(long)]
     forecast: bool,
+    /// Forecast N rows ahead instead, or a duration such as 6h, with a 90% band
+    #[arg(long, value_name = "N")]
+    horizon: Option<destin::Horizon>,
+    /// Add how far each channel has moved, within its regime, from how it was when first learned
+    #[arg(long)]
+    wear: bool,
     /// Add every node's belief
     #[arg(long)]
     beliefs: bool,
@@ -76,6 +82,8 @@ impl NetworkArgs {
             say("warning: with --freeze-after 0 and no --load, the network knows nothing and will find nothing");
         }
         config.forecast |= self.forecast;
+        config.horizon = self.horizon.or(config.horizon);
+        config.wear |= self.wear;
         config.beliefs |= self.beliefs;
         config.classify |= classify;
         let saved = match self.load.as_ref().map(Snapshot::load).transpose() {

@@ -16,7 +16,8 @@ pub struct Extras {
     pub label: bool,
     /// JSON has the stale channels in any case.
     pub stale: bool,
-    /// The names of the forecasts' columns.
+    /// The channels that have columns for forecasts, bands and wear, and the names of those.
+    pub channels: usize,
     pub forecasts: Vec<String>,
     pub beliefs: BeliefColumns,
     /// Only under the free schedule can a result be incomplete.
@@ -29,11 +30,16 @@ impl Extras {
     /// The columns that `config` asks for, for an input with `channels`.
     pub fn of(config: &Config, channels: &Channels, graph: &Graph) -> Self {
         let name = |at: usize| channels.names().get(at).cloned().unwrap_or_else(|| at.to_string());
-        let forecasts =
-            (0..channels.count()).filter(|_| config.forecast).map(|at| format!("next_{}", name(at))).collect();
+        let has_band = config.horizon.is_some();
+        let parts =
+            [("next", config.forecast || has_band), ("low", has_band), ("high", has_band), ("wear", config.wear)];
+        let parts = parts.into_iter().filter(|&(_, is_wanted)| is_wanted);
+        let forecasts: Vec<_> =
+            parts.flat_map(|(part, _)| (0..channels.count()).map(move |at| format!("{part}_{}", name(at)))).collect();
         let beliefs = BeliefColumns::new(graph, (0..graph.nodes().len()).filter(|_| config.beliefs));
         Self {
             label: config.classify,
+            channels: if forecasts.is_empty() { 0 } else { channels.count() },
             forecasts,
             beliefs,
             complete: config.schedule == Schedule::Free,
@@ -113,8 +119,15 @@ impl Table {
             line.list(result.stale());
         }
         // The header has no column for a channel that joined after it.
-        let forecast = result.forecast();
-        (0..self.extras.forecasts.len()).for_each(|at| line.number(forecast.get(at).copied().unwrap_or(f64::NAN)));
+        if self.extras.channels > 0 {
+            let ([low, high], wear, columns) = (result.band(), result.wear(), 0..self.extras.channels);
+            for part in [result.forecast(), low, high].into_iter().filter(|part| !part.is_empty()) {
+                columns.clone().for_each(|at| line.number(part.get(at).copied().unwrap_or(f64::NAN)));
+            }
+            columns
+                .take_while(|_| !wear.is_empty())
+                .for_each(|at| line.number(wear.get(at).copied().unwrap_or(f32::NAN)));
+        }
         self.extras.beliefs.of(result).for_each(|belief| line.beliefs(&belief));
         match result.incident() {
             Some(incident) => line.whole(incident.id),

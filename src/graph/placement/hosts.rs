@@ -76,7 +76,7 @@ impl Placement {
             .filter(|&group| groups[group].1.output)
             .for_each(|group| output.raise(group, Precision::Name));
         let output =
-            output.settle(&groups, || "the output".into())?.map_or(nodes[graph.roots()[0]], |group| (group, 0));
+            output.settle(&groups, || "the output".into())?.map_or(nodes[graph.main_root()], |group| (group, 0));
         let sensors = place_sensors(&groups, graph, &nodes, has_input.then_some(output))?;
 
         let single = (0..groups.len()).filter(|&group| groups[group].1.each.is_none()).map(|group| (group, 0));

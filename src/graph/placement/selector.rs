@@ -29,7 +29,7 @@ pub(crate) fn select_nodes(graph: &Graph, place: &str, word: &str) -> Result<Sel
         ("rest" | "all", "") => (Precision::Rest, those(&|_| true)),
         ("leaves", "") => (Precision::Layer, those(&|node| graph.layer(node) == 0)),
         ("upper", "") => (Precision::Layer, those(&|node| graph.layer(node) > 0)),
-        ("root", "") => (Precision::Name, vec![graph.roots()[0]]),
+        ("root", "") => (Precision::Name, vec![graph.main_root()]),
         ("layer", number) => match number.parse::<usize>() {
             Ok(layer) if layer < graph.layers() => (Precision::Layer, those(&|node| graph.layer(node) == layer)),
             _ => {

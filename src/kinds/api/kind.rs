@@ -5,7 +5,7 @@ use super::frame::Frame;
 use super::layout::{Child, Inputs, Layout};
 use super::report::{Evidence, Report};
 use crate::model::{Node, Settings};
-use crate::numeric::{Cpu, LARGEST};
+use crate::numeric::Cpu;
 use crate::stream::Frames;
 
 /// One kind of node. A value of the type is the state that one node keeps beside its [`Node`].
@@ -85,12 +85,6 @@ pub trait Kind: Send + Sized + 'static {
     /// the expected value of a cause come from this.
     fn value(&self, channel: usize, observation: impl FnMut(usize) -> f32) -> f64 {
         f64::NAN
-    }
-
-    /// The finite `value` of a channel as a forecast is to learn it.
-    #[doc(hidden)]
-    fn clamp_outlier(&self, value: f64) -> f64 {
-        value.clamp(-LARGEST, LARGEST)
     }
 
     /// Forgets the recent past at a break in the stream, and keeps what was learned.

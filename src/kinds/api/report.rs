@@ -97,6 +97,11 @@ impl RawFinding {
     /// In place of the channel of a finding about a node.
     pub const NO_CHANNEL: u32 = u32::MAX;
 
+    /// Whether it is of a reading that did not follow from those before it.
+    pub fn is_spike(&self) -> bool {
+        (self.finding.aspect, self.finding.persistence) == (Aspect::Value, Persistence::Brief)
+    }
+
     /// The channel that it is about, or else the node, in one number.
     pub fn subject(&self) -> u64 {
         if self.channel == Self::NO_CHANNEL { 1 << 32 | u64::from(self.node) } else { self.channel.into() }

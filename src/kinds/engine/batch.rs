@@ -4,7 +4,7 @@ use fearless_simd::{Level, Simd};
 
 use super::state::{NodeState, Scorer};
 use crate::kinds::api::{AlarmSettings, Conditions, Evidence, Frame, Kind, NodeOutput, OutputAt, Report, Widths};
-use crate::kinds::parts::Forecaster;
+use crate::kinds::parts::{Bounds, Forecaster};
 use crate::model::{State, Step};
 use crate::numeric::{LANES, flat, flat_mut, out_of_line, with_simd};
 use crate::record::{Record, RecordError, Schema};
@@ -114,7 +114,7 @@ fn step<S: Simd, K: Kind>(
     let time = local.map(|local| local.time);
     let conditions = &Conditions { learning: job.learning, alarm: job.alarm, time, channels: job.scored };
     let weight = observe(simd, kind, state, job, ahead, local, conditions);
-    let NodeState { node, wiring, scorer, forecasters, message, no_advice, values, .. } = state;
+    let NodeState { node, wiring, scorer, forecasters, bounds, message, no_advice, values, .. } = state;
     let (observation, parents, learning) =
         (&flat(&state.observation)[..state.dimensions], no_advice.len(), job.learning);
     let advice = if ahead < job.unadvised { no_advice } else { &job.advice[ahead * parents..][..parents] };
@@ -152,10 +152,12 @@ fn step<S: Simd, K: Kind>(
             out.detail.beliefs.extend_from_slice(&node.belief()[..wiring.detail.beliefs]);
             out.detail.surprises.extend_from_slice(&[step.surprise][..wiring.detail.surprises]);
             forecasters.resize_with(forecasters.len().max(wiring.detail.forecasts), Forecaster::default);
+            bounds.resize_with(forecasters.len(), Bounds::default);
             for (channel, forecaster) in forecasters[..wiring.detail.forecasts].iter_mut().enumerate() {
                 let predicted = kind.value(channel, |dimension| node.predict(advice, dimension));
-                let value = if values[channel].is_finite() { kind.clamp_outlier(values[channel]) } else { f64::NAN };
-                out.detail.forecasts.push(forecaster.next(value, predicted, learning));
+                let (value, bounds) = (bounds[channel].admit(values[channel]), &bounds[channel]);
+                let next = forecaster.next(value, predicted - bounds.shift(), learning);
+                out.detail.forecasts.push(if next.is_nan() { next } else { bounds.reading(next, 1) });
             }
         });
     }

@@ -2,7 +2,7 @@
 
 use super::inspection::Inspection;
 use crate::kinds::api::{Layout, Scoring, Widths};
-use crate::kinds::parts::Forecaster;
+use crate::kinds::parts::{Bounds, Forecaster};
 use crate::kinds::scoring::{PatchScorer, SurpriseScorer};
 use crate::model::{Insight, Node, State};
 use crate::numeric::{Lanes, filled};
@@ -37,6 +37,7 @@ pub(crate) struct NodeState {
     pub scorer: Scorer,
     /// One for each channel, once forecasts have been asked for.
     pub forecasters: Vec<Forecaster>,
+    pub bounds: Vec<Bounds>,
     pub dimensions: usize,
     /// The length of the kind's own message, if it has one.
     pub message: Option<usize>,
@@ -68,6 +69,7 @@ impl NodeState {
                 Scoring::Custom => Scorer::Kind,
             },
             forecasters: Vec::new(),
+            bounds: Vec::new(),
             dimensions: layout.dimensions,
             message: layout.message,
             no_advice: vec![None; parents].into(),
@@ -94,7 +96,8 @@ impl NodeState {
             Scorer::Patch(scorer) => Some(PatchScorer::RECORD.write(scorer)),
         };
         let forecasters = (!self.forecasters.is_empty()).then(|| Forecaster::RECORD.write(&self.forecasters));
-        scorer.into_iter().chain(forecasters).collect()
+        let bounds = (!self.bounds.is_empty()).then(|| Bounds::RECORD.write(&self.bounds));
+        scorer.into_iter().chain(forecasters).chain(bounds).collect()
     }
 
     pub fn load_parts(&mut self, parts: &[Record]) -> Result<(), RecordError> {
@@ -104,6 +107,7 @@ impl NodeState {
             Scorer::Patch(scorer) => *scorer = PatchScorer::RECORD.find(parts)?.unwrap_or_default(),
         }
         self.forecasters = Forecaster::RECORD.find(parts)?.unwrap_or_default();
+        self.bounds = Bounds::RECORD.find(parts)?.unwrap_or_default();
         Ok(())
     }
 

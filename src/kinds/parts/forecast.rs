@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::blend::{Blend, Lesson, dot};
 use crate::numeric::approach;
 use crate::record::Schema;
 
@@ -12,16 +13,13 @@ const SPANS: [f64; 2] = [8.0, 64.0];
 const TERMS: usize = 2 + SPANS.len() + LAGS;
 /// How many frames the blend is fitted to.
 const MEMORY: f64 = 1000.0;
-/// Errors below this share of the usual one all weigh the same.
-const SMALL: f64 = 0.1;
 /// The running median moves by at most this share of the usual error.
 const MEDIAN_STRIDE: f64 = 0.2;
 /// A value is clamped to `REACH` ranges beyond the channel's range, once `OPENING` frames have shown that range.
 const REACH: f64 = 3.0;
 const OPENING: f64 = 32.0;
 
-/// Learns the blend with the least absolute error, by reweighted least squares. Every term is a distance from the present
-/// value, so with nothing learned the forecast is that value.
+/// Every term is a distance from the present value, so with nothing learned the forecast is that value.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Forecaster {
     /// The latest values, newest first, then the forecast of the next. None at the start of a stream.
@@ -32,7 +30,6 @@ pub(crate) struct Forecaster {
     range: [f64; 2],
     terms: [f64; TERMS],
     weights: [f64; TERMS],
-    /// The normal equations: for each term its products with the others, and with what was to be predicted.
     products: [([f64; TERMS], f64); TERMS],
     usual_error: f64,
     count: f64,
@@ -64,6 +61,7 @@ impl Forecaster {
         }
         let stride = MEDIAN_STRIDE * self.usual_error;
         self.median += (now - self.median).max(-stride).min(stride);
+        let predicted = predicted.max(self.range[0]).min(self.range[1]);
         let guesses = [predicted, self.median].into_iter().chain(self.averages).chain(past[1..].iter().copied());
         self.terms.iter_mut().zip(guesses).for_each(|(term, guess)| *term = guess - now);
         let forecast = now + dot(&self.weights, &self.terms);
@@ -89,38 +87,11 @@ impl Forecaster {
         self.count = (self.count + 1.0).min(MEMORY);
         let share = 1.0 / self.count;
         approach(&mut self.usual_error, error, share.max(0.01));
-        // A frame with huge terms must not decide the blend alone.
-        let leverage = dot(&self.terms, &self.terms).sqrt();
-        let size = error.max(SMALL * self.usual_error).max(0.02 * leverage);
-        if leverage < 1e-100 {
-            return;
-        }
-        for ((row, target), term) in self.products.iter_mut().zip(self.terms) {
-            let weighted = term / size;
-            row.iter_mut().zip(self.terms).for_each(|(sum, other)| *sum += share * (weighted * other - *sum));
-            *target += share * (weighted * change - *target);
-        }
-        // One Gauss-Seidel sweep a frame keeps up with equations that change slowly.
-        let ridge = 1.0 + 1e-4 + share;
-        let mut shortfalls = self.products.each_ref().map(|(row, target)| target - dot(row, &self.weights));
-        for (index, (row, _)) in self.products.iter().enumerate() {
-            let (old, scale) =
-                (self.weights[index], if row[index] > 1e-140 { 1.0 / (ridge * row[index]) } else { 0.0 });
-            let new = (shortfalls[index] + row[index] * old) * scale;
-            // The equations are symmetric, so a row is also a column.
-            shortfalls.iter_mut().zip(row).for_each(|(shortfall, product)| *shortfall -= product * (new - old));
-            self.weights[index] = new;
-        }
+        let lesson = Lesson { terms: &self.terms, target: change, error, usual_error: self.usual_error };
+        Blend { weights: &mut self.weights, products: &mut self.products }.learn(lesson, share, 1e-4 + share, 0.0);
     }
 
     pub fn reset(&mut self) {
         self.recent = None;
     }
-}
-
-/// Added in pairs, so that fewer additions wait for each other.
-#[inline]
-fn dot(left: &[f64; TERMS], right: &[f64; TERMS]) -> f64 {
-    let [a, b, c, d, e, f, g, h] = std::array::from_fn(|index| left[index] * right[index]);
-    ((a + e) + (c + g)) + ((b + f) + (d + h))
 }

@@ -1,5 +1,7 @@
 //! Building blocks that several kinds, or the readout, use.
 
+mod blend;
+mod bounds;
 mod forecast;
 mod pool;
 mod regression;
@@ -8,6 +10,8 @@ mod signals;
 mod startup;
 mod trend;
 
+pub(crate) use blend::{Blend, Lesson, dot};
+pub(crate) use bounds::Bounds;
 pub(crate) use forecast::Forecaster;
 pub(crate) use pool::Pool;
 pub(crate) use regression::Regression;

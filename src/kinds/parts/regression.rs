@@ -97,6 +97,25 @@ impl Regression {
         }
     }
 
+    /// After a [`solve`](Self::solve) in which the variable `half` places after each channel is its own past: takes that out
+    /// of the channel's prediction, or a lasting fault would explain itself.
+    pub fn exclude_own_past(&mut self, half: usize) {
+        let (width, count) = (Self::padded(self.channels), self.count);
+        let spread = |at: usize| (flat(&self.products)[at * (width + 1)] + 1e-3 * count).sqrt();
+        let weights = flat_mut(&mut self.weights);
+        for (channel, past) in (0..half).zip(half..self.channels) {
+            let (leaning, back) = (weights[past * width + channel], weights[channel * width + past]);
+            for row in weights.chunks_exact_mut(width) {
+                row[channel] = (row[channel] - leaning * row[past]) / (1.0 - leaning * back);
+            }
+        }
+        // The weights are those of correlations, and an average varies less than its channel.
+        for (channel, past) in (0..half).zip(half..self.channels) {
+            let gain = spread(channel) / spread(past);
+            weights[past * width..][..width].iter_mut().for_each(|weight| *weight *= gain);
+        }
+    }
+
     /// Gauss-Jordan elimination in place. The ridge keeps every pivot well above zero.
     #[inline(always)]
     fn invert<S: Simd>(&mut self, simd: S, width: usize) {

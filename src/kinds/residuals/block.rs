@@ -8,7 +8,7 @@ use crate::kinds::api::{Aspect, Conditions, Finding, Persistence, Report};
 use crate::kinds::parts::Signals;
 use crate::kinds::scoring::{Calibration, contribution};
 use crate::kinds::tuning::{SAMPLE, TUNING};
-use crate::numeric::{Lanes, clamp, flush, keep, or_zero};
+use crate::numeric::{Lanes, clamp, flush, keep, lanes, or_zero};
 
 /// The error of the autoregression, which shows spikes and steps.
 const ERROR: usize = 0;
@@ -36,8 +36,10 @@ pub(super) struct Block {
     steps: Lanes,
     /// The recent size of the error's z-score.
     spike: Lanes,
-    /// The latest readings in standard deviations, as the regression reads them. A missing one is held.
+    /// The latest readings in standard deviations, as the regression reads them.
     predictors: Lanes,
+    /// The same, moved towards what the other channels imply. It stands in for a reading that is missing.
+    implied: Lanes,
     #[serde(skip)]
     row: Row,
 }
@@ -64,6 +66,7 @@ impl Block {
             steps: Lanes::default(),
             spike: Lanes::default(),
             predictors: Lanes::default(),
+            implied: Lanes::default(),
             row: Row::default(),
         }
     }
@@ -88,8 +91,8 @@ impl Block {
         let standard = present.select(clamp((level - samples.mean) / unit, REACH), level);
         self.row.standard.set(standard);
         self.row.unit.set(unit);
-        // A wild channel must not make the others look wrong.
-        let predictors = present.select(clamp(standard, 2.0 * TUNING.clip), self.predictors.get(simd));
+        // A wild or dead channel must not make the others look wrong.
+        let predictors = clamp(present.select(standard, self.implied.get(simd)), 2.0 * TUNING.clip);
         self.predictors.set(flush(predictors));
         self.predictors.get(simd)
     }
@@ -131,6 +134,8 @@ impl Block {
     pub fn compare<S: Simd>(&mut self, residuals: f32x16<S>, conditions: &Conditions<'_>) -> f32x16<S> {
         let (simd, standard) = (residuals.simd, self.row.standard.get(residuals.simd));
         let (present, unit, offset) = (!standard.is_nan(), self.row.unit.get(simd), self.features[OFFSET].get(simd));
+        let implied = self.predictors.get(simd) - residuals * (1.0 / TUNING.brief);
+        self.implied.set(keep(lanes(simd, 0, self.signals.len()), flush(implied)));
         // In the channel's fixed unit, so that the baseline outlasts a change of the standard deviation.
         let residuals = (residuals + standard - self.predictors.get(simd)) * unit;
         self.row.residuals.set(residuals);

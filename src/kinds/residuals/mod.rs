@@ -5,14 +5,18 @@
 mod autoregression;
 mod block;
 
+use fearless_simd::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::api::{Evidence, Frame, Inputs, Kind, Layout, Report};
 use super::parts::{Regression, Signals};
-use super::tuning::TUNING;
+use super::tuning::{SAMPLE, TUNING};
 use crate::model::{Predictor, Settings};
-use crate::numeric::{Cpu, LANES, Lanes, flat, flat_mut, out_of_line};
+use crate::numeric::{Cpu, LANES, Lanes, clamp, flat, flat_mut, flush, keep, out_of_line};
 use block::Block;
+
+/// The channels of a group whose recent means fit beside them in one vector.
+const HALF: usize = LANES / 2;
 
 pub(super) struct Residuals {
     learned: Learned,
@@ -30,6 +34,8 @@ pub(super) struct Learned {
     regression: Regression,
     /// The rows since the regression was solved.
     rows: u32,
+    /// In a group that leaves half a vector free, the recent mean of each channel. A temperature follows that of the load.
+    past: Option<Lanes>,
 }
 
 impl Kind for Residuals {
@@ -48,23 +54,30 @@ impl Kind for Residuals {
     fn new(inputs: &Inputs<'_>, _: &Settings) -> Self {
         let blocks: Vec<Block> = Signals::blocks(inputs.channels).map(Block::new).collect();
         let scratch = || vec![Lanes::default(); blocks.len()].into();
+        let past = (2..=HALF).contains(&inputs.channels).then(Lanes::default);
+        let regression = Regression::new(inputs.channels + past.map_or(0, |_| HALF), TUNING.ridge);
         Self {
             // The more channels there are, the more often one of them spikes.
             spike_weight: 1.0 / (inputs.network_channels as f32).sqrt(),
             predictors: scratch(),
             residuals: scratch(),
             lessons: scratch(),
-            learned: Learned { regression: Regression::new(inputs.channels, TUNING.ridge), blocks, rows: 0 },
+            learned: Learned { regression, blocks, rows: 0, past },
         }
     }
 
     #[inline(always)]
     fn observe(&mut self, cpu: impl Cpu, frame: &Frame<'_>, log_likelihoods: &mut [f32]) -> Option<f32> {
-        let (Learned { blocks, regression, rows }, conditions) = (&mut self.learned, frame.conditions);
+        let (Learned { blocks, regression, rows, past }, conditions) = (&mut self.learned, frame.conditions);
         for ((block, values), predictors) in
             blocks.iter_mut().zip(frame.values().chunks(LANES)).zip(&mut self.predictors)
         {
             predictors.set(block.read(cpu, values, conditions));
+        }
+        if let Some(past) = past {
+            let (present, before) = (self.predictors[0].get(cpu), past.get(cpu));
+            past.set(flush(before + (clamp(present, TUNING.clip) - before) * (1.0 / SAMPLE)));
+            self.predictors[0].set(present + past.get(cpu).rotate_elements_right::<HALF>());
         }
         regression.residuals(cpu, flat(&self.predictors), flat_mut(&mut self.residuals));
         let mut squares = 0.0;
@@ -76,10 +89,18 @@ impl Kind for Residuals {
             return None;
         }
         if conditions.learning && frame.values().len() > 1 {
+            if let Some(past) = past {
+                let lesson = self.lessons[0].get(cpu);
+                self.lessons[0].set(lesson + keep(!lesson.simd_eq(0.0), past.get(cpu)).rotate_elements_right::<HALF>());
+            }
             regression.learn(cpu, flat(&self.lessons));
             *rows += 1;
             if *rows as f32 >= TUNING.quiet.max(regression.count() / TUNING.quiet) {
-                out_of_line!(cpu, regression.solve(cpu, TUNING.ridge));
+                let share = past.map_or(1.0, |_| frame.values().len() as f32 / (frame.values().len() + HALF) as f32);
+                out_of_line!(cpu, regression.solve(cpu, TUNING.ridge * share));
+                if past.is_some() {
+                    regression.exclude_own_past(HALF);
+                }
                 *rows = 0;
             }
         }
@@ -110,6 +131,7 @@ impl Kind for Residuals {
     fn load(&mut self, saved: Learned) -> bool {
         let (fresh, loaded) = (std::mem::replace(&mut self.learned, saved), &self.learned);
         fresh.regression.same_shape(&loaded.regression)
+            && fresh.past.is_some() == loaded.past.is_some()
             && fresh.blocks.len() == loaded.blocks.len()
             && fresh.blocks.iter().zip(&loaded.blocks).all(|(fresh, loaded)| fresh.same_shape(loaded))
     }

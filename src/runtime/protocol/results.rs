@@ -9,6 +9,7 @@ use crate::readout::{Faults, Findings, Moment, Readout, Row};
 use crate::runtime::outcome::Outcome;
 use crate::runtime::plan::Plan;
 use crate::store::Snapshot;
+use crate::stream::LocalTime;
 
 /// The collector's computation: it makes a result from the roots' output.
 pub(crate) struct ResultBuilder {
@@ -28,6 +29,8 @@ pub(crate) struct ResultBuilder {
     findings: Vec<RawFinding>,
     features: Vec<f32>,
     values: Vec<f64>,
+    /// The wear of each column, if it was asked for. It changes only now and then.
+    wear: Option<Arc<[f32]>>,
 }
 
 impl ResultBuilder {
@@ -51,6 +54,7 @@ impl ResultBuilder {
             findings: Vec::new(),
             features: Vec::new(),
             values: vec![f64::NAN; graph.channels().names().len()],
+            wear: wear_by_column(plan, &start.readout),
             plan: Arc::clone(plan),
         }
     }
@@ -63,6 +67,7 @@ impl ResultBuilder {
         }
         if to.accepts != from.accepts {
             self.readout.accept();
+            self.wear = wear_by_column(&self.plan, &self.readout);
         }
     }
 
@@ -132,6 +137,12 @@ impl ResultBuilder {
             name: &|subject| self.plan.subject_name(subject).into(),
         };
         let (incidents, alarm) = self.readout.incidents.update(&evidence, self.readout.faults.open());
+        self.readout.regimes.add(self.state, time, self.values.iter().copied());
+        if self.readout.wear.update(self.state, self.values.iter().copied(), self.learning) {
+            self.wear = wear_by_column(&self.plan, &self.readout);
+        }
+        let mut detail = self.requested_detail();
+        self.look_ahead(row, fed.and_then(|(feed, index)| feed.frames.local_time(index)), &mut detail.forecasts)?;
         Ok(Outcome {
             row,
             time,
@@ -149,9 +160,31 @@ impl ResultBuilder {
             frame: fed
                 .filter(|_| self.plan.config.details || self.plan.files.monitored)
                 .map(|(feed, index)| (Arc::clone(&feed.frames), index)),
-            detail: self.requested_detail(),
+            detail,
+            horizon: self.plan.config.horizon.map_or(1, |_| self.readout.forecasts.rows()),
+            wear: self.wear.clone(),
             plan: Arc::clone(&self.plan),
         })
+    }
+
+    /// Turns each column's forecast of the next row into one for the horizon, and appends the ends of the bands.
+    fn look_ahead(&mut self, row: u64, time: Option<LocalTime>, cells: &mut Vec<f64>) -> Result<()> {
+        let Some(horizon) = self.plan.config.horizon else { return Ok(()) };
+        let too_far = |rows| {
+            Error::Config(format!("horizon is {rows} rows at the rate of this stream, and the limit is 100,000"))
+        };
+        self.readout.forecasts.begin(horizon, row, time).map_err(too_far)?;
+        let count = cells.len();
+        cells.resize(3 * count, f64::NAN);
+        for (channel, (&column, &value)) in self.plan.columns.iter().zip(&self.values).enumerate() {
+            let (column, learning) = (column as usize, self.learning);
+            if column < count {
+                let ahead = self.readout.forecasts.update(channel, value, cells[column], learning);
+                [cells[column], cells[count + column], cells[2 * count + column]] =
+                    [ahead.value, ahead.low, ahead.high];
+            }
+        }
+        Ok(())
     }
 
     fn requested_detail(&mut self) -> Detail {
@@ -159,7 +192,7 @@ impl ResultBuilder {
         if self.plan.config.beliefs {
             detail.beliefs.clone_from(&self.detail.beliefs);
         }
-        if self.plan.config.forecast {
+        if self.plan.config.forecasts() {
             detail.forecasts = vec![f64::NAN; self.plan.input.count()];
             for (&column, &forecast) in self.forecasts.iter().zip(&self.detail.forecasts) {
                 if let Some(cell) = detail.forecasts.get_mut(column as usize).filter(|cell| cell.is_nan()) {
@@ -169,4 +202,12 @@ impl ResultBuilder {
         }
         detail
     }
+}
+
+fn wear_by_column(plan: &Plan, readout: &Readout) -> Option<Arc<[f32]>> {
+    let mut wear = plan.config.wear.then(|| vec![0.0; plan.input.count()])?;
+    for (channel, &column) in plan.columns.iter().enumerate() {
+        wear.get_mut(column as usize).into_iter().for_each(|cell| *cell = readout.wear.of(channel));
+    }
+    Some(wear.into())
 }

@@ -1,12 +1,12 @@
-//! A made-up water pump, sampled once a second, that moves between three loads and now and then goes wrong.
+//! A made-up water pump, sampled once a second, that moves between three loads, doses an additive, and now and then goes wrong.
 
 use std::ops::Range;
 
 use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64;
 
-pub const SENSORS: [&str; 6] = ["flow", "pressure", "current", "voltage", "temperature", "vibration"];
-pub const ROWS: u64 = 24_000;
+pub const SENSORS: [&str; 7] = ["flow", "pressure", "current", "voltage", "temperature", "vibration", "valve"];
+pub const ROWS: u64 = 30_000;
 /// Each regime's name and its share of the full load.
 pub const REGIMES: [(&str, f64); 3] = [("idle", 0.2), ("part load", 0.6), ("full load", 1.0)];
 
@@ -18,13 +18,34 @@ pub struct Fault {
     effect: fn(f64, f64) -> f64,
 }
 
-pub const FAULTS: [Fault; 5] = [
+pub const FAULTS: [Fault; 7] = [
     Fault { name: "supply dip", rows: 9_000..9_010, sensor: "voltage", effect: |volts, _| volts - 18.0 },
     Fault { name: "worn bearing", rows: 12_000..12_400, sensor: "vibration", effect: |speed, _| 1.8 * speed + 1.5 },
     Fault { name: "leaking seal", rows: 15_000..15_400, sensor: "pressure", effect: |bar, _| 0.7 * bar },
     Fault { name: "blocked fan", rows: 18_000..18_400, sensor: "temperature", effect: |heat, age| heat + 0.1 * age },
     Fault { name: "dead flow meter", rows: 21_000..21_400, sensor: "flow", effect: |_, _| f64::NAN },
+    Fault { name: "sticking valve", rows: 24_000..24_400, sensor: "valve", effect: |open, age| open + dwell(age) },
+    Fault {
+        name: "late dosing",
+        rows: 27_000..27_400,
+        sensor: "valve",
+        effect: |open, age| open - stroke(age) + stroke(0.7 * age),
+    },
 ];
+
+/// The rows from one stroke of the dosing valve to the next.
+const CYCLE: f64 = 40.0;
+
+/// How far the dosing valve is open, in percent. It opens in 5 rows and closes in 15.
+fn stroke(row: f64) -> f64 {
+    let phase = row % CYCLE;
+    (20.0 * phase).min(100.0 * (20.0 - phase) / 15.0).max(0.0)
+}
+
+/// How much further open it is if it sticks half way through closing.
+fn dwell(row: f64) -> f64 {
+    if (12.0..19.0).contains(&(row % CYCLE)) { stroke(12.0) - stroke(row) } else { 0.0 }
+}
 
 pub struct Machine {
     random: Pcg64,
@@ -76,6 +97,7 @@ impl Iterator for Machine {
             231.0 - 2.0 * load + supply + self.noise(0.3),
             30.0 + 25.0 * heat + self.noise(0.15),
             1.0 + 1.5 * load + self.noise(0.05 + 0.05 * load),
+            stroke(self.row as f64) + self.noise(1.0),
         ];
         for fault in FAULTS.iter().filter(|fault| fault.rows.contains(&self.row)) {
             for (reading, _) in readings.iter_mut().zip(SENSORS).filter(|(_, sensor)| *sensor == fault.sensor) {

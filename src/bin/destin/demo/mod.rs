@@ -17,7 +17,7 @@ use machine::{FAULTS, Fault, Machine, REGIMES, ROWS, SENSORS};
 /// A channel takes a while to settle after a fault, so these rows are not counted as healthy.
 const AFTERMATH: u64 = 100;
 
-/// Watch a simulated pump with five faults, and compare what was found with what was injected
+/// Watch a simulated pump with seven faults, and compare what was found with what was injected
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  destin demo --report pump.html\n  destin demo --data > pump.csv")]
 pub struct Demo {
@@ -45,7 +45,7 @@ impl Demo {
             let channels = Channels::Named(SENSORS.map(String::from).into());
             let network = Network::new(channels.clone());
             let (network, report) =
-                self.report.start(&drafts, "A simulated pump with five faults", &channels, network, [None; 2])?;
+                self.report.start(&drafts, "A simulated pump with seven faults", &channels, network, [None; 2])?;
             let (input, mut output, control) = network.spawn_blocking()?;
             let results = output.process(&input, Frames::new(SENSORS.len(), readings.concat()))?;
             control.shutdown()?;

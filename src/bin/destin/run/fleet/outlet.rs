@@ -35,7 +35,7 @@ pub struct Outlet<'a> {
 
 impl Outlet<'_> {
     pub fn add(&mut self, result: &Outcome, asset: &str, channels: &[String], stamp: Option<&str>) -> Result<()> {
-        let channels = if result.forecast().is_empty() { &[] } else { channels };
+        let channels = if result.forecast().is_empty() && result.wear().is_empty() { &[] } else { channels };
         if !self.tables.contains_key(channels) {
             self.add_tables(result, channels)?;
         }
@@ -52,7 +52,9 @@ impl Outlet<'_> {
 
     fn add_tables(&mut self, result: &Outcome, channels: &[String]) -> Result<()> {
         if self.output.format() == Format::Csv && !self.tables.is_empty() {
-            return Err(Failure::usage("the assets differ in their channels, so their forecasts need --format jsonl"));
+            return Err(Failure::usage(
+                "the assets differ in their channels, so their forecasts and wear need --format jsonl",
+            ));
         }
         let own = Extras::of(self.config, &Channels::Named(channels.into()), result.graph());
         let Extras { time, stale, label, .. } = self.extras;

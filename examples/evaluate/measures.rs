@@ -13,19 +13,53 @@ pub fn peak(values: impl IntoIterator<Item = f64>) -> usize {
     values.into_iter().enumerate().fold((0, f64::MIN), |best, next| if next.1 > best.1 { next } else { best }).0
 }
 
-/// The area under the precision-recall curve: the mean precision at the score of each faulty row.
-pub fn pr_auc(scores: &[f64], faulty: &[bool]) -> f64 {
-    let mut rows: Vec<(f64, bool)> =
-        scores.iter().map(|score| score.max(f64::MIN)).zip(faulty.iter().copied()).collect();
-    rows.sort_by(|a, b| b.0.total_cmp(&a.0));
-    let (mut flagged, mut found, mut area) = (0.0, 0.0, 0.0);
-    for tie in rows.chunk_by(|a, b| a.0 == b.0) {
-        let faults = tie.iter().filter(|row| row.1).count() as f64;
-        flagged += tie.len() as f64;
-        found += faults;
-        area += faults * found / flagged;
-    }
-    area / found
+/// The runs of faulty rows.
+pub fn spans(faulty: &[bool]) -> Vec<RangeInclusive<usize>> {
+    let rows: Vec<usize> = (0..faulty.len()).filter(|&row| faulty[row]).collect();
+    rows.chunk_by(|row, next| row + 1 == *next).map(|run| run[0]..=run[run.len() - 1]).collect()
+}
+
+/// The volume under the range-based precision-recall surface (Paparrizos et al. 2022), with TSB-AD's 250 thresholds and
+/// tolerances up to `widest` rows.
+pub fn vus_pr(scores: &[f64], faulty: &[bool], widest: usize) -> f64 {
+    const THRESHOLDS: usize = 250;
+    let (mut sorted, last, faults) = (scores.to_vec(), scores.len() - 1, spans(faulty));
+    sorted.sort_by(|one, other| other.total_cmp(one));
+    let thresholds: Vec<f64> = (0..THRESHOLDS).map(|rank| sorted[rank * last / (THRESHOLDS - 1)]).collect();
+    // The first threshold that flags each row.
+    let ranks: Vec<usize> =
+        scores.iter().map(|score| thresholds.partition_point(|threshold| threshold > score)).collect();
+    let flagged = |weights: &mut dyn Iterator<Item = (usize, f64)>| {
+        let mut sums = [0.0; THRESHOLDS];
+        weights.for_each(|(rank, weight)| sums[rank] += weight);
+        (1..THRESHOLDS).for_each(|rank| sums[rank] += sums[rank - 1]);
+        sums
+    };
+    let all = flagged(&mut ranks.iter().map(|&rank| (rank, 1.0)));
+    let hits = flagged(&mut ranks.iter().zip(faulty).map(|(&rank, &is_faulty)| (rank, is_faulty.into())));
+    mean((0..=widest).map(|width| {
+        // A healthy row near a fault is partly faulty.
+        let (reach, mut credits) = (width / 2, BTreeMap::new());
+        for (span, distance) in faults.iter().flat_map(|span| (1..=reach).map(move |distance| (span, distance))) {
+            let rows = span.start().checked_sub(distance).into_iter().chain([span.end() + distance]);
+            for row in rows.filter(|&row| faulty.get(row) == Some(&false)) {
+                *credits.entry(row).or_insert(0.0) += (1.0 - distance as f64 / width as f64).sqrt();
+            }
+        }
+        let near = flagged(&mut credits.into_iter().map(|(row, credit): (usize, f64)| (ranks[row], credit.min(1.0))));
+        let events = faults.chunk_by(|span, next| span.end() + 2 * reach >= *next.start());
+        let rows =
+            events.map(|event| event[0].start().saturating_sub(reach)..=last.min(event[event.len() - 1].end() + reach));
+        let found = flagged(&mut rows.filter_map(|rows| Some((*ranks[rows].iter().min()?, 1.0))));
+        let (mut area, mut before) = (0.0, 0.0);
+        for rank in 0..THRESHOLDS {
+            let right = hits[rank] + near[rank];
+            let recall =
+                (right / (hits[THRESHOLDS - 1] + near[rank] / 2.0)).min(1.0) * found[rank] / found[THRESHOLDS - 1];
+            area += (recall - std::mem::replace(&mut before, recall)) * right / all[rank];
+        }
+        area
+    }))
 }
 
 /// One file's raw score under NAB's standard profile, from the rows of its alarms in order.

@@ -1,9 +1,10 @@
 //! A data file in memory.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use destin::io::{Options, Reader};
-use destin::{Frames, Network, Outcome, Sequential, Time};
+use destin::{Frames, Network, Outcome, Time};
 use ndarray::{Array1, Array2, Axis, s};
 
 use crate::Result;
@@ -48,13 +49,34 @@ impl Table {
         Network::sensors(&self.names)
     }
 
-    pub fn frames(&self) -> Frames {
-        Frames::from(self.values.view()).times(self.times.iter().copied().map(Time))
+    pub fn run(&self, network: Network) -> Result<Vec<Outcome>> {
+        process(network, [Frames::from(self.values.view()).times(self.times.iter().copied().map(Time))])
     }
 
-    pub fn run(&self, network: &mut Sequential) -> Result<Vec<Outcome>> {
-        Ok(network.process(self.frames())?)
+    /// The values with each missing one held, for the baselines.
+    pub fn filled(&self) -> Array2<f64> {
+        let mut values = self.values.clone();
+        for mut channel in values.columns_mut() {
+            let mut held = channel.iter().copied().find(|value| value.is_finite()).unwrap_or(0.0);
+            channel
+                .map_inplace(|value| (held, *value) = if value.is_finite() { (*value, *value) } else { (held, held) });
+        }
+        values
     }
+}
+
+/// Runs some stretches of frames one after the other, and returns the results of the last.
+pub fn process(network: Network, stretches: impl IntoIterator<Item = Frames>) -> Result<Vec<Outcome>> {
+    let (input, mut output, _control) = network.spawn_blocking()?;
+    Ok(stretches.into_iter().try_fold(Vec::new(), |_, frames| output.process(&input, frames))?)
+}
+
+/// The files that a folder's `index.json` lists, in its order, each with what it says of them.
+pub fn indexed<T: serde::de::DeserializeOwned>(folder: &Path) -> Result<Vec<(Table, T)>> {
+    let path = folder.join("index.json");
+    let (mut index, text) = (Vec::from_iter(json::<BTreeMap<String, T>>(&path)?), std::fs::read_to_string(path)?);
+    index.sort_by_cached_key(|(name, _)| text.find(&format!("{name:?}")));
+    index.into_iter().map(|(name, facts)| Ok((Table::read(&folder.join(name + ".csv.gz"))?, facts))).collect()
 }
 
 /// The entries of a folder, by name.

@@ -2,41 +2,38 @@
 
 use destin::Network;
 
-/// The default network, and the same with one part left out or exchanged.
-#[derive(Clone, Copy, PartialEq)]
+/// Each has a part more than the one before, up to the default, and then parts that the default does without.
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
 pub enum Variant {
+    OneGaussian,
+    Leaves,
+    Towers,
+    Modes,
     Default,
-    NoTowers,
-    LeavesOnly,
-    NoModes,
-    NoAdvice,
-    Recurrent,
+    Transitions,
+    Advice,
 }
 
 impl Variant {
-    pub const ALL: [Self; 6] =
-        [Self::Default, Self::NoTowers, Self::LeavesOnly, Self::NoModes, Self::NoAdvice, Self::Recurrent];
-
-    pub fn title(self) -> &'static str {
-        match self {
-            Self::Default => "default",
-            Self::NoTowers => "no towers",
-            Self::LeavesOnly => "towers of one layer",
-            Self::NoModes => "no modes",
-            Self::NoAdvice => "no advice",
-            Self::Recurrent => "recurrent",
-        }
-    }
+    pub const ALL: [(Self, &str); 7] = [
+        (Self::OneGaussian, "one Gaussian"),
+        (Self::Leaves, "+ leaves"),
+        (Self::Towers, "+ towers"),
+        (Self::Modes, "+ modes"),
+        (Self::Default, "+ clock: the default"),
+        (Self::Transitions, "+ transitions"),
+        (Self::Advice, "+ advice"),
+    ];
 
     /// This variant of the default `network`.
     pub fn of(self, network: Network) -> Network {
-        network.configure(|config| match self {
-            Self::Default => {}
-            Self::NoTowers => config.tower = Some(0),
-            Self::LeavesOnly => config.tower = Some(1),
-            Self::NoModes => config.modes = Some(false),
-            Self::NoAdvice => config.advice = Some(false),
-            Self::Recurrent => config.layers.set("all", "transitions", "recurrent"),
+        network.configure(|config| {
+            config.tower = (self < Self::Towers).then_some((self == Self::Leaves).into());
+            (config.modes, config.clock) = (Some(self >= Self::Modes), Some(self >= Self::Default));
+            config.advice = Some(self != Self::Transitions);
+            for view in ["shape", "modes"].into_iter().filter(|_| self > Self::Default) {
+                config.layers.set(view, "transitions", "table");
+            }
         })
     }
 }

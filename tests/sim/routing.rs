@@ -150,3 +150,10 @@ fn each_layer_of_a_tower_costs_half_of_the_one_below() {
     assert!(run.report.links.iter().all(|link| link.from < link.to), "nothing goes down a tower");
     assert_eq!(run.results, undisturbed(network, 16_000));
 }
+
+#[test]
+fn the_output_is_on_no_board_while_a_root_is_elsewhere() {
+    let hosts = "hosts.board = { nodes = ['channel *'], each = 'channel' }\nhosts.cloud.nodes = ['rest']";
+    let report = simulate(destin::Network::sensors(CHANNELS), 20, &format!("{FREE}\n{hosts}")).report;
+    assert!(report.links.len() == 4 && report.links.iter().all(|link| link.to == "cloud"), "{:?}", report.links);
+}

@@ -75,8 +75,10 @@ impl Placement {
         (0..groups.len())
             .filter(|&group| groups[group].1.output)
             .for_each(|group| output.raise(group, Precision::Name));
-        let output =
-            output.settle(&groups, || "the output".into())?.map_or(nodes[graph.main_root()], |group| (group, 0));
+        // On one board of many, it would draw the messages of all the others back over their links.
+        let roots = [graph.main_root()].into_iter().chain(graph.roots().iter().copied()).map(|root| nodes[root]);
+        let beside = roots.min_by_key(|&(group, _)| groups[group].1.each.is_some()).unwrap_or_default();
+        let output = output.settle(&groups, || "the output".into())?.map_or(beside, |group| (group, 0));
         let sensors = place_sensors(&groups, graph, &nodes, has_input.then_some(output))?;
 
         let single = (0..groups.len()).filter(|&group| groups[group].1.each.is_none()).map(|group| (group, 0));

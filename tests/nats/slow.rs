@@ -22,7 +22,7 @@ fn board(rig: &Rig, url: &str) -> Process {
 fn a_slow_line_is_never_given_up() {
     let rig = Rig::new("");
     let line = Line::new(&rig, 128e3);
-    let (worker, network, input) = (board(&rig, &line.url), Network::sensors(names(2)), frames(&waves(1, 2, 900)));
+    let (worker, network, input) = (board(&rig, &line.url), Network::sensors(names(2)), frames(&waves(1, 2, 1500)));
     assert_same(&run(1, rig.process(BOARD, &network, input.clone())), &alone(&network, input), "over a slow line");
     assert!(
         line.bytes()[0] > 4 * 16_000 && !worker.log().contains("disconnected"),

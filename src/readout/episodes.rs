@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::kinds::{Aspect, Finding, Persistence, RawFinding, TUNING};
 
 /// A channel follows the mode if it has moved in one of this many changes before the present one.
-const RECENT_CHANGES: u64 = 4;
+const RECENT_CHANGES: u64 = 8;
 
 /// Something that is wrong with one channel or node.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

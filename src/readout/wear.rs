@@ -94,8 +94,9 @@ impl Reference {
     /// A regime that is first seen on a worn machine, or that the wear itself has started, carries the `figure` on.
     fn of(values: &[f64], figure: f64) -> Self {
         let centre = median(values.iter().copied());
-        let distances = values.iter().map(|value| (value - centre).abs());
-        let spread = 1.48 * median(distances.clone());
+        // Taken between readings some way apart, the spread leaves out a drift that goes on meanwhile.
+        let distances = values.iter().zip(&values[REFERENCE / 8..]).map(|(earlier, later)| (later - earlier).abs());
+        let spread = 1.05 * median(distances.clone());
         // Most readings of a coarse sensor are the same.
         let spread = if spread > 0.0 { spread } else { distances.fold(0.0, f64::max) / 2.0 };
         Self::Learned { centre: centre - figure * spread, spread }

@@ -9,10 +9,10 @@ use crate::numeric::{LANES, Lanes, clamp, flush, ln_in_range};
 
 /// By what share of its spread in the whole stream a level, a motion and a shape may differ between two stays in a regime.
 const LEVEL: f32 = 0.18;
-const MOTION: f32 = 0.55;
+const MOTION: f32 = 0.65;
 const SHAPE: f32 = 0.2;
 /// A level may also differ by this share of how far it swings.
-const SWING: f32 = 0.45;
+const SWING: f32 = 0.6;
 /// The share of a trend in the window that counts as noise, so that the way to a regime does not start another.
 const TREND: f32 = 0.55;
 /// Another regime is taken if it is this much nearer.
@@ -27,7 +27,9 @@ const NARROWEST: f32 = 0.1;
 const STARTS: f32 = 1.0;
 const TEACHES: f32 = 4.0;
 /// The noise of a regime's own mean, as a share of that of a window.
-const SAMPLED: f32 = 0.4;
+const SAMPLED: f32 = 0.6;
+/// It is more while the regime has fewer blocks than this.
+const YOUNG: f32 = 16.0;
 /// The blocks that a regime averages over.
 const AVERAGED: f32 = 1000.0;
 
@@ -87,8 +89,10 @@ impl Known {
     pub fn place<S: Simd>(&mut self, simd: S, stay: &Stay, learning: bool) {
         let (earlier, mut distances) = (stay.earlier(), smallvec::from_elem::<f32, 16>(0.0, self.regimes.len()));
         for (index, track) in stay.tracks.iter().enumerate() {
-            let (mean, scale) =
-                (track.mean(simd, earlier), f32x16::splat(simd, 1.0) / tolerance(simd, track, stay.age).sqrt());
+            let (mean, scale) = (
+                track.mean(simd, earlier),
+                f32x16::splat(simd, 1.0) / tolerance(simd, track, stay.age, AVERAGED).sqrt(),
+            );
             // All shapes together weigh as much as eight features of each channel.
             let weight = if track.role == Role::Shape { 2.0 / LANES as f32 } else { 1.0 / stay.channels };
             for (distance, regime) in distances.iter_mut().zip(&self.regimes) {
@@ -187,7 +191,7 @@ impl Regime {
         let mut evidence = Evidence::default();
         for (mean, track) in self.means.iter().zip(&stay.tracks) {
             let trend = flush(track.trend(simd) * if track.role == Role::Shape { 0.0 } else { TREND });
-            let variance = tolerance(simd, track, stay.age) + trend * trend;
+            let variance = tolerance(simd, track, stay.age, self.blocks) + trend * trend;
             evidence.add(track.role, (track.mean(simd, stay.earlier()) - mean.get(simd)).abs() / variance.sqrt());
         }
         evidence.is_difference(stay.channels)
@@ -206,15 +210,15 @@ impl Regime {
     }
 }
 
-/// The variance of the gap between a regime and the mean of one of its stays, which is `age` blocks long.
+/// The variance of the gap between a regime of so many `blocks` and the mean of one of its stays, which is `age` long.
 #[inline(always)]
-fn tolerance<S: Simd>(simd: S, track: &Track, age: f32) -> f32x16<S> {
+fn tolerance<S: Simd>(simd: S, track: &Track, age: f32, blocks: f32) -> f32x16<S> {
     let (share, swing) = match track.role {
         Role::Level => (LEVEL, SWING),
         Role::Motion => (MOTION, 0.0),
         Role::Shape => (SHAPE, 0.0),
     };
-    let sampling = WINDOW as f32 / age.min(4.0 * WINDOW as f32) + SAMPLED;
+    let sampling = WINDOW as f32 / age.min(4.0 * WINDOW as f32) + SAMPLED.max(YOUNG / blocks);
     track.noise.get(simd) * sampling
         + track.spread.get(simd) * (share * share)
         + track.rows.get(simd) * (swing * swing)

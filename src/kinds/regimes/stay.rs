@@ -27,7 +27,8 @@ const STEPPED: f32 = 4.5;
 /// The z-score from which a level or a motion counts as changed, and how much of that is needed for each root of a channel.
 const MARGIN: f32 = 2.2;
 const EXCESS: f32 = 0.7;
-/// The mean z-score from which the shapes do.
+/// The mean z-score from which all motions do together, and all shapes.
+const MOVED: f32 = 1.2;
 const SHAPED: f32 = 1.2;
 
 /// Sixteen features.
@@ -69,6 +70,7 @@ pub(super) struct Stay {
 #[derive(Default)]
 pub(super) struct Evidence {
     excess: f32,
+    motion: f32,
     shapes: (f32, f32),
 }
 
@@ -79,10 +81,15 @@ impl Evidence {
             Role::Shape => self.shapes = (self.shapes.0 + z.reduce_sum(), self.shapes.1 + LANES as f32),
             _ => self.excess += (z - MARGIN).max(0.0).reduce_sum(),
         }
+        self.motion += if role == Role::Motion { z.min(2.0 * MARGIN).reduce_sum() } else { 0.0 };
     }
 
     pub fn is_difference(&self, channels: f32) -> bool {
-        self.excess > EXCESS * channels.sqrt() || self.shapes.0 > SHAPED * self.shapes.1
+        // The mean of few z-scores is more often high by chance.
+        let motions = 2.0 * channels;
+        self.excess > EXCESS * channels.sqrt()
+            || self.motion > MOVED * (motions + motions.sqrt())
+            || self.shapes.0 > SHAPED * self.shapes.1
     }
 }
 

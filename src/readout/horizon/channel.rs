@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Forecast;
+use super::forecast::Forecast;
 use super::lead::{Case, Lead, TERMS};
 use super::seasons::{self, Clock, Seasons};
 use crate::kinds::Bounds;

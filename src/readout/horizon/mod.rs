@@ -1,6 +1,7 @@
 //! Forecasts many rows ahead, with bands.
 
 mod channel;
+mod forecast;
 mod lead;
 mod seasons;
 mod setting;
@@ -10,24 +11,9 @@ use serde::{Deserialize, Serialize};
 use crate::record::Schema;
 use crate::stream::{LocalTime, RowRate};
 use channel::ChannelForecaster;
+pub use forecast::Forecast;
 use seasons::Clock;
 pub use setting::Horizon;
-
-/// A channel's expected value at some later row, and a band that holds nine in ten of its readings there.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
-#[non_exhaustive]
-pub struct Forecast {
-    /// The expected value, or NaN before the channel's first reading.
-    pub value: f64,
-    /// The ends of the band, or NaN until some forecasts this far ahead have come due.
-    pub low: f64,
-    /// See `low`.
-    pub high: f64,
-}
-
-impl Forecast {
-    const UNKNOWN: Self = Self { value: f64::NAN, low: f64::NAN, high: f64::NAN };
-}
 
 /// The forecasters of all channels of a graph.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

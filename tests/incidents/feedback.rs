@@ -41,10 +41,11 @@ fn what_was_normal_is_quiet_from_then_on() {
 
 #[test]
 fn a_verdict_of_normal_hides_nothing_else() {
-    let others: [(_, Change<Stream>); 7] = [
+    let others: [(_, Change<Stream>); 8] = [
         ("another channel", |stream| stream.with(7000..7030, 1, |value| value + 20.0)),
         ("the other way", |stream| stream.with(7000..7030, 0, |value| value - 20.0)),
         ("larger", |stream| stream.with(7000..7030, 0, |value| value + 50.0)),
+        ("a little larger", |stream| stream.with(7000..7030, 0, |value| value + 28.0)),
         ("longer", |stream| stream.with(7000..7500, 0, |value| value + 20.0)),
         ("stuck", |stream| stream.with(7000..7500, 0, |_| 0.1)),
         ("dead", |stream| stream.with(7000..7500, 0, |_| f64::NAN)),

@@ -15,6 +15,10 @@ use crate::kinds::{Aspect, Finding, Persistence, RawFinding, TUNING};
 const MAX_VERDICTS: usize = 1000;
 /// How many times as strong or as long as an incident that was normal another may be.
 const TOLERANCE: f32 = 2.0;
+/// The least and the most that its deviation may be, as a share of that one's.
+const SAME_SIZE: (f64, f64) = (0.6, 1.25);
+/// The share of that one's evidence whose channels it must show too.
+const SAME_CHANNELS: f32 = 0.7;
 /// By what factor the deviations of one fault may differ.
 const SPREAD: f64 = 3.0;
 /// The ratio of the finding that stands for a known fault.
@@ -80,6 +84,9 @@ impl Verdicts {
             pattern.signature = signature.trimmed();
         }
         pattern.signature.rows = signature.rows;
+        for (subject, evidence) in &mut pattern.signature.subjects {
+            evidence.weight = signature.subjects.get(subject).map_or(evidence.weight, |it| it.weight);
+        }
     }
 
     /// The verdict that applies to an incident so far: that of the nearest in size, and of those the latest.
@@ -107,7 +114,11 @@ impl Pattern {
         let is_within = |(subject, new_evidence): (u64, &Evidence)| {
             known.subjects.get(&subject).is_some_and(|known| known.covers(new_evidence, new.age))
         };
+        let is_shared = |(subject, _): &(u64, &Evidence)| new.subjects.contains_key(subject);
+        let has_unfolded = new.age > 2 * TUNING.brief as u64;
         new.is_silence == known.is_silence
+            && weight(new.members()) <= TOLERANCE * weight(known.subjects.iter().map(|(&at, it)| (at, it)))
+            && (!has_unfolded || weight(known.members().filter(is_shared)) >= SAME_CHANNELS * weight(known.members()))
             && new.rows as f32 <= TOLERANCE * known.rows as f32 + TUNING.transition
             && new.members().all(is_within)
             && known.members().any(|(subject, _)| new.member(subject).is_some())
@@ -178,15 +189,20 @@ impl Pattern {
     }
 }
 
+/// What some subjects have added to the score.
+fn weight<'a>(subjects: impl Iterator<Item = (u64, &'a Evidence)>) -> f32 {
+    subjects.map(|(_, it)| it.weight).sum()
+}
+
 impl Evidence {
     /// Whether `new`, of an incident of this `age`, is of no other kind or direction, and not much larger or smaller.
     fn covers(&self, new: &Self, age: u64) -> bool {
         let share = new.offset() / self.offset();
         let has_risen = self.role != Role::Bystander && age > 2 * self.rise + TUNING.brief as u64;
         let fits = if self.kind() == IncidentKind::Shape {
-            share.abs() <= SPREAD
+            share.abs() <= TOLERANCE.into()
         } else {
-            (if has_risen { 1.0 / SPREAD } else { 0.0 }..=TUNING.clearly.into()).contains(&share)
+            (if has_risen { SAME_SIZE.0 } else { 0.0 }..=SAME_SIZE.1).contains(&share)
         };
         (fits || share.is_nan())
             && new.ratios.iter().zip(self.ratios).all(|(&new, ours)| new <= (TOLERANCE * ours).max(1.0))

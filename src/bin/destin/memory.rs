@@ -6,9 +6,9 @@ use crate::console::count;
 use crate::failure::{Failure, Result};
 
 /// What the default network takes for a channel, with a checkpoint being written.
-const BYTES_PER_CHANNEL: u64 = 100_000;
+const BYTES_PER_CHANNEL: u64 = 150_000;
 /// The same in a fleet, whose assets have no tasks and are saved one at a time.
-const BYTES_IN_FLEET: u64 = 80_000;
+const BYTES_IN_FLEET: u64 = 115_000;
 /// So many more channels are allowed for each time that a fleet is checked.
 const FLEET_STEP: usize = 256;
 

@@ -14,6 +14,7 @@ mod peer_simulator;
 mod remote;
 mod scalar;
 mod sensors;
+mod serving;
 mod simulation;
 mod tracing;
 mod video;
@@ -38,6 +39,8 @@ const SECTIONS: &[Section] = &[
     ("scale", simulation::scale),
     ("memory", memory::all),
     ("tracing", tracing::all),
+    ("exports", serving::exports),
+    ("serving", serving::cost),
     ("remote", remote::all),
 ];
 

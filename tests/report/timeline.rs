@@ -87,8 +87,36 @@ fn regimes_have_a_key_and_are_described_as_the_results_have_them() {
         return [texts('.track .key').sort(), cells('regime').sort(), Number(cells('regime')[0]), parseFloat(cells('share')[0]), Number(cells('flow')[0])];",
     );
     let rows: Vec<_> = (0..6000).filter(|&row| found[2] == states[row]).collect();
-    let mean = rows.iter().map(|&row| flow(row)).sum::<f64>() / rows.len() as f64;
+    let mut flows: Vec<_> = rows.iter().map(|&row| flow(row)).collect();
+    flows.sort_by(f64::total_cmp);
+    let median = flows[flows.len() / 2];
     assert_eq!(found[0], found[1]);
     assert!((found[3].as_f64().unwrap() - rows.len() as f64 / 60.0).abs() < 0.06, "{found}");
-    assert!((found[4].as_f64().unwrap() - mean).abs() < 0.5, "{found}, {mean}");
+    assert!((found[4].as_f64().unwrap() - median).abs() < 0.5, "{found}, {median}");
+}
+
+#[test]
+#[ignore = "needs Chromium"]
+fn a_forecast_is_drawn_with_its_band_at_the_row_that_it_is_for() {
+    let input = lines("load", 3000, |row| (50.0 + 20.0 * (row as f64 / 16.0).sin() + 8.0 * noise(row, 0)).to_string());
+    let folder = tempfile::TempDir::new().unwrap();
+    let results = folder.path().join("out.csv");
+    let page = report(&format!("run in.csv --horizon 25 -o {}", results.display()), &[("in.csv", &input)]);
+    let script = "for (let step = 0; step < 5; step++) await page.click('[aria-label=\"Zoom in\"]');
+        await page.locator('[aria-label=Pan]').press('End');
+        const [from, to] = await inside(() => range());
+        await hover('load', (3010 - from) / (to - from));
+        return inside(() => [range()[1], inked('load', 'forecast') > 100, texts('.key').find((key) => key.startsWith('forecast')),
+          texts('.position')[0], texts('.track > div > span').at(-1).match(/[\\d.]+/g).map(Number)]);";
+    let mut results = csv::Reader::from_path(results).unwrap();
+    let made: std::collections::HashMap<String, String> = results.deserialize().nth(3010 - 25).unwrap().unwrap();
+    for width in [DESKTOP, PHONE] {
+        let found = drive(&page, width, script);
+        let key = "forecast 25 rows ahead, with its 90% band";
+        assert_eq!(found.as_array().unwrap()[..4], [json!(3024), json!(true), json!(key), json!("row 3,010")]);
+        for (at, column) in ["next_load", "low_load", "high_load"].into_iter().enumerate() {
+            let error = found[4][at].as_f64().unwrap() - made[column].parse::<f64>().unwrap();
+            assert!(error.abs() < 0.06, "{found}, {made:?}");
+        }
+    }
 }

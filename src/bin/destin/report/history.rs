@@ -4,11 +4,12 @@ use std::cmp::Reverse;
 use std::collections::HashSet;
 
 use destin::Outcome;
+use destin::readout::Regimes;
 use serde::Serialize;
 
 use super::embed::clip;
 use super::incidents::{Incidents, Keep, Listed};
-use super::regimes::{Described, Regimes};
+use super::regimes::{self, Described};
 use super::rows::{Rows, written};
 use super::series::{Plotted, Series};
 
@@ -48,6 +49,7 @@ pub struct History {
     alarms: u64,
     stale: usize,
     peak: f64,
+    horizon: u32,
     rows: Rows,
     series: Series,
     incidents: Incidents,
@@ -78,6 +80,8 @@ pub struct View {
     /// The number of channels, and those that are drawn.
     width: usize,
     channels: Vec<Channel>,
+    /// How many rows ahead the forecasts are, or 0.
+    horizon: u32,
     series: Plotted,
     /// The latest rows, for a live page.
     recent: Option<Plotted>,
@@ -102,6 +106,7 @@ impl History {
             alarms: 0,
             stale: 0,
             peak: f64::NAN,
+            horizon: 0,
             rows,
             series: Series::new(buckets),
             incidents,
@@ -116,7 +121,8 @@ impl History {
         if let Some(row) = self.rows.last() {
             (self.count, self.peak) = (self.count + 1, self.peak.max(row.score));
             self.series.add(row);
-            self.regimes.add(row);
+            self.regimes.add(row.state, row.time, row.values.iter().copied());
+            self.horizon = if row.forecasts.is_empty() { 0 } else { result.horizon() };
         }
         self.incidents.add(result.incidents(), &self.rows, names);
     }
@@ -186,10 +192,11 @@ impl History {
             summary: self.summary(),
             width: names.len(),
             channels: columns.iter().map(channel).collect(),
+            horizon: self.horizon,
             series: self.series.plot(columns),
             recent: None,
             listed: self.incidents.list(names, has_close_up),
-            regimes: self.regimes.describe(columns),
+            regimes: regimes::describe(&self.regimes, columns),
         }
     }
 }

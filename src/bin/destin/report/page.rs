@@ -12,8 +12,6 @@ use super::hierarchy::Hierarchy;
 pub struct Data {
     pub title: String,
     pub version: &'static str,
-    /// How many rows ahead the forecasts are, or 0.
-    pub horizon: usize,
     pub fleet: Option<Fleet>,
     pub views: Vec<AssetView>,
     pub hierarchy: Option<Hierarchy>,

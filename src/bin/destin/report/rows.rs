@@ -17,8 +17,6 @@ pub struct Row {
     pub is_doubtful: bool,
     pub score: f64,
     pub values: Vec<f64>,
-    /// Whether none of them is NaN.
-    pub is_whole: bool,
     /// The forecast of each channel between the ends of its band, if there are forecasts.
     pub forecasts: Vec<f64>,
     /// During an incident, what was expected of the columns behind the score.
@@ -56,12 +54,16 @@ impl Rows {
         if !names.is_empty() {
             row.values.extend_from_slice(&result.values());
         }
-        row.is_whole = row.values.iter().fold(true, |all, value| all & value.is_finite());
-        if !row.is_whole {
+        if !row.values.iter().fold(true, |all, value| all & value.is_finite()) {
             row.values.iter_mut().filter(|value| value.is_infinite()).for_each(|value| *value = f64::NAN);
             self.note_missing(&row);
         }
         row.forecasts.clear();
+        let (forecasts, [low, high]) = (result.forecast(), result.band());
+        for (column, &forecast) in forecasts.iter().enumerate().take(names.len()) {
+            let [low, high] = [low.get(column), high.get(column)].map(|end| end.copied().unwrap_or(f64::NAN));
+            row.forecasts.extend([low, forecast, high]);
+        }
         row.expected.clear();
         if !result.incidents().is_empty() {
             let causes = result.causes().into_iter().filter(|cause| cause.expected.is_finite());

@@ -21,7 +21,7 @@ class Page {
   }
 
   update(data = this.data) {
-    const { version, fleet, views, hierarchy, horizon } = (this.data = data);
+    const { version, fleet, views, hierarchy } = (this.data = data);
     const view = views.find(({ asset }) => asset === this.asset) ?? views[0];
     if (view?.asset !== this.view?.asset) this.timeline.clear();
     [this.view, this.asset] = [view, this.isLive ? this.asset ?? view?.asset ?? null : view?.asset];
@@ -36,7 +36,7 @@ class Page {
     if (hierarchy) this.network.update(hierarchy);
     if (!view) return;
     this.incidents.update(view, this.incident);
-    this.timeline.update(view, view.listed.find(({ id }) => id === this.incident), horizon);
+    this.timeline.update(view, view.listed.find(({ id }) => id === this.incident));
     this.regimes.update(view);
   }
 

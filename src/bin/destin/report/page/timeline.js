@@ -29,9 +29,9 @@ class Timeline {
     Object.assign(this, { range: null, added: new Set(), pointed: null });
   }
 
-  /** @param {Object} view @param {?Object} incident the one that is chosen @param {number} horizon */
-  update(view, incident, horizon) {
-    const [before, wasAll] = [this.all, this.range && this.showsAll()];
+  /** @param {Object} view @param {?Object} incident the one that is chosen */
+  update(view, incident) {
+    const [before, wasAll, { horizon }] = [this.all, this.range && this.showsAll(), view];
     Object.assign(this, { view, incident, horizon, layers: [view.series, incident?.close_up, view.recent].filter(Boolean) });
     this.buckets = joined(this.layers);
     this.starts = this.buckets.map(({ first }) => first);
@@ -74,12 +74,13 @@ class Timeline {
     const { view: { series, regimes, recent }, incident, horizon } = this;
     const gestures = matchMedia("(pointer: coarse)").matches ? "Drag or pinch to zoom, and drag again to pan." : "Drag to zoom, Shift-drag to pan, and double-click to see everything.";
     const extent = series.span > 1 ? ` A point spans up to ${whole(series.span)} rows, from their lowest value to their highest.` : "";
+    const hasBand = series.channels.some(({ forecast }) => forecast?.[0].some((low) => low != null));
     refill(this.card.querySelector("p"), gestures + extent);
     refill(this.caption, incident && describeIncident(incident));
     refill(this.keys,
       key("incident", `color-mix(in srgb, ${colour("alarm")} 45%, transparent)`),
       incident?.channels.some(({ expected }) => expected != null) && key("expected", colour("expected")),
-      horizon > 0 && key(`forecast ${counted(horizon, "row")} ahead, with its 90% band`, colour("forecast")),
+      horizon > 0 && key(`forecast ${counted(horizon, "row")} ahead${hasBand ? ", with its 90% band" : ""}`, colour("forecast")),
       key("warming up, stale or incomplete", `color-mix(in srgb, ${colour("soft")} 25%, transparent)`));
     refill(this.tracks.get("regime")?.element.querySelector("b") ?? html("b"), "regime", " ", regimes.map(({ state }) => state).sort((one, other) => one - other).map((state) => key(`${state}`, nthColour(state))));
     this.present.hidden = !recent;
@@ -161,7 +162,8 @@ class Timeline {
     let taken = -this.gutter;
     this.ticks = [...new Set(rows)].filter((row) => row >= from);
     this.labels = this.ticks.map((row) => {
-      const text = lines(this.bucket(row)?.stamp, row);
+      const ahead = row - this.view.series.last;
+      const text = last != null && ahead > 0 ? [`+${counted(ahead, "row")}`] : lines(this.bucket(row)?.stamp, row);
       const [centre, half] = [(width * (row - from)) / (to - from), Math.max(...text.map(textWidth)) / 2];
       if (centre - half < taken || centre + half > width + RIGHT) return "";
       taken = centre + half + 8;
@@ -173,7 +175,8 @@ class Timeline {
   period() {
     const [[from, to], { series, stamp }] = [this.range.map(Math.round), this.view];
     const [first, last] = [from, to].map((row) => (row >= series.last ? stamp : this.bucket(row)?.stamp));
-    return first == null || last == null ? `rows ${whole(from)} to ${whole(to)}` : `${first} to ${last}`;
+    const ahead = to > series.last ? `, and ${counted(to - series.last, "row")} ahead` : "";
+    return first == null || last == null ? `rows ${whole(from)} to ${whole(to)}` : `${first} to ${last}${ahead}`;
   }
 
   /** Reads every track at a row. @param {?number} place */

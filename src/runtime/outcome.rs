@@ -158,6 +158,7 @@ impl Outcome {
     }
 
     /// All that [`value`](Self::value) gives, or nothing if values are not kept. One that is not finite was missing.
+    #[inline]
     pub fn values(&self) -> Cow<'_, [f64]> {
         self.frame.as_ref().map(|(frames, row)| frames.row(*row)).unwrap_or_default()
     }

@@ -130,6 +130,7 @@ impl Frames {
     }
 
     /// The values of a row that exists, as they were given.
+    #[inline]
     pub(crate) fn row(&self, row: usize) -> Cow<'_, [f64]> {
         let cells = row * self.width..(row + 1) * self.width;
         match &self.values {

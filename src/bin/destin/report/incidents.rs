@@ -89,6 +89,7 @@ impl Incidents {
         incidents.iter().for_each(|incident| self.update(incident, rows, names));
     }
 
+    #[inline(never)]
     fn record(&mut self, rows: &Rows, names: &[String]) {
         let Some(row) = rows.last() else { return };
         self.recording.retain_mut(|(id, series)| {
@@ -100,6 +101,7 @@ impl Incidents {
         });
     }
 
+    #[inline(never)]
     fn update(&mut self, incident: &Incident, rows: &Rows, names: &[String]) {
         if let Some(entry) = self.entries.get_mut(&incident.id) {
             if entry.incident.end.row != incident.end.row {

@@ -1,7 +1,5 @@
 //! The latest rows, in full.
 
-use std::collections::VecDeque;
-
 use destin::{Moment, Outcome, Time};
 
 use crate::results::spell;
@@ -28,9 +26,10 @@ pub fn written(stamp: &str, time: Option<Time>) -> Option<String> {
     if stamp.is_empty() { time.map(spell) } else { Some(super::embed::clip(stamp)) }
 }
 
-/// A ring whose oldest row lends its buffers to the newest.
+/// A ring in which a row is written over the oldest, in place.
 pub struct Rows {
-    rows: VecDeque<Row>,
+    rows: Vec<Row>,
+    newest: usize,
     limit: usize,
     /// For each channel, the row at which it last went missing and its stamp. Its silence is an incident only much later.
     missing: Vec<(u64, String)>,
@@ -38,11 +37,16 @@ pub struct Rows {
 
 impl Rows {
     pub fn new(limit: usize) -> Self {
-        Self { rows: VecDeque::new(), limit: limit.max(2), missing: Vec::new() }
+        Self { rows: Vec::new(), newest: 0, limit: limit.max(2), missing: Vec::new() }
     }
 
     pub fn push(&mut self, result: &Outcome, stamp: Option<&str>, names: &[String]) {
-        let mut row = if self.rows.len() < self.limit { None } else { self.rows.pop_front() }.unwrap_or_default();
+        let before = self.newest;
+        if self.rows.len() < self.limit {
+            self.rows.push(Row::default());
+        }
+        self.newest = if before + 1 < self.rows.len() { before + 1 } else { 0 };
+        let row = &mut self.rows[self.newest];
         (row.number, row.time, row.state) = (result.row, result.time, result.state);
         row.stamp.clear();
         row.stamp.push_str(stamp.unwrap_or_default());
@@ -54,14 +58,9 @@ impl Rows {
         if !names.is_empty() {
             row.values.extend_from_slice(&result.values());
         }
-        if !row.values.iter().fold(true, |all, value| all & value.is_finite()) {
-            row.values.iter_mut().filter(|value| value.is_infinite()).for_each(|value| *value = f64::NAN);
-            self.note_missing(&row);
-        }
         row.forecasts.clear();
-        let (forecasts, [low, high]) = (result.forecast(), result.band());
-        for (column, &forecast) in forecasts.iter().enumerate().take(names.len()) {
-            let [low, high] = [low.get(column), high.get(column)].map(|end| end.copied().unwrap_or(f64::NAN));
+        for (column, &forecast) in result.forecast().iter().enumerate().take(names.len()) {
+            let [low, high] = result.band().map(|ends| ends.get(column).copied().unwrap_or(f64::NAN));
             row.forecasts.extend([low, forecast, high]);
         }
         row.expected.clear();
@@ -70,12 +69,15 @@ impl Rows {
             let column = |channel| names.iter().position(|name| name == channel);
             row.expected.extend(causes.filter_map(|cause| Some((column(cause.channel)?, cause.expected))));
         }
-        self.rows.push_back(row);
+        if !row.values.iter().fold(true, |all, value| all & value.is_finite()) {
+            row.values.iter_mut().filter(|value| value.is_infinite()).for_each(|value| *value = f64::NAN);
+            self.note_missing(before);
+        }
     }
 
-    fn note_missing(&mut self, row: &Row) {
+    fn note_missing(&mut self, before: usize) {
+        let (row, before) = (&self.rows[self.newest], &self.rows[before].values);
         self.missing.resize(row.values.len(), (u64::MAX, String::new()));
-        let before = self.rows.back().map_or(&[][..], |before| &before.values);
         for ((missing, value), before) in self.missing.iter_mut().zip(&row.values).zip(before) {
             if value.is_nan() && !before.is_nan() {
                 missing.0 = row.number;
@@ -85,12 +87,13 @@ impl Rows {
     }
 
     pub fn last(&self) -> Option<&Row> {
-        self.rows.back()
+        self.rows.get(self.newest)
     }
 
     /// Those that are held, from row `first` on.
     pub fn since(&self, first: u64) -> impl Iterator<Item = &Row> {
-        self.rows.range(self.rows.partition_point(|row| row.number < first)..)
+        let (later, earlier) = self.rows.split_at(self.rows.len().min(self.newest + 1));
+        [earlier, later].into_iter().flat_map(move |rows| &rows[rows.partition_point(|row| row.number < first)..])
     }
 
     /// The time of a moment of an incident, as the input wrote it.

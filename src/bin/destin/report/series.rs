@@ -119,6 +119,7 @@ impl Series {
         series
     }
 
+    #[inline]
     pub fn add(&mut self, row: &Row) {
         if self.room == 0 {
             self.open(row);
@@ -129,10 +130,13 @@ impl Series {
         bucket.is_doubtful |= row.is_doubtful;
         include(&mut bucket.score, [row.score; 2]);
         include_all(&mut bucket.values, row.values.iter().map(|&value| [value; 2]));
-        include_all(&mut bucket.forecasts, row.forecasts.iter().map(|&value| [value; 2]));
+        if !row.forecasts.is_empty() {
+            include_all(&mut bucket.forecasts, row.forecasts.iter().map(|&value| [value; 2]));
+        }
         row.expected.iter().for_each(|&(column, value)| bucket.expect((column, value, 1.0)));
     }
 
+    #[cold]
     fn open(&mut self, row: &Row) {
         if self.buckets.len() >= self.limit {
             self.halve();

@@ -142,8 +142,12 @@ fn the_page_follows_a_run_and_says_when_it_has_ended() {
         signal('done');
         await wait('no answer');
         return [before[0] !== after[0], before[1] !== after[1], /\\d from .* rows old/.test(after[2]), /^[\\d,]+$/.test(after[3]), chosen];";
+    // Only nodes that learn transitions take advice.
+    let settings = TempDir::new().unwrap();
+    let advised = settings.path().join("advised.toml");
+    std::fs::write(&advised, "layers.shape.transitions = 'table'").unwrap();
     for width in [DESKTOP, PHONE] {
-        let mut served = Served::start("");
+        let mut served = Served::start(&format!("--config {}", advised.display()));
         let (folder, address) = (served.folder.path().to_owned(), format!("http://{}/", served.address));
         let script = format!("const folder = {}; {script}", json!(folder));
         let browser = std::thread::spawn(move || visit(&address, width, &script));

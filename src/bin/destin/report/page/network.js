@@ -58,7 +58,7 @@ class NetworkView {
     refill(this.card.querySelector("p"), `${counted(nodes, "node")}${traffic}.${merged}`);
     refill(this.keys, hasMessages && [
       key(`beliefs up: ${counted(total("up"), "message")}`, colour("line")),
-      key(`advice down: ${counted(total("down"), "message")}`, colour("advice")),
+      total("down") > 0 && key(`advice down: ${counted(total("down"), "message")}`, colour("advice")),
       total("lost") + total("missed") > 0 && key(`${whole(total("lost"))} lost, ${counted(total("missed"), "deadline")} missed`, colour("alarm")),
     ]);
     const heaviest = Math.max(1, ...bundles.flatMap((bundle) => [bundle.up, bundle.down]));
@@ -93,17 +93,19 @@ class NetworkView {
   node(group, groups, share) {
     const { x, y, layer, label, states, busy_ns, latest } = group;
     const facts = [group.nodes > 1 ? `${group.name} and ${group.nodes - 1} more` : group.name, states && counted(states, "state"), busy_ns && `computed for ${duration(busy_ns)}`];
+    const isAlone = groups.filter((other) => other.layer === layer).length < 4;
     const room = Math.min(this.width, ...groups.filter((other) => other.layer === layer && other.x > x).map((other) => other.x)) - x;
     const place = layer === 0 ? { transform: `translate(${x + 3},${y + 20}) rotate(-55)`, "text-anchor": "end" } : { x: x + 13, y: y - 7 };
     const fill = `color-mix(in srgb, ${colour("alarm")} ${Math.round(100 * clamp(excess(latest) / SURPRISED, 0, 1))}%, ${colour("card")})`;
     return svg("g", {}, svg("title", {}, facts.filter(Boolean).join("\n")),
       svg("circle", { cx: x, cy: y, r: (4 + 5 * Math.sqrt(share)).toFixed(1), style: `fill: ${fill}`, stroke: colour("ink"), "stroke-width": 1.5 }),
-      (layer === 0 || room > 20 + textWidth(label)) && svg("text", place, label));
+      (layer === 0 || isAlone && room > 20 + textWidth(label)) && svg("text", place, label));
   }
 
   list(groups, bundles, hasMessages) {
     const sum = (index, end, field) => bundles.reduce((sum, bundle) => sum + (bundle[end] === index ? bundle[field] : 0), 0);
     const rows = groups.map((group, index) => ({ ...group, index, up: sum(index, "lower", "up"), down: sum(index, "upper", "down") })).filter(({ latest }) => latest);
+    const isAdvised = rows.some(({ latest }) => latest.advice.length > 0);
     const figure = (heading, value, show) => [heading, (row) => show(value(row)), "", value];
     const nats = (value) => (Math.abs(value) < 1e4 ? value?.toFixed(2).replace("-0.00", "0.00") : number(value));
     const effect = ({ latest }) => (latest.advice.some((state) => state != null) ? latest.advice_effect : null);
@@ -113,8 +115,8 @@ class NetworkView {
       figure("state", ({ latest }) => latest.state, whole),
       figure("surprise", ({ latest }) => latest.surprise, nats),
       figure("above usual", ({ latest }) => excess(latest), nats),
-      ["advice", ({ latest }) => adviceOf(latest), "text"],
-      figure("by advice", effect, nats),
+      isAdvised && ["advice", ({ latest }) => adviceOf(latest), "text"],
+      isAdvised && figure("by advice", effect, nats),
       ...(hasMessages ? [figure("queue", ({ queued }) => queued, whole), figure("sent up", ({ up }) => up, whole), figure("sent down", ({ down }) => down, whole)] : []),
     ]);
   }

@@ -55,7 +55,7 @@ fn follow_keeps_up_with_a_run_and_ends_with_it() {
 fn one_row_of_a_wide_network_is_small_and_a_long_trace_is_limited() {
     let file = Scratch::new();
     let names = (0..38).map(|channel| format!("sensor {channel}"));
-    live(destin::Network::sensors(names).lag(1).trace(file.path()), 1, input(38, 400));
+    live(destin::Network::sensors(names).lag(1).trace(file.path()), 1, input(38, 800));
     let (_, _, one) = destin(&file, "trace file --frame 300 --perfetto one");
     let (_, _, long) = destin(&file, "trace file --perfetto long");
     let size = |name| fs::metadata(file.beside(name)).unwrap().len();

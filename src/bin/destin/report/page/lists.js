@@ -71,7 +71,9 @@ class RegimeList {
     const channel = ({ column, label }) => {
       const values = typical.map((it) => it.get(column)).filter((value) => value != null);
       const step = Math.min(Math.max(...values) - Math.min(...values) || Infinity, Math.max(...values.map(Math.abs))) / 100;
-      return values.length > 0 && [label, (regime) => within(typical[regimes.indexOf(regime)].get(column), step)];
+      // A small reading keeps two digits beside large ones.
+      const shown = (value) => within(value, Math.min(step, Math.abs(value) / 10));
+      return values.length > 0 && [label, (regime) => shown(typical[regimes.indexOf(regime)].get(column))];
     };
     this.table.update(regimes, [
       ["regime", ({ state }) => key(`${state}`, nthColour(state)), "text", ({ state }) => state],

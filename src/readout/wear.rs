@@ -12,7 +12,7 @@ const STRIDE: u8 = 13;
 const OPENING: u8 = 32;
 /// The readings in a regime that make its reference, and those that the figure averages over.
 const REFERENCE: usize = 128;
-const SPAN: f64 = 100.0;
+const SPAN: f64 = 48.0;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Wear {

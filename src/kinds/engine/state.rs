@@ -107,7 +107,9 @@ impl NodeState {
             Scorer::Patch(scorer) => *scorer = PatchScorer::RECORD.find(parts)?.unwrap_or_default(),
         }
         self.forecasters = Forecaster::RECORD.find(parts)?.unwrap_or_default();
-        self.bounds = Bounds::RECORD.find(parts)?.unwrap_or_default();
+        // Format 1 has no record of them.
+        let implied = || self.forecasters.iter().map(Forecaster::bounds).collect();
+        self.bounds = Bounds::RECORD.find(parts)?.unwrap_or_else(implied);
         Ok(())
     }
 

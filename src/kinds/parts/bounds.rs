@@ -41,6 +41,11 @@ impl Bounds {
     /// Holds those of all the channels of a leaf.
     pub const RECORD: Schema = Schema { kind: "bounds", version: 1 };
 
+    /// Those of a channel that has had so many readings in a `range`, up to the `last`.
+    pub fn after(count: u32, range: [f64; 2], last: f64) -> Self {
+        Self { count, last, largest: range[1] - range[0], range, is_signed: range[0] < 0.0, ..Self::default() }
+    }
+
     /// The reading less the jumps so far, or NaN. A jump is believed once the next reading agrees with it.
     pub fn admit(&mut self, value: f64) -> f64 {
         if !value.is_finite() {

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::blend::{Blend, Lesson, dot};
+use super::bounds::Bounds;
 use crate::numeric::approach;
 use crate::record::Schema;
 
@@ -89,6 +90,11 @@ impl Forecaster {
         approach(&mut self.usual_error, error, share.max(0.01));
         let lesson = Lesson { terms: &self.terms, target: change, error, usual_error: self.usual_error };
         Blend { weights: &mut self.weights, products: &mut self.products }.learn(lesson, share, 1e-4 + share, 0.0);
+    }
+
+    /// What it knows of its channel's bounds.
+    pub fn bounds(&self) -> Bounds {
+        self.recent.map_or_else(Bounds::default, |(past, _)| Bounds::after(self.count as u32, self.range, past[0]))
     }
 
     pub fn reset(&mut self) {

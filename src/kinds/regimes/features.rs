@@ -13,7 +13,7 @@ pub(super) const BLOCK: usize = 16;
 /// A reading that is this many standard deviations out, and usual steps away, counts only if the one before was too.
 const WILD: f32 = 10.0;
 /// The share of the channels' common motion that is left out. Doing one thing harder or faster is a lesser change.
-const COMMON: f32 = 0.7;
+const COMMON: f32 = 0.6;
 
 /// What a vector of features holds.
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]

@@ -19,6 +19,7 @@ use super::launch::spawn_tasks;
 use crate::error::{Error, Result};
 use crate::kinds::AlarmSettings;
 use crate::readout::Verdict;
+use crate::runtime::activity::NodeActivity;
 use crate::runtime::outcome::Outcome;
 use crate::runtime::plan::Plan;
 use crate::store::Snapshot;
@@ -191,5 +192,10 @@ impl Control {
     /// See [`crate::Control::counters`].
     pub fn counters(&self) -> Counters {
         self.0.counters()
+    }
+
+    /// See [`crate::Control::activity`].
+    pub fn activity(&self) -> Vec<NodeActivity> {
+        self.0.activity()
     }
 }
